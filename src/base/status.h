@@ -1,0 +1,9 @@
+/* How work stands. The host layer turns the failures into MPI error classes. */
+#pragma once
+
+typedef enum {
+    STATUS_DONE,
+    STATUS_PENDING,
+    STATUS_NO_MEMORY,
+    STATUS_TRANSPORT_FAILED, /* a message, a copy between processes or a device operation */
+} status;

@@ -1,0 +1,1 @@
+tutti_module(call tutti_base tutti_kernels)

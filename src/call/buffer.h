@@ -1,0 +1,48 @@
+/* A user's buffer, read and written at any byte range as if it were packed. */
+#pragma once
+
+#include "base/basics.h"
+
+/* Where the bytes of one element lie. */
+typedef struct layout {
+    size_t size;
+    ptrdiff_t extent;
+    /* Regular elements are size / run runs of bytes, `stride` apart, beginning at `first`. */
+    size_t run;
+    ptrdiff_t first, stride;
+    /* Irregular ones have run 0, and the host moves them whole. */
+    void (*pack)(const struct layout *, const void *elements, size_t count, void *packed);
+    void (*unpack)(const struct layout *, void *elements, size_t count, const void *packed);
+} layout;
+
+/* The largest irregular element that may be cut. Buffers of larger ones are packed beforehand. */
+enum { LARGEST_CUT_ELEMENT = 16 << 10 };
+
+typedef struct buffer {
+    char *base;
+    const layout *layout; /* NULL: the bytes lie packed at base */
+
+    /* Or, where blocks lie apart: block i holds the bytes from starts[i] to starts[i + 1]. */
+    const struct buffer *blocks;
+    const size_t *starts;
+    size_t block_count;
+} buffer;
+
+static inline buffer packed_buffer(void *base)
+{
+    return (buffer){.base = base};
+}
+
+static inline bool buffer_is_packed(const buffer *b)
+{
+    return !b->layout && !b->blocks;
+}
+
+/* The address of a non-empty range if it lies packed in memory, else NULL. */
+char *buffer_address(const buffer *b, size_t offset, size_t bytes);
+
+void buffer_read(const buffer *b, size_t offset, size_t bytes, void *to);
+void buffer_write(const buffer *b, size_t offset, size_t bytes, const void *from);
+/* The ranges must not overlap. */
+void buffer_copy(const buffer *to, size_t to_offset, const buffer *from, size_t from_offset,
+                 size_t bytes);

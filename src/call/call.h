@@ -1,0 +1,33 @@
+/* One rank's collective call, as every path receives it: the problem and its data. */
+#pragma once
+
+#include "call/buffer.h"
+#include "call/problem.h"
+#include "kernels/reduce.h"
+
+typedef struct reducer {
+    /* A predefined operation has a kernel. A user's has `apply`, and operation OPERATIONS. */
+    reduce_kernel *kernel;
+    void (*apply)(const struct reducer *, void *out, const void *left, const void *right,
+                  size_t count);
+    operation operation;
+    element element;
+    size_t unit;
+} reducer;
+
+/* out = left (op) right, on packed data. `out` may be the same as either operand. */
+static inline void combine(const reducer *r, void *out, const void *left, const void *right,
+                           size_t bytes)
+{
+    if (r->kernel)
+        r->kernel(out, left, right, bytes);
+    else
+        r->apply(r, out, left, right, bytes / r->unit);
+}
+
+/* A broadcast has only `out`. In place there is no `in`, or at a scatter's root no `out`. */
+typedef struct {
+    problem problem;
+    buffer in, out;
+    const reducer *reducer; /* NULL unless the collective reduces */
+} call;

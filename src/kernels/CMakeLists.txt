@@ -1,0 +1,1 @@
+tutti_module(kernels tutti_base)

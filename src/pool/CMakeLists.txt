@@ -1,0 +1,1 @@
+tutti_module(pool tutti_base Threads::Threads)

@@ -1,0 +1,36 @@
+/* The memory that the ranks of a node share. Each rank allocates from its own share and can
+ * reach all the others'. Every function is safe to call from several threads. */
+#pragma once
+
+#include "base/basics.h"
+
+typedef struct pool pool;
+
+/* Names a place in the pool to any rank of the node. 0 is no place. */
+typedef uint64_t pool_ref;
+
+/* What a rank needs to join a pool. */
+typedef struct {
+    int segment;
+    uint64_t secret;
+} pool_ticket;
+
+#define POOL_SHARE (8 * MiB - 4 * KiB)
+
+/* One rank creates the pool and is its member 0. The others join while it still has it open.
+ * Both return NULL on failure, with errno set. */
+pool *pool_create(int members, size_t share, pool_ticket *ticket);
+pool *pool_join(const pool_ticket *ticket, int member);
+void pool_close(pool *p);
+
+/* Whether an allocation that the share cannot hold may take a further segment. */
+typedef enum { WITHIN_SHARE, MAY_GROW } pool_limit;
+
+/* Aligned to two cache lines, and not cleared. 0 if there is no room. */
+pool_ref pool_allocate(pool *p, size_t bytes, pool_limit limit);
+/* Only by the member that allocated it, with the same size. */
+void pool_free(pool *p, pool_ref ref, size_t bytes);
+
+/* A ref plus an offset within its allocation is a ref too. NULL if the place lies in a further
+ * segment and that cannot be mapped. */
+void *pool_address(pool *p, pool_ref ref);
