@@ -1,0 +1,1 @@
+tutti_module(algorithms tutti_plan tutti_shapes tutti_call)

@@ -1,0 +1,13 @@
+/* The root sends to everyone itself. One step deep, but its link carries p - 1 copies. */
+#include "algorithms/parts.h"
+
+void bcast_linear(plan *p, const task *x)
+{
+    if (x->rank != x->root) {
+        if (plan_round(p))
+            plan_recv(p, x->root, x->out);
+        return;
+    }
+    for (batch b = plan_batch(p, 1, x->ranks); b.first < b.end; b.first++)
+        plan_send(p, ahead(x->root, b.first, x->ranks), x->out);
+}

@@ -1,0 +1,81 @@
+/* Every algorithm, and methods: algorithms with values for their parameters. */
+#pragma once
+
+#include "base/text.h"
+#include "call/problem.h"
+#include "plan/plan.h"
+
+typedef enum {
+    PARAMETER_RADIX,
+    PARAMETER_FANOUT,
+    PARAMETER_WINDOW,
+    PARAMETER_SEGMENT,  /* bytes; 0: one piece */
+    PARAMETER_FRAGMENT, /* bytes of a device's largest transfer; 0: its own limit. Not in plans */
+    PARAMETERS
+} parameter;
+
+typedef struct {
+    const char *name;
+    size_t least, most;
+    bool is_bytes;
+} parameter_range;
+
+extern const parameter_range parameter_ranges[PARAMETERS];
+
+/* When an algorithm applies. The test looks only at agreed facts. */
+typedef struct {
+    const char *text;
+    bool (*holds)(const problem *);
+} condition;
+
+typedef struct task task;
+typedef void builder(plan *p, const task *x);
+
+typedef struct {
+    collective collective;
+    const char *name;
+    builder *build;
+    int number; /* Open MPI's, or 0 */
+    struct {
+        bool taken;
+        size_t preset;
+    } parameters[PARAMETERS];
+    const condition *when; /* NULL: always */
+    bool between_groups;   /* for intercommunicators, and only for them */
+    /* Can be lowered to a triggered device. With segment=0 its plans then have no STEP_REDUCE,
+     * have copies only before or after all transfers, and end even if run a step at a time. */
+    bool on_device;
+} algorithm;
+
+extern const algorithm catalogue[];
+extern const size_t catalogue_length;
+
+/* These ignore letter case, and give NULL if there is none. */
+const algorithm *algorithm_named(collective which, const char *name);
+const algorithm *algorithm_numbered(collective which, int open_mpi_number);
+bool algorithm_takes(const algorithm *a, parameter which);
+bool algorithm_applies(const algorithm *a, const problem *x);
+
+typedef struct {
+    const algorithm *algorithm;
+    size_t value[PARAMETERS]; /* 0 for those that it does not take */
+    bool on_device;           /* on=device, not on=p2p */
+} method;
+
+/* With every parameter at its default. */
+method method_of(const algorithm *a);
+bool methods_equal(const method *a, const method *b);
+
+/* Reads "name" or "name:key=value,...", in any letter case. Open MPI's number will do as a name. */
+bool method_parse(collective which, const char *text, method *result, refusal *why);
+
+typedef struct {
+    char text[160];
+} method_text;
+
+/* What method_parse reads back. */
+method_text method_format(const method *how);
+
+/* Adds the next round to a plan that began empty, and says whether more follow. A round may be
+ * empty. The method must apply to the problem. Check p->failed afterwards. */
+bool plan_next_round(plan *p, const problem *x, const method *how);

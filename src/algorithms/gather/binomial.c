@@ -1,0 +1,35 @@
+/* Gather up a binomial tree: log p steps, but an inner rank holds its whole subtree's blocks. */
+#include "algorithms/parts.h"
+
+static void at_root(plan *p, const task *x, const tree *t)
+{
+    const wrapped_subtree wrapped = claim_wrapped_subtree(p, t, &x->outs, x->ranks);
+    if (!plan_round(p))
+        return;
+    for (int c = 0; c < t->children; c++) {
+        const arc a = block_arc(&x->outs, t->child[c].rank, t->child[c].size, x->ranks);
+        plan_recv(p, t->child[c].rank, a.tail.bytes ? wrapped.joined : a.head);
+    }
+    plan_copy(p, block(&x->outs, x->rank), x->in);
+    plan_copy(p, wrapped.blocks.head, wrapped.head);
+    plan_copy(p, wrapped.blocks.tail, wrapped.tail);
+}
+
+static void below_root(plan *p, const task *x, const tree *t)
+{
+    const span all = t->children ? plan_scratch(p, (size_t)t->size * x->bytes) : x->in;
+    const blocks held = equal_blocks(all, x->bytes);
+    if (!plan_round(p))
+        return;
+    plan_copy(p, block(&held, 0), x->in);
+    for (int c = 0, next = 1; c < t->children; next += t->child[c++].size)
+        plan_recv(p, t->child[c].rank, block_range(&held, next, t->child[c].size));
+    plan_send(p, t->parent, all);
+}
+
+void gather_binomial(plan *p, const task *x)
+{
+    tree t;
+    tree_knomial(&t, x->ranks, x->rank, x->root, 2);
+    (t.parent == NOBODY ? at_root : below_root)(p, x, &t);
+}

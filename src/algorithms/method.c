@@ -1,0 +1,182 @@
+/* Looking algorithms up, and methods as text. */
+#include "algorithms/catalogue.h"
+
+#include "shapes/tree.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+const parameter_range parameter_ranges[PARAMETERS] = {
+    [PARAMETER_RADIX] = {"radix", 2, LARGEST_RADIX, false},
+    [PARAMETER_FANOUT] = {"fanout", 1, LARGEST_RADIX, false},
+    [PARAMETER_WINDOW] = {"window", 1, 1024, false},
+    [PARAMETER_SEGMENT] = {"segment", 0, (MiB * MiB), true},
+    [PARAMETER_FRAGMENT] = {"fragment", 0, (MiB * MiB), true},
+};
+
+const algorithm *algorithm_named(collective which, const char *name)
+{
+    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++)
+        if (a->collective == which && !strcasecmp(a->name, name))
+            return a;
+    return NULL;
+}
+
+const algorithm *algorithm_numbered(collective which, int open_mpi_number)
+{
+    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++)
+        if (a->collective == which && a->number && a->number == open_mpi_number)
+            return a;
+    return NULL;
+}
+
+bool algorithm_takes(const algorithm *a, parameter which)
+{
+    return which == PARAMETER_FRAGMENT ? a->on_device : a->parameters[which].taken;
+}
+
+bool algorithm_applies(const algorithm *a, const problem *x)
+{
+    return a->collective == x->collective && a->between_groups == (x->remote_ranks > 0) &&
+           (!a->when || a->when->holds(x));
+}
+
+method method_of(const algorithm *a)
+{
+    method how = {.algorithm = a};
+    for (parameter i = 0; i < PARAMETERS; i++)
+        how.value[i] = a->parameters[i].preset;
+    return how;
+}
+
+bool methods_equal(const method *a, const method *b)
+{
+    return a->algorithm == b->algorithm && a->on_device == b->on_device &&
+           !memcmp(a->value, b->value, sizeof a->value);
+}
+
+static char *trimmed(char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    for (size_t n = strlen(text); n && isspace((unsigned char)text[n - 1]); n--)
+        text[n - 1] = '\0';
+    return text;
+}
+
+static bool parse_count(const char *text, size_t *count)
+{
+    return !text[strspn(text, "0123456789")] && parse_bytes(text, count);
+}
+
+static bool parse_name(collective which, const char *name, method *how, refusal *why)
+{
+    size_t number;
+    const algorithm *found = parse_count(name, &number) && number <= catalogue_length
+                                 ? algorithm_numbered(which, (int)number)
+                                 : algorithm_named(which, name);
+    if (found) {
+        *how = method_of(found);
+        return true;
+    }
+    refuse(why, "%s has no algorithm '%s'", collective_name(which), name);
+    const char *separator = "; choose from ";
+    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++)
+        if (a->collective == which) {
+            refuse_more(why, "%s%s", separator, a->name);
+            separator = ", ";
+        }
+    return false;
+}
+
+static bool parse_place(const char *value, method *how, refusal *why)
+{
+    how->on_device = !strcasecmp(value, "device");
+    if (!how->on_device && strcasecmp(value, "p2p") != 0)
+        return refuse(why, "on must be p2p or device, not '%s'", value);
+    if (!how->on_device || how->algorithm->on_device)
+        return true;
+    const collective which = how->algorithm->collective;
+    refuse(why, "%s %s cannot run on a device", collective_name(which), how->algorithm->name);
+    const char *separator = "; these can: ";
+    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++)
+        if (a->collective == which && a->on_device) {
+            refuse_more(why, "%s%s", separator, a->name);
+            separator = ", ";
+        }
+    return false;
+}
+
+static bool parse_value(const parameter_range *range, const char *text, size_t *value, refusal *why)
+{
+    const bool read = range->is_bytes ? parse_bytes(text, value) : parse_count(text, value);
+    if (read && *value >= range->least && *value <= range->most)
+        return true;
+    if (range->is_bytes)
+        return refuse(why, "%s must be a size such as 32k, up to %s, not '%s'", range->name,
+                      format_bytes(range->most).text, text);
+    return refuse(why, "%s must be a number from %zu to %zu, not '%s'", range->name, range->least,
+                  range->most, text);
+}
+
+static bool parse_setting(char *setting, method *how, refusal *why)
+{
+    const char *key = trimmed(strsep(&setting, "="));
+    if (!setting)
+        return refuse(why, "expected key=value, not '%s'", key);
+    const char *value = trimmed(setting);
+    if (!strcasecmp(key, "on"))
+        return parse_place(value, how, why);
+    const algorithm *a = how->algorithm;
+    for (parameter i = 0; i < PARAMETERS; i++)
+        if (algorithm_takes(a, i) && !strcasecmp(key, parameter_ranges[i].name))
+            return parse_value(&parameter_ranges[i], value, &how->value[i], why);
+    refuse(why, "%s %s has no parameter '%s'; it takes ", collective_name(a->collective), a->name,
+           key);
+    for (parameter i = 0; i < PARAMETERS; i++)
+        if (algorithm_takes(a, i))
+            refuse_more(why, "%s, ", parameter_ranges[i].name);
+    return refuse_more(why, "on");
+}
+
+bool method_parse(collective which, const char *text, method *result, refusal *why)
+{
+    char copy[256], *rest = copy;
+    if ((size_t)snprintf(copy, sizeof copy, "%s", text) >= sizeof copy)
+        return refuse(why, "an algorithm and its parameters may have at most %zu characters",
+                      sizeof copy - 1);
+    method how;
+    if (!parse_name(which, trimmed(strsep(&rest, ":")), &how, why))
+        return false;
+    while (rest)
+        if (!parse_setting(strsep(&rest, ","), &how, why))
+            return false;
+    *result = how;
+    return true;
+}
+
+static void append(method_text *to, const char *key, const char *value)
+{
+    const size_t used = strlen(to->text);
+    snprintf(to->text + used, sizeof to->text - used, "%c%s=%s", strchr(to->text, ':') ? ',' : ':',
+             key, value);
+}
+
+method_text method_format(const method *how)
+{
+    method_text result;
+    snprintf(result.text, sizeof result.text, "%s", how->algorithm->name);
+    for (parameter i = 0; i < PARAMETERS; i++) {
+        if (!how->value[i] && !how->algorithm->parameters[i].preset)
+            continue;
+        bytes_text value = format_bytes(how->value[i]);
+        if (!parameter_ranges[i].is_bytes)
+            snprintf(value.text, sizeof value.text, "%zu", how->value[i]);
+        append(&result, parameter_ranges[i].name, value.text);
+    }
+    if (how->on_device)
+        append(&result, "on", "device");
+    return result;
+}

@@ -1,0 +1,84 @@
+/* Pipelined reduction up a tree. Children are combined in a fixed order. */
+#include "algorithms/parts.h"
+
+/* An inner rank keeps this many segments, however long the vector. */
+enum { SLOTS = 4 };
+
+/* Where a rank has segment i of its subtree's result. */
+static span partial(const task *x, const tree *t, span slots, size_t i)
+{
+    const span own = segment(x->in, x->segment, i);
+    if (t->parent == NOBODY)
+        return segment(x->out, x->segment, i);
+    return t->children ? subspan(slots, i % SLOTS * x->segment, own.bytes) : own;
+}
+
+/* Combines segment i while passing on segment i - 1. */
+void reduce_up(plan *p, const task *x, const tree *t)
+{
+    const bool inner = t->parent != NOBODY && t->children;
+    const size_t kept = x->segment ? smaller(x->in.bytes, SLOTS * x->segment) : x->in.bytes;
+    const span slots = plan_scratch(p, inner ? kept : 0);
+    size_t i;
+    if (!plan_rounds(p, segment_count(x->in, x->segment) + 1, &i))
+        return;
+    const span sum = partial(x, t, slots, i);
+    span so_far = segment(x->in, x->segment, i);
+    for (int c = 0; c < t->children; c++) {
+        const int child = t->child[c].rank;
+        plan_combine(p, child, sum, so_far, child < x->rank ? INCOMING_FIRST : OWN_FIRST);
+        so_far = sum;
+    }
+    plan_copy(p, sum, so_far); /* only a rank that is alone has anything to copy */
+    if (t->parent != NOBODY)
+        plan_contribute(p, t->parent, partial(x, t, slots, i - 1));
+}
+
+void reduce_chain(plan *p, const task *x)
+{
+    tree t;
+    tree_chains(&t, x->ranks, x->rank, x->root, x->fanout);
+    reduce_up(p, x, &t);
+}
+
+void reduce_pipeline(plan *p, const task *x)
+{
+    tree t;
+    tree_chains(&t, x->ranks, x->rank, x->root, 1);
+    reduce_up(p, x, &t);
+}
+
+void reduce_binary(plan *p, const task *x)
+{
+    tree t;
+    tree_kary(&t, x->ranks, x->rank, x->root, 2);
+    reduce_up(p, x, &t);
+}
+
+void reduce_kary(plan *p, const task *x)
+{
+    tree t;
+    tree_kary(&t, x->ranks, x->rank, x->root, x->radix);
+    reduce_up(p, x, &t);
+}
+
+void reduce_binomial(plan *p, const task *x)
+{
+    tree t;
+    tree_knomial(&t, x->ranks, x->rank, x->root, 2);
+    reduce_up(p, x, &t);
+}
+
+void reduce_knomial(plan *p, const task *x)
+{
+    tree t;
+    tree_knomial(&t, x->ranks, x->rank, x->root, x->radix);
+    reduce_up(p, x, &t);
+}
+
+void reduce_in_order_binary(plan *p, const task *x)
+{
+    tree t;
+    tree_in_order(&t, x->ranks, x->rank, x->root);
+    reduce_up(p, x, &t);
+}

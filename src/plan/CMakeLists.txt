@@ -1,0 +1,1 @@
+tutti_module(plan tutti_base)

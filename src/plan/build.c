@@ -1,0 +1,149 @@
+#include "plan/build.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Doubles a full ring. With the old contents in both halves, every index still finds its item. */
+static void *doubled(plan *p, void *ring, size_t *room, size_t item_bytes)
+{
+    const size_t wider = *room ? 2 * *room : 4, old_bytes = *room * item_bytes;
+    char *grown = realloc(ring, wider * item_bytes);
+    if (!grown) {
+        p->failed = true;
+        return ring;
+    }
+    memcpy(grown + old_bytes, grown, old_bytes);
+    *room = wider;
+    return grown;
+}
+
+static step *newest(const plan *p)
+{
+    return &p->steps[(p->end - 1) & (p->step_room - 1)];
+}
+
+static void wait_for(plan *p, size_t earlier)
+{
+    if (p->wait_end - plan_step(p, p->first)->first_wait == p->wait_room)
+        p->waits = doubled(p, p->waits, &p->wait_room, sizeof *p->waits);
+    if (p->failed)
+        return;
+    p->waits[p->wait_end++ & (p->wait_room - 1)] = earlier;
+    newest(p)->waits++;
+}
+
+/* Whether `earlier` writes to *mine. A step that writes all of it has itself waited for everything
+ * before, so the search for that span ends there. */
+static bool written_by(const step *earlier, span *mine)
+{
+    if (!spans_overlap(earlier->to, *mine))
+        return false;
+    if (span_covers(earlier->to, *mine))
+        mine->bytes = 0;
+    return true;
+}
+
+static void infer_order(plan *p)
+{
+    step *s = newest(p);
+    span to = s->to, from = s->from, with = s->with;
+    for (size_t i = p->end - 1; i-- > p->first;) {
+        const step *earlier = plan_step(p, i);
+        if (earlier->peer == s->peer && s->peer != NOBODY && s->follows == NO_STEP &&
+            step_sends(earlier->kind) == step_sends(s->kind))
+            s->follows = i;
+        if (i < p->fenced_first)
+            continue;
+        bool waits = i < p->fenced_end || spans_overlap(earlier->from, to) ||
+                     spans_overlap(earlier->with, to);
+        waits |= written_by(earlier, &to);
+        waits |= written_by(earlier, &from);
+        waits |= written_by(earlier, &with);
+        if (waits)
+            wait_for(p, i);
+    }
+}
+
+static void add(plan *p, step s)
+{
+    if (p->end - p->first == p->step_room)
+        p->steps = doubled(p, p->steps, &p->step_room, sizeof *p->steps);
+    if (p->failed)
+        return;
+    for (const group *g = p->group; g && s.peer != NOBODY; g = g->outer)
+        s.peer = g->members ? g->members[s.peer] : g->first + s.peer * g->stride;
+    s.follows = NO_STEP;
+    s.first_wait = p->wait_end;
+    p->end++;
+    *newest(p) = s;
+    infer_order(p);
+}
+
+void plan_send(plan *p, int peer, span from)
+{
+    if (from.bytes)
+        add(p, (step){.kind = STEP_SEND, .peer = peer, .from = from});
+}
+
+void plan_recv(plan *p, int peer, span to)
+{
+    if (to.bytes)
+        add(p, (step){.kind = STEP_RECV, .peer = peer, .to = to});
+}
+
+void plan_signal(plan *p, int peer)
+{
+    add(p, (step){.kind = STEP_SIGNAL, .peer = peer});
+}
+
+void plan_await(plan *p, int peer)
+{
+    add(p, (step){.kind = STEP_AWAIT, .peer = peer});
+}
+
+void plan_contribute(plan *p, int peer, span from)
+{
+    if (from.bytes)
+        add(p, (step){.kind = STEP_CONTRIBUTE, .peer = peer, .from = from});
+}
+
+void plan_combine(plan *p, int peer, span to, span own, operand_order order)
+{
+    if (to.bytes)
+        add(p, (step){.kind = STEP_COMBINE,
+                      .peer = peer,
+                      .incoming_first = order == INCOMING_FIRST,
+                      .to = to,
+                      .from = own});
+}
+
+void plan_copy(plan *p, span to, span from)
+{
+    if (to.bytes && !spans_equal(to, from))
+        add(p, (step){.kind = STEP_COPY, .peer = NOBODY, .to = to, .from = from});
+}
+
+void plan_reduce(plan *p, span to, span left, span right)
+{
+    if (to.bytes)
+        add(p, (step){.kind = STEP_REDUCE, .peer = NOBODY, .to = to, .from = left, .with = right});
+}
+
+void plan_fence(plan *p)
+{
+    if (p->end == p->fenced_end)
+        return;
+    p->fenced_first = p->fenced_end;
+    p->fenced_end = p->end;
+}
+
+void plan_throttle(plan *p, size_t since, size_t limit)
+{
+    if (p->failed || p->end == since)
+        return;
+    for (size_t i = p->end - 1; i-- > p->first;)
+        if (plan_step(p, i)->kind == newest(p)->kind && --limit == 0) {
+            wait_for(p, i);
+            return;
+        }
+}

@@ -1,0 +1,81 @@
+/* What algorithms write plans with. A step waits for earlier ones that touch the same bytes.
+ * Empty spans emit nothing, and a failure sticks to the plan, so no call needs a check. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* An algorithm is called once for each round, and each time claims all its rounds and scratch in
+ * the same order. It emits steps only under a claim that returned true. So one algorithm runs
+ * another by calling it. A round should hold no more than a few hundred steps. */
+
+/* Claims the next `count` rounds. If one of them is being built, says which in *i. */
+static inline bool plan_rounds(plan *p, size_t count, size_t *i)
+{
+    *i = p->rounds_built - p->rounds; /* wraps, and so is out of range, for a later claim */
+    p->rounds += count;
+    return *i < count;
+}
+
+static inline bool plan_round(plan *p)
+{
+    size_t i;
+    return plan_rounds(p, 1, &i);
+}
+
+/* Claims scratch. Call it outside any round's `if`. */
+static inline span plan_scratch(plan *p, size_t bytes)
+{
+    const span claimed = {AREA_SCRATCH, p->scratch_bytes, bytes};
+    p->scratch_bytes += round_up(bytes, CACHE_LINE);
+    return claimed;
+}
+
+/* These go around each call of the algorithm. The second says whether more rounds follow. */
+static inline void plan_begin_round(plan *p)
+{
+    p->rounds = p->scratch_bytes = 0;
+}
+
+static inline bool plan_end_round(plan *p)
+{
+    return ++p->rounds_built < p->rounds && !p->failed;
+}
+
+void plan_send(plan *p, int peer, span from);
+void plan_recv(plan *p, int peer, span to);
+void plan_signal(plan *p, int peer);
+void plan_await(plan *p, int peer);
+
+typedef enum { OWN_FIRST, INCOMING_FIRST } operand_order;
+
+void plan_contribute(plan *p, int peer, span from);
+void plan_combine(plan *p, int peer, span to, span own, operand_order order);
+
+/* A copy onto itself emits nothing. */
+void plan_copy(plan *p, span to, span from);
+void plan_reduce(plan *p, span to, span left, span right);
+
+/* All later steps wait for all earlier ones. */
+void plan_fence(plan *p);
+/* Keeps at most `limit` steps of a kind in flight: the step just emitted waits for the one of its
+ * kind that came `limit` before. `since` is p->end from before, in case nothing was emitted. */
+void plan_throttle(plan *p, size_t since, size_t limit);
+
+/* Some of the ranks, numbered anew: rank r is members[r], or else first + r * stride. */
+typedef struct group {
+    const int *members;
+    int first, stride;
+    const struct group *outer; /* set by plan_enter */
+} group;
+
+/* Between these two, peers are ranks of the group. Groups nest. */
+static inline void plan_enter(plan *p, group *inner)
+{
+    inner->outer = p->group;
+    p->group = inner;
+}
+
+static inline void plan_leave(plan *p)
+{
+    p->group = p->group->outer;
+}

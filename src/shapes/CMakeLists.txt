@@ -1,0 +1,1 @@
+tutti_module(shapes tutti_base)
