@@ -1,0 +1,46 @@
+# The front of the CMake build. docs/commands.md describes the targets and the variables.
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+
+# CMake remembers MPICC and SANITIZE for a folder, so they are passed on only when given.
+CHOICES = $(if $(MPICC),-DMPICC="$(MPICC)") $(if $(SANITIZE),-DTUTTI_SANITIZE="$(SANITIZE)")
+CONFIGURE = cmake -S . $(CHOICES) -B
+COMPILE = MAKEFLAGS=--no-print-directory cmake --build
+CTEST = cd "$(BUILD)" && ctest --output-on-failure --no-tests=error
+export MPICC
+
+.PHONY: all demo test test-slow lint install clean
+.NOTPARALLEL:
+
+all:
+	$(CONFIGURE) "$(BUILD)"
+	$(COMPILE) "$(BUILD)" -j $(JOBS)
+
+demo: packages-demo
+	$(CONFIGURE) "$(BUILD)"
+	$(COMPILE) "$(BUILD)" -j $(JOBS) --target demo
+
+test: packages-test all
+	$(CTEST) -LE slow
+
+test-slow: packages-test all
+	$(CTEST) -L slow
+
+lint: packages-lint
+	find $(wildcard src cli tests bench examples) -name '*.[ch]' | xargs clang-format --dry-run -Werror
+	$(CONFIGURE) "$(BUILD)/strict" -DTUTTI_STRICT=ON -DCMAKE_BUILD_TYPE=Debug
+	$(COMPILE) "$(BUILD)/strict" -j $(JOBS)
+	$(CONFIGURE) "$(BUILD)"
+	scripts/tidy "$(BUILD)" $(JOBS)
+
+install:
+	$(CONFIGURE) "$(BUILD)"
+	$(COMPILE) "$(BUILD)" -j $(JOBS) --target product
+	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+clean:
+	$(COMPILE) "$(BUILD)" --target clean
+
+packages-%:
+	@scripts/install-packages $*

@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(tutti ${sources})
+target_include_directories(tutti PRIVATE .)
+target_link_libraries(tutti PRIVATE tutti_base)
+install(TARGETS tutti DESTINATION bin)
