@@ -1,0 +1,1 @@
+tutti_module(run tutti_call tutti_algorithms Threads::Threads)

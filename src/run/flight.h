@@ -1,0 +1,38 @@
+/* The run that a runner is working on: a window that slides over its rounds. */
+#pragma once
+
+#include "run/schedule.h"
+#include "run/steps.h"
+
+enum { WINDOW_ROUNDS = 8 };
+
+typedef enum { UNSTARTED, UNDER_WAY, ARRIVED, ENDED } stage;
+
+typedef struct {
+    stage stage;
+    char *temporary;
+} step_state;
+
+/* All zeros but the workshop's transport and counts is an idle flight. Its arrays are kept. */
+typedef struct {
+    workshop workshop;
+    schedule *schedule;
+    buffer scratch;
+    size_t scratch_bytes;
+    status outcome; /* the first message that failed */
+
+    size_t first, end; /* the steps in the window; all before it have ended */
+    size_t round_ends[WINDOW_ROUNDS], rounds_left, rounds_entered; /* a ring */
+    bool more_rounds;
+
+    size_t room;        /* of each array; a power of two */
+    step_state *states; /* a ring, by step number */
+    transport_request *requests;
+    size_t *request_steps, request_count;
+} flight;
+
+void flight_begin(flight *f, schedule *s, const call *c);
+/* STATUS_DONE when every step has ended; see `outcome` then. After a failure, only flight_free. */
+status flight_advance(flight *f);
+void flight_abandon(flight *f);
+void flight_free(flight *f);

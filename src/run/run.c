@@ -1,0 +1,108 @@
+#include "run/run.h"
+
+#include "run/flight.h"
+
+#include <stdlib.h>
+
+/* A longer plan is built round by round at each start. */
+enum { MOST_STEPS_HELD = 1024 };
+
+struct run {
+    runner *runner;
+    schedule *schedule;
+    call call;
+    status status;
+    run *next;
+};
+
+struct runner {
+    flight flight;
+    schedule_cache schedules;
+    run *oldest, *newest; /* those that are pending; the oldest is in flight */
+    run *spare;
+    status broken; /* STATUS_DONE, or why messages no longer match */
+    uint8_t unconfirmed[];
+};
+
+runner *runner_create(transport *t, int peers)
+{
+    runner *const r = calloc(1, sizeof *r + (size_t)peers);
+    if (r)
+        r->flight.workshop = (workshop){.transport = t, .unconfirmed = r->unconfirmed};
+    return r;
+}
+
+void runner_destroy(runner *r)
+{
+    flight_free(&r->flight);
+    schedule_cache_free(&r->schedules);
+    free(r->spare);
+    free(r);
+}
+
+run *run_create(runner *r, const call *c, const method *how)
+{
+    if (!r->spare && !(r->spare = malloc(sizeof *r->spare)))
+        return NULL;
+    run *const x = r->spare;
+    if (!(x->schedule = schedule_acquire(&r->schedules, &c->problem, how, MOST_STEPS_HELD)))
+        return NULL;
+    r->spare = NULL;
+    x->runner = r;
+    x->call = *c;
+    x->status = STATUS_DONE;
+    return x;
+}
+
+void run_destroy(run *x)
+{
+    runner *const r = x->runner;
+    schedule_release(&r->schedules, x->schedule);
+    if (r->spare)
+        free(x);
+    else
+        r->spare = x;
+}
+
+status run_start(run *x)
+{
+    runner *const r = x->runner;
+    if (r->broken != STATUS_DONE)
+        return x->status = r->broken;
+    x->status = STATUS_PENDING;
+    x->next = NULL;
+    if (r->oldest) {
+        r->newest->next = x;
+    } else {
+        r->oldest = x;
+        flight_begin(&r->flight, x->schedule, &x->call);
+    }
+    r->newest = x;
+    return run_advance(x);
+}
+
+static void break_down(runner *r, status why)
+{
+    flight_abandon(&r->flight);
+    r->broken = why;
+    for (; r->oldest; r->oldest = r->oldest->next)
+        r->oldest->status = why;
+}
+
+status run_advance(run *x)
+{
+    runner *const r = x->runner;
+    while (r->oldest) {
+        const status outcome = flight_advance(&r->flight);
+        if (outcome == STATUS_PENDING)
+            break;
+        if (outcome != STATUS_DONE) {
+            break_down(r, outcome);
+            break;
+        }
+        r->oldest->status = r->flight.outcome;
+        if ((r->oldest = r->oldest->next))
+            flight_begin(&r->flight, r->oldest->schedule, &r->oldest->call);
+    }
+    return x->status;
+}

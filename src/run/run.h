@@ -1,0 +1,29 @@
+/* Runs plans over point-to-point messages.
+ *
+ * A runner is one ordered channel among the ranks of a communicator. All ranks start the same runs
+ * on it in the same order, and it works through them one at a time, so one tag serves them all.
+ * MPI lets ranks start persistent requests in different orders, so each needs its own runner and
+ * tag. Calls on one runner and its runs must not overlap in time. No function blocks. */
+#pragma once
+
+#include "algorithms/catalogue.h"
+#include "call/call.h"
+#include "run/transport.h"
+
+typedef struct runner runner;
+typedef struct run run;
+
+/* `peers` is ranks + remote_ranks. NULL if memory ran out. */
+runner *runner_create(transport *t, int peers);
+/* After its runs are destroyed. */
+void runner_destroy(runner *r);
+
+/* Copies the call, but not what it points to. The method must apply. NULL if memory ran out. */
+run *run_create(runner *r, const call *c, const method *how);
+/* Both go as far as they can, with earlier runs too, and return STATUS_PENDING until the run has
+ * ended. Then it may be started again. A message that fails is reported at the end of its run. If a
+ * message cannot even be posted, this run and all later ones fail at once. */
+status run_start(run *x);
+status run_advance(run *x);
+/* Not while it is pending. */
+void run_destroy(run *x);

@@ -1,0 +1,31 @@
+/* Plans that are kept from call to call. */
+#pragma once
+
+#include "algorithms/catalogue.h"
+
+typedef struct schedule {
+    plan plan;
+    problem problem;
+    method method;
+
+    /* Where each round that has steps ends. Valid only in a whole schedule; one that is too long
+     * to hold is cleared by its one user, who builds it as it goes. */
+    bool whole;
+    size_t *round_ends;
+    size_t round_count, round_room;
+
+    size_t users, footprint;
+    struct schedule *next;
+} schedule;
+
+/* All zeros is an empty cache. */
+typedef struct {
+    schedule *recent; /* the most recently used first */
+    schedule *spare;
+} schedule_cache;
+
+/* Whole if it has at most `most_steps`. NULL if memory ran out. */
+schedule *schedule_acquire(schedule_cache *cache, const problem *x, const method *how,
+                           size_t most_steps);
+void schedule_release(schedule_cache *cache, schedule *s);
+void schedule_cache_free(schedule_cache *cache);

@@ -1,0 +1,105 @@
+#include "run/steps.h"
+
+/* A sender is never much further ahead of its receiver than this, which bounds what the host must
+ * buffer. */
+enum { MESSAGES_PER_CONFIRMATION = 128 };
+/* Operands that are not packed are combined in pieces that stay in the cache. */
+enum { PIECE = 32 << 10 };
+
+static char *address_of(const workshop *w, span s)
+{
+    const buffer *const b = w->areas[s.area];
+    return buffer_is_packed(b) ? b->base + s.offset : buffer_address(b, s.offset, s.bytes);
+}
+
+status step_send(workshop *w, const step *s, char **temporary, transport_request *request)
+{
+    const size_t bytes = s->from.bytes;
+    const char *from = bytes ? address_of(w, s->from) : NULL;
+    if (bytes && !from) {
+        if (!(from = *temporary = stock_borrow(&w->stock, bytes)))
+            return STATUS_NO_MEMORY;
+        buffer_read(w->areas[s->from.area], s->from.offset, bytes, *temporary);
+    }
+    const bool synchronous = ++w->unconfirmed[s->peer] == MESSAGES_PER_CONFIRMATION;
+    if (synchronous)
+        w->unconfirmed[s->peer] = 0;
+    return w->transport->send(w->transport, s->peer, from, bytes, synchronous, request);
+}
+
+status step_receive(workshop *w, const step *s, bool early, char **temporary,
+                    transport_request *request)
+{
+    const size_t bytes = s->to.bytes;
+    const bool to_is_free = s->kind != STEP_COMBINE || (!early && !spans_equal(s->to, s->from));
+    char *to = bytes && to_is_free ? address_of(w, s->to) : NULL;
+    if (bytes && !to && !(to = *temporary = stock_borrow(&w->stock, bytes)))
+        return STATUS_NO_MEMORY;
+    return w->transport->receive(w->transport, s->peer, to, bytes, request);
+}
+
+typedef struct {
+    char *address; /* NULL: the span is not packed */
+    span span;
+} operand;
+
+static operand operand_at(const workshop *w, span s)
+{
+    return (operand){address_of(w, s), s};
+}
+
+static const char *packed_piece(const workshop *w, operand o, size_t offset, size_t bytes,
+                                char *room)
+{
+    if (o.address)
+        return o.address + offset;
+    buffer_read(w->areas[o.span.area], o.span.offset + offset, bytes, room);
+    return room;
+}
+
+static status reduce(workshop *w, operand to, operand left, operand right)
+{
+    if (to.address && left.address && right.address) {
+        combine(w->reducer, to.address, left.address, right.address, to.span.bytes);
+        return STATUS_DONE;
+    }
+    const size_t piece = round_up(PIECE, w->reducer->unit), apart = round_up(piece, CACHE_LINE);
+    char *const room = stock_borrow(&w->stock, 2 * apart);
+    if (!room)
+        return STATUS_NO_MEMORY;
+    for (size_t done = 0; done < to.span.bytes; done += piece) {
+        const size_t bytes = smaller(piece, to.span.bytes - done);
+        const char *const a = packed_piece(w, left, done, bytes, room);
+        const char *const b = packed_piece(w, right, done, bytes, room + apart);
+        combine(w->reducer, to.address ? to.address + done : room + apart, a, b, bytes);
+        if (!to.address)
+            buffer_write(w->areas[to.span.area], to.span.offset + done, bytes, room + apart);
+    }
+    stock_return(&w->stock, room, 2 * apart);
+    return STATUS_DONE;
+}
+
+static status combine_incoming(workshop *w, const step *s, char *temporary)
+{
+    const operand to = operand_at(w, s->to), own = operand_at(w, s->from);
+    const operand incoming = {.address = temporary ? temporary : to.address};
+    return s->incoming_first ? reduce(w, to, incoming, own) : reduce(w, to, own, incoming);
+}
+
+status step_finish(workshop *w, const step *s, char **temporary)
+{
+    status outcome = STATUS_DONE;
+    if (s->kind == STEP_COMBINE)
+        outcome = combine_incoming(w, s, *temporary);
+    else if (s->kind == STEP_RECV && *temporary)
+        buffer_write(w->areas[s->to.area], s->to.offset, s->to.bytes, *temporary);
+    else if (s->kind == STEP_COPY)
+        buffer_copy(w->areas[s->to.area], s->to.offset, w->areas[s->from.area], s->from.offset,
+                    s->to.bytes);
+    else if (s->kind == STEP_REDUCE)
+        outcome = reduce(w, operand_at(w, s->to), operand_at(w, s->from), operand_at(w, s->with));
+    if (*temporary)
+        stock_return(&w->stock, *temporary, message_bytes(s));
+    *temporary = NULL;
+    return outcome;
+}

@@ -1,0 +1,29 @@
+/* Starting and ending single steps: the messages, their temporaries and the local work. */
+#pragma once
+
+#include "call/call.h"
+#include "plan/plan.h"
+#include "run/stock.h"
+#include "run/transport.h"
+
+/* What the steps of the current run work with. */
+typedef struct {
+    transport *transport;
+    stock stock;
+    const buffer *areas[AREAS];
+    const reducer *reducer;
+    uint8_t *unconfirmed; /* by peer: messages since the last synchronous one, across runs */
+} workshop;
+
+/* These set *temporary if the message does not lie in the step's own span. A combine may receive
+ * `early`, before the steps that it waits for have ended. */
+status step_send(workshop *w, const step *s, char **temporary, transport_request *request);
+status step_receive(workshop *w, const step *s, bool early, char **temporary,
+                    transport_request *request);
+/* Does what is left once the message, if any, has ended, and gives back the temporary. */
+status step_finish(workshop *w, const step *s, char **temporary);
+
+static inline size_t message_bytes(const step *s)
+{
+    return step_sends(s->kind) ? s->from.bytes : s->to.bytes;
+}

@@ -1,0 +1,22 @@
+/* All that the runner needs of point-to-point messages. The host embeds this in a structure of its
+ * own, which knows the communicator and the tag. */
+#pragma once
+
+#include "base/basics.h"
+#include "base/status.h"
+
+/* The transport's handle. 0 is one that has ended. */
+typedef uintptr_t transport_request;
+
+/* Peers are numbered as in problem.h. Messages from one rank to another match in the order of
+ * posting, and may be empty. No function blocks. Each returns STATUS_DONE or a failure. */
+typedef struct transport {
+    /* A synchronous send ends only once its receive is posted. */
+    status (*send)(struct transport *, int peer, const void *from, size_t bytes, bool synchronous,
+                   transport_request *);
+    status (*receive)(struct transport *, int peer, void *to, size_t bytes, transport_request *);
+    /* Sets to 0 those that have ended, well or not. None is 0 beforehand. */
+    status (*test)(struct transport *, transport_request *requests, size_t count);
+    /* Gives up a request after a failure. Its memory stays until the runner is destroyed. */
+    void (*abandon)(struct transport *, transport_request);
+} transport;
