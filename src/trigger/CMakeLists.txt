@@ -1,0 +1,1 @@
+tutti_module(trigger tutti_call tutti_algorithms tutti_pool)

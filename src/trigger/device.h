@@ -1,0 +1,137 @@
+/* A device runs operations when counters reach thresholds, with no help from the rank that posted
+ * them. This is all that a device must supply, so a plug-in needs no other header of src/trigger.
+ *
+ * No function waits for another rank. Calls on one group never overlap in time; calls on different
+ * groups may. A function that returns STATUS_PENDING did nothing, and is called again later. */
+#pragma once
+
+#include "base/status.h"
+#include "base/text.h"
+#include "kernels/reduce.h"
+#include "pool/pool.h"
+
+typedef struct device device;
+typedef struct device_group device_group; /* the ranks of one communicator */
+typedef struct counter counter;
+typedef struct window window;
+
+/* Each rank makes a card, the host gathers them, and each rank connects with all of them. */
+typedef struct {
+    unsigned char bytes[128];
+} device_card;
+
+typedef struct {
+    uint64_t words[2];
+} group_card;
+
+typedef struct {
+    pool *pool;       /* the node's, or NULL */
+    bool single_copy; /* agreed: pool/remote.h works between all ranks of the node */
+    int process;      /* the place of this process's card among all the cards */
+} device_setup;
+
+/* Equal on all ranks, once connected. */
+typedef struct {
+    size_t largest_message, largest_atomic;
+    size_t triggers;          /* how many may wait at once, over all groups */
+    size_t smallest_attached; /* a smaller buffer is staged. SIZE_MAX: every buffer is */
+    size_t largest_staged;    /* the most that one rank may stage for one collective */
+    bool seeds;               /* windows may have a seed */
+    bool spans_nodes;
+} device_limits;
+
+/* Memory that operations can reach. */
+typedef struct {
+    char *address;
+    size_t bytes;
+    uint64_t handle; /* the device's */
+} region;
+
+typedef struct {
+    const region *region;
+    size_t offset;
+} position;
+
+typedef struct {
+    uint64_t events;   /* those that failed included */
+    uint64_t failures; /* at least 1 if any failed */
+} tally;
+
+/* A window's key is its group, the one rank that may write to it, and a slot, so a sender can name
+ * it before it is exposed. With a context that the receiver chose for the group and sent on its
+ * card, that fits 32 bits. No operation reaches a window before it is exposed. */
+enum { WINDOW_SLOTS = 32 };
+
+typedef struct {
+    int sender;
+    unsigned slot;
+    position at;
+    size_t bytes;
+    counter *arrivals; /* counts each put or accumulate that has landed */
+    /* If there is a seed, an accumulate combines with it and not with the window's old contents,
+     * which saves copying it there first. It is the window itself or does not overlap it. */
+    position seed;
+    bool seed_is_right; /* the right operand; otherwise the left */
+} exposure;
+
+typedef enum {
+    ACTION_PUT,
+    ACTION_ACCUMULATE,
+    ACTION_SIGNAL, /* adds 1 to the peer's counter of signals from this rank */
+    ACTION_ADD,    /* nothing but the 1 that every action adds to `done` */
+} action;
+
+typedef struct {
+    action action;
+    counter *when; /* NULL: at once. Never the same as `done` */
+    uint64_t threshold;
+    counter *done; /* counts the operation when its data has landed */
+    int peer;
+
+    unsigned slot;
+    position from;
+    size_t window_offset, bytes;
+    bool fills_window;
+    operation operation;
+    element element;
+} device_operation;
+
+typedef struct {
+    /* NULL, with the reason, if this process cannot have the device. */
+    device *(*open)(const device_setup *, device_card *mine, refusal *why);
+    bool (*connect)(device *, const device_card *cards, int processes, refusal *why);
+    void (*close)(device *);
+    bool (*can_accumulate)(const device *, operation, element);
+
+    /* NULL if there is no room. Groups are connected only if all their ranks could join. */
+    device_group *(*join)(device *, int rank, int ranks, group_card *mine);
+    void (*connect_group)(device_group *, const group_card *cards);
+    /* Local. This rank's operations have ended, but its peers' may not have. */
+    void (*leave)(device_group *);
+
+    status (*allocate)(device_group *, size_t bytes, region *);
+    void (*free)(device_group *, const region *);
+    status (*attach)(device_group *, void *address, size_t bytes, region *);
+    void (*detach)(device_group *, const region *);
+
+    status (*make_counter)(device_group *, counter **);
+    /* Counts the peer's signals since the group was joined, and belongs to the group. */
+    status (*signal_counter)(device_group *, int peer, counter **);
+    tally (*read_counter)(device_group *, counter *);
+    /* Once nothing counts on it or waits for it. */
+    void (*free_counter)(device_group *, counter *);
+
+    status (*expose)(device_group *, const exposure *, window **);
+    void (*hide)(device_group *, window *);
+    /* If `when` has counted a failure, the operation should fail as well, so that ranks downstream
+     * hear of it. */
+    status (*post)(device_group *, const device_operation *);
+    /* Follows every batch of posts, and is called while the rank waits. */
+    void (*progress)(device_group *);
+} device_functions;
+
+/* The first member of each device's own structure. */
+struct device {
+    const device_functions *functions;
+    device_limits limits;
+};

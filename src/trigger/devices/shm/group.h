@@ -1,0 +1,67 @@
+/* A rank's private side of the shm device. */
+#pragma once
+
+#include "trigger/devices/shm/execute.h"
+
+#include <pthread.h>
+
+/* A pool allocation that holds a counter or a trigger. Its group keeps it for the next use. */
+enum { CELL_BYTES = 2 * CACHE_LINE };
+_Static_assert(sizeof(posted_trigger) <= CELL_BYTES, "a trigger must fit a cell");
+
+struct counter {
+    pool_ref ref;
+    void *shared;
+    uint64_t events; /* when it was last read */
+    counter *next;
+
+    /* If it counts shared work, in which this rank should take part. */
+    bool watched;
+    claim_end end;
+    int peer;
+    unsigned slot;
+};
+typedef counter cell;
+
+typedef struct {
+    pool_ref mailboxes; /* the peer's */
+    pool_ref windows;   /* this rank's, for the peer; 0 until the first is exposed */
+    cell *signals;
+    bool watching;
+} neighbour;
+
+typedef struct {
+    device device;
+    pool *pool;
+    pid_t process;
+    pthread_mutex_t lock;
+    device_group *departed, **departed_end; /* left, but still watched by a peer */
+} shm;
+
+struct device_group {
+    shm *shm;
+    executor executor;
+    int ranks;
+    pool_ref mailboxes_ref;
+    mailbox *mailboxes;
+    cell *spare, *posted, *watched;
+    device_group *next_departed;
+    neighbour neighbours[];
+};
+
+#define WINDOWS_BYTES (WINDOW_SLOTS * sizeof(shared_window))
+
+/* This rank's mailbox at a peer. */
+static inline pool_ref mailbox_at(const device_group *g, int peer)
+{
+    return g->neighbours[peer].mailboxes + (size_t)g->executor.rank * sizeof(mailbox);
+}
+
+device_group *shm_join(device *d, int rank, int ranks, group_card *mine);
+void shm_connect_group(device_group *g, const group_card *cards);
+void shm_leave(device_group *g);
+/* At the end. Memory that a peer still watches goes with the pool. */
+void shm_forget_departed(shm *s);
+
+/* NULL if there is no room. */
+cell *take_cell(device_group *g);

@@ -1,0 +1,264 @@
+#include "trigger/devices/shm/shm.h"
+
+#include "trigger/devices/shm/counter.h"
+#include "trigger/devices/shm/group.h"
+
+#include <string.h>
+#include <unistd.h>
+
+/* Below this, two more copies cost less than a system call. */
+#define SMALLEST_SINGLE_COPY (16 * KiB)
+#define LARGEST_IN_POOL (64 * MiB)
+enum { TRIGGERS = 4096 };
+
+static device *open_shm(const device_setup *setup, device_card *mine, refusal *why)
+{
+    shm *const s = setup->pool ? calloc(1, sizeof *s) : NULL;
+    if (!s) {
+        refuse(why, "%s", setup->pool ? "out of memory" : "the node has no shared pool");
+        return NULL;
+    }
+    s->device.functions = &shm_device;
+    s->device.limits = (device_limits){
+        .largest_message = SIZE_MAX,
+        .largest_atomic = SIZE_MAX,
+        .triggers = TRIGGERS,
+        .smallest_attached = setup->single_copy ? SMALLEST_SINGLE_COPY : SIZE_MAX,
+        .largest_staged = setup->single_copy ? SIZE_MAX : LARGEST_IN_POOL,
+        .seeds = true,
+    };
+    s->pool = setup->pool;
+    s->process = getpid();
+    s->departed_end = &s->departed;
+    pthread_mutex_init(&s->lock, NULL);
+    *mine = (device_card){{0}};
+    return &s->device;
+}
+
+/* The pool connects the ranks already. */
+static bool connect_shm(device *d, const device_card *cards, int processes, refusal *why)
+{
+    (void)d, (void)cards, (void)processes, (void)why;
+    return true;
+}
+
+static void close_shm(device *d)
+{
+    shm *const s = (shm *)d;
+    shm_forget_departed(s);
+    pthread_mutex_destroy(&s->lock);
+    free(s);
+}
+
+static bool can_accumulate(const device *d, operation op, element type)
+{
+    (void)d;
+    return reduce_kernel_for(op, type) != NULL;
+}
+
+/* A region's handle is its place in the pool, or 0 if it lies in private memory. */
+static status allocate(device_group *g, size_t bytes, region *r)
+{
+    const shm *const s = g->shm;
+    const bool single_copy = s->device.limits.smallest_attached != SIZE_MAX;
+    *r = (region){.bytes = bytes};
+    if (!single_copy || bytes <= LARGEST_IN_POOL)
+        r->handle = pool_allocate(s->pool, bytes, MAY_GROW);
+    if (r->handle)
+        r->address = reach(&g->executor, r->handle);
+    else if (single_copy)
+        r->address = malloc(bytes);
+    return r->address ? STATUS_DONE : STATUS_NO_MEMORY;
+}
+
+static void free_region(device_group *g, const region *r)
+{
+    if (r->handle)
+        pool_free(g->shm->pool, r->handle, r->bytes);
+    else
+        free(r->address);
+}
+
+static status attach(device_group *g, void *address, size_t bytes, region *r)
+{
+    (void)g;
+    *r = (region){.address = address, .bytes = bytes};
+    return STATUS_DONE;
+}
+
+static void detach(device_group *g, const region *r)
+{
+    (void)g, (void)r;
+}
+
+static site site_of(const device_group *g, position p)
+{
+    if (!p.region)
+        return (site){0};
+    if (p.region->handle)
+        return (site){.at = p.region->handle + p.offset, .rank = NOBODY};
+    return (site){(uintptr_t)p.region->address + p.offset, g->executor.rank, g->shm->process};
+}
+
+static status make_counter(device_group *g, counter **made)
+{
+    counter *const c = *made = take_cell(g);
+    if (!c)
+        return STATUS_NO_MEMORY;
+    c->events = 0;
+    atomic_store_explicit((shared_counter *)c->shared, 0, memory_order_relaxed);
+    return STATUS_DONE;
+}
+
+static status signal_counter(device_group *g, int peer, counter **found)
+{
+    neighbour *const n = &g->neighbours[peer];
+    if (!n->signals && (n->signals = calloc(1, sizeof *n->signals)))
+        n->signals->shared = &g->mailboxes[peer].signals;
+    *found = n->signals;
+    return n->signals ? STATUS_DONE : STATUS_NO_MEMORY;
+}
+
+static tally read_counter(device_group *g, counter *c)
+{
+    (void)g;
+    const tally t = counter_read(c->shared, c->events);
+    c->events = t.events;
+    return t;
+}
+
+/* The oldest work comes first in the list, and is usually the first to go. */
+static void watch(device_group *g, counter *c, int peer, unsigned slot, claim_end end)
+{
+    counter **link = &g->watched;
+    while (*link)
+        link = &(*link)->next;
+    *link = c;
+    *c = (counter){c->ref, c->shared, c->events, NULL, true, end, peer, slot};
+}
+
+static void free_counter(device_group *g, counter *c)
+{
+    if (c->watched) {
+        counter **link = &g->watched;
+        while (*link != c)
+            link = &(*link)->next;
+        *link = c->next;
+        c->watched = false;
+    }
+    c->next = g->spare;
+    g->spare = c;
+}
+
+static status expose(device_group *g, const exposure *x, window **exposed)
+{
+    neighbour *const n = &g->neighbours[x->sender];
+    if (!n->windows) {
+        if (!(n->windows = pool_allocate(g->shm->pool, WINDOWS_BYTES, MAY_GROW)))
+            return STATUS_NO_MEMORY;
+        memset(reach(&g->executor, n->windows), 0, WINDOWS_BYTES);
+        mailbox *const theirs = reach(&g->executor, mailbox_at(g, x->sender));
+        atomic_store(&theirs->windows, n->windows);
+    }
+    shared_window *const w = (shared_window *)reach(&g->executor, n->windows) + x->slot;
+    w->to = site_of(g, x->at);
+    w->seed = x->seed.region ? site_of(g, x->seed) : w->to;
+    w->seed_is_right = x->seed_is_right;
+    w->arrivals = x->arrivals->ref;
+    if (is_shared_work(x->bytes))
+        watch(g, x->arrivals, x->sender, x->slot, FROM_FRONT);
+    *exposed = (window *)w;
+    return STATUS_DONE;
+}
+
+static void hide(device_group *g, window *w)
+{
+    (void)g, (void)w;
+}
+
+/* The receiver cannot have left, as it still awaits this transfer. From now on it keeps its
+ * windows until this rank has left too. */
+static void watch_as_sender(device_group *g, const device_operation *op)
+{
+    neighbour *const n = &g->neighbours[op->peer];
+    if (!n->watching)
+        atomic_store(&((mailbox *)reach(&g->executor, mailbox_at(g, op->peer)))->watched, true);
+    n->watching = true;
+    watch(g, op->done, op->peer, op->slot, FROM_BACK);
+}
+
+static status post(device_group *g, const device_operation *op)
+{
+    cell *const c = take_cell(g);
+    if (!c)
+        return STATUS_NO_MEMORY;
+    c->next = g->posted;
+    g->posted = c;
+
+    posted_trigger *const posted = c->shared;
+    atomic_store_explicit(&posted->spent, false, memory_order_relaxed);
+    posted->trigger = (trigger){
+        .fills_window = op->fills_window,
+        .slot = (uint8_t)op->slot,
+        .sender = g->executor.rank,
+        .receiver = op->peer,
+        .payload = {site_of(g, op->from), op->bytes, op->done->ref, (uint8_t)op->action,
+                    (uint8_t)op->operation, (uint8_t)op->element},
+        .mailbox = op->action == ACTION_SIGNAL
+                       ? mailbox_at(g, op->peer)
+                       : g->mailboxes_ref + (size_t)op->peer * sizeof(mailbox),
+        .window_offset = op->window_offset,
+    };
+    if (op->fills_window && is_shared_work(op->bytes))
+        watch_as_sender(g, op);
+    if (op->when)
+        counter_await(&g->executor, op->when->shared, c->ref, op->threshold);
+    else
+        g->executor.due = c->ref;
+    execute_due(&g->executor);
+    return STATUS_DONE;
+}
+
+static bool help(device_group *g, claim_end end)
+{
+    for (const counter *c = g->watched; c; c = c->next) {
+        if (c->end != end)
+            continue;
+        const pool_ref windows = end == FROM_FRONT ? g->neighbours[c->peer].windows
+                                                   : atomic_load(&g->mailboxes[c->peer].windows);
+        if (windows && execute_piece(&g->executor,
+                                     (shared_window *)reach(&g->executor, windows) + c->slot, end))
+            return true;
+    }
+    return false;
+}
+
+/* Leaves no piece unclaimed, since the rank may go away. What arrives comes before what leaves:
+ * a receiver combines with one system call, and a sender with two. */
+static void progress(device_group *g)
+{
+    while (execute_held(&g->executor) || help(g, FROM_FRONT) || help(g, FROM_BACK))
+        continue;
+}
+
+const device_functions shm_device = {
+    .open = open_shm,
+    .connect = connect_shm,
+    .close = close_shm,
+    .can_accumulate = can_accumulate,
+    .join = shm_join,
+    .connect_group = shm_connect_group,
+    .leave = shm_leave,
+    .allocate = allocate,
+    .free = free_region,
+    .attach = attach,
+    .detach = detach,
+    .make_counter = make_counter,
+    .signal_counter = signal_counter,
+    .read_counter = read_counter,
+    .free_counter = free_counter,
+    .expose = expose,
+    .hide = hide,
+    .post = post,
+    .progress = progress,
+};
