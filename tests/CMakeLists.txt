@@ -1,1 +1,9 @@
+add_library(yield MODULE yield.c)
+target_link_libraries(yield PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(yield PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+# TUTTI_LAUNCH is tests/launch, told about this build.
+set(TUTTI_LAUNCH ${CMAKE_CURRENT_BINARY_DIR}/launch)
+configure_file(launch.in ${TUTTI_LAUNCH} @ONLY)
+
 tutti_add_folders()

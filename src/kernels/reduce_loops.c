@@ -5,8 +5,6 @@
 #define TABLE reduce_loops_portable
 #endif
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names
-
 /* C multiplies complex numbers by the school formula, and looks for lost infinities only where
  * that gives NaN. So a block goes through the formula, and is redone in plain C if it holds a NaN.
  * The parts are kept apart, since GCC fuses an interleaved multiply and add even when told not to.
@@ -74,8 +72,6 @@ enum { BLOCK = 64, FEW = 8 };
     UNSIGNED(u##bits, uint##bits##_t) \
     ORDERED(u##bits, uint##bits##_t)  \
     ORDERED(i##bits, int##bits##_t)
-
-// NOLINTEND(bugprone-macro-parentheses)
 
 INTEGERS(8)
 INTEGERS(16)

@@ -3,8 +3,6 @@
 
 #include "kernels/reduce_sets.h"
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names
-
 /* Declares a name for a type that may lie at any address, in memory of any type. */
 #define LOOSE(type, name) typedef type __attribute__((aligned(1), may_alias)) name
 
@@ -56,5 +54,3 @@
 #define LEFT_WINS(a, beats, b, a_index, b_index) \
     (((a)beats(b)) | (((a) == (b)) & ((a_index) < (b_index))))
 #define LOCATED_ROW(name) [OP_MINLOC] = minloc_##name, [OP_MAXLOC] = maxloc_##name
-
-// NOLINTEND(bugprone-macro-parentheses)

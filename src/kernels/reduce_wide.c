@@ -20,8 +20,6 @@ static void clear_padding(char *numbers, size_t bytes, size_t step)
         memset(numbers + at + used, 0, sizeof(long double) - used);
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names
-
 #define PADDED(name, step)                   \
     KERNEL(name)                             \
     {                                        \
@@ -47,8 +45,6 @@ static void clear_padding(char *numbers, size_t bytes, size_t step)
 #define LOCATED(name, value)        \
     LOCATE(minloc_##name, value, <) \
     LOCATE(maxloc_##name, value, >)
-
-// NOLINTEND(bugprone-macro-parentheses)
 
 UNSIGNED(u128, __uint128_t)
 ORDERED(i128, __int128_t)

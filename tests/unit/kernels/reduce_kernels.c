@@ -43,8 +43,6 @@ static quad any_real(void)
     return next() % 4 ? (quad)(int64_t)next() / (quad)(next() | 1) : (quad)(next() % 3);
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names
-
 /* A scalar is an element, or half of one. `apply` is false where the operation does not apply. */
 typedef struct {
     size_t size;
@@ -139,8 +137,6 @@ typedef struct {
         store_##value(out, load_##value(winner));                                   \
         store_##index(out + at, load_##index(winner + at));                         \
     }
-
-// NOLINTEND(bugprone-macro-parentheses)
 
 INTEGER(i8, int8_t)
 INTEGER(i16, int16_t)
