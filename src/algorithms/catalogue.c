@@ -5,7 +5,36 @@ static bool keeps_order(const problem *x)
     return x->commutes || x->root == 0;
 }
 
-static const condition ordered = {"the operation commutes, or the root is 0", keeps_order};
+static bool commutes(const problem *x)
+{
+    return x->commutes;
+}
+
+static bool has_power_of_two(const problem *x)
+{
+    return is_power_of_two(x->ranks);
+}
+
+static bool is_in_place(const problem *x)
+{
+    return x->in_place;
+}
+
+static bool is_apart(const problem *x)
+{
+    return !x->in_place;
+}
+
+static bool is_pair_apart(const problem *x)
+{
+    return x->ranks == 2 && !x->in_place;
+}
+
+static const condition ordered = {"the operation commutes, or the root is 0", keeps_order},
+                       commuting = {"the operation commutes", commutes},
+                       power_of_two = {"the ranks are a power of two", has_power_of_two},
+                       in_place = {"in place", is_in_place}, apart = {"not in place", is_apart},
+                       two_apart = {"two ranks, not in place", is_pair_apart};
 
 #define SEGMENT(bytes) .parameters[PARAMETER_SEGMENT] = {true, bytes}
 #define RADIX(value) .parameters[PARAMETER_RADIX] = {true, value}
@@ -13,36 +42,11 @@ static const condition ordered = {"the operation commutes, or the root is 0", ke
 #define WINDOW(value) .parameters[PARAMETER_WINDOW] = {true, value}
 #define WHEN(condition) .when = (&(condition))
 #define DEVICE .on_device = true
+#define INTER .between_groups = true
 
-const algorithm catalogue[] = {
-    {BARRIER, "tree", barrier_tree, .number = 6, RADIX(2), DEVICE},
-
-    {BCAST, "linear", bcast_linear, .number = 1, DEVICE},
-    {BCAST, "chain", bcast_chain, .number = 2, FANOUT(4), SEGMENT(0), DEVICE},
-    {BCAST, "pipeline", bcast_pipeline, .number = 3, SEGMENT(0), DEVICE},
-    {BCAST, "binary", bcast_binary, .number = 5, SEGMENT(0), DEVICE},
-    {BCAST, "binomial", bcast_binomial, .number = 6, SEGMENT(0), DEVICE},
-    {BCAST, "knomial", bcast_knomial, .number = 7, RADIX(4), SEGMENT(0), DEVICE},
-
-    {REDUCE, "linear", reduce_linear, .number = 1, DEVICE},
-    {REDUCE, "chain", reduce_chain, .number = 2, FANOUT(4), SEGMENT(0), WHEN(ordered), DEVICE},
-    {REDUCE, "pipeline", reduce_pipeline, .number = 3, SEGMENT(0), WHEN(ordered), DEVICE},
-    {REDUCE, "binary", reduce_binary, .number = 4, SEGMENT(0), WHEN(ordered), DEVICE},
-    {REDUCE, "binomial", reduce_binomial, .number = 5, SEGMENT(0), WHEN(ordered), DEVICE},
-    {REDUCE, "in_order_binary", reduce_in_order_binary, .number = 6, SEGMENT(0)},
-    {REDUCE, "knomial", reduce_knomial, .number = 8, RADIX(4), SEGMENT(0), WHEN(ordered), DEVICE},
-    {REDUCE, "kary", reduce_kary, RADIX(2), SEGMENT(0), WHEN(ordered), DEVICE},
-
-    {ALLREDUCE, "tree", allreduce_tree, .number = 2, RADIX(2), SEGMENT(0), DEVICE},
-
-    {GATHER, "linear", gather_linear, .number = 1, DEVICE},
-    {GATHER, "binomial", gather_binomial, .number = 2, DEVICE},
-    {GATHER, "linear_sync", gather_linear_sync, .number = 3},
-    {GATHERV, "linear", gather_linear, .number = 0},
-
-    {SCATTER, "linear", scatter_linear, .number = 1, DEVICE},
-    {SCATTER, "binomial", scatter_binomial, .number = 2, DEVICE},
-    {SCATTERV, "linear", scatter_linear, .number = 0},
+const algorithm catalogue[ALGORITHMS] = {
+#define ALGORITHM(which, name, function, ...) {which, #name, function, .number = __VA_ARGS__},
+#include "algorithms/catalogue.def"
 };
 
-const size_t catalogue_length = LENGTH(catalogue);
+const size_t catalogue_length = ALGORITHMS;

@@ -47,7 +47,15 @@ typedef struct {
     bool on_device;
 } algorithm;
 
-extern const algorithm catalogue[];
+/* Places in the catalogue, such as BCAST_binomial. */
+typedef enum {
+#define ALGORITHM(which, name, ...) which##_##name,
+#include "algorithms/catalogue.def"
+#undef ALGORITHM
+    ALGORITHMS
+} algorithm_index;
+
+extern const algorithm catalogue[ALGORITHMS];
 extern const size_t catalogue_length;
 
 /* These ignore letter case, and give NULL if there is none. */

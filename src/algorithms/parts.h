@@ -1,19 +1,58 @@
-/* The algorithms by their C names, for the catalogue and for each other. */
+/* The algorithms by their C names, and the pieces that several share. */
 #pragma once
 
 #include "algorithms/task.h"
+#include "shapes/fold.h"
 
-builder barrier_tree;
-builder bcast_linear, bcast_chain, bcast_pipeline, bcast_binary, bcast_binomial, bcast_knomial;
-builder reduce_linear, reduce_chain, reduce_pipeline, reduce_binary, reduce_kary, reduce_binomial,
-    reduce_knomial, reduce_in_order_binary;
-builder allreduce_tree;
-builder gather_linear, gather_linear_sync, gather_binomial;
-builder scatter_linear, scatter_binomial;
+#define ALGORITHM(which, name, function, ...) builder function;
+#include "algorithms/catalogue.def"
+#undef ALGORITHM
 
-/* Over any tree. */
+/* Pipelines over any tree. */
 void bcast_down(plan *p, const tree *t, span data, size_t segment_bytes);
 void reduce_up(plan *p, const task *x, const tree *t);
-/* Each half of a barrier. They claim no round. */
+
+/* The rest claim no rounds: they emit into the caller's. */
+
+/* The halves of a barrier. */
 void signal_up(plan *p, const tree *t);
 void signal_down(plan *p, const tree *t);
+
+/* Allgathers of x->outs. Nothing is sent to the rank `sated`, which has it all, or is NOBODY. */
+void spread_by_bruck(plan *p, const task *x, int sated);
+void spread_by_doubling(plan *p, const task *x, int sated);
+void spread_one_place(plan *p, const task *x, int sated, int turn); /* turns 1 to ranks - 1 */
+
+/* Brings each pair's vectors to its seat. Gives the span that then holds this rank's share. */
+span fold_in(plan *p, const task *x, const fold *f, span sum);
+
+/* The task for slice i of a vector that goes through a ring, with a segment for each rank. */
+static inline task slice_of(const task *x, size_t i)
+{
+    task part = *x;
+    part.in = segment(x->in, x->segment * (size_t)x->ranks, i);
+    part.out = segment(x->out, x->segment * (size_t)x->ranks, i);
+    part.ins = split_evenly(part.in, x->ranks, x->unit);
+    part.outs = split_evenly(part.out, x->ranks, x->unit);
+    return part;
+}
+
+static inline size_t slice_count(const task *x)
+{
+    return segment_count(x->out, x->segment * (size_t)x->ranks);
+}
+
+/* Pipelines keep this many segments in scratch, however long the vector. */
+enum { SLOTS = 4 };
+
+static inline span claim_slots(plan *p, span whole, size_t segment_bytes)
+{
+    return plan_scratch(p,
+                        segment_bytes ? smaller(whole.bytes, SLOTS * segment_bytes) : whole.bytes);
+}
+
+/* Room for segment i of `whole`. */
+static inline span slot(span slots, span whole, size_t segment_bytes, size_t i)
+{
+    return subspan(slots, i % SLOTS * segment_bytes, segment(whole, segment_bytes, i).bytes);
+}

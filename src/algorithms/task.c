@@ -119,8 +119,8 @@ task task_of(const problem *x, const method *how)
         .window = (int)how->value[PARAMETER_WINDOW],
     };
     /* Where there is no root, every rank plays both parts. */
-    const bool is_root = !collective_has_root(x->collective) ||
-                         x->root == (x->remote_ranks ? ROOT_IS_ME : x->rank);
+    const bool is_root =
+        !collective_has_root(x->collective) || x->root == (x->remote_ranks ? ROOT_IS_ME : x->rank);
     const bool is_member = x->root >= 0;
     place_input(&t, x, is_root, is_member);
     place_output(&t, x, is_root, is_member);

@@ -74,6 +74,18 @@ static inline arc block_arc(const blocks *b, int first, int count, int ranks)
     return (arc){block_range(b, first, head), block_range(b, 0, count - head)};
 }
 
+/* Enters a group in which the root is rank 0, and gives the task in that numbering. Blocks are not
+ * renumbered. End with plan_leave. */
+static inline task enter_from_root(plan *p, const task *x, group *turned)
+{
+    *turned = (group){.first = x->root, .ranks = x->ranks};
+    plan_enter(p, turned);
+    task part = *x;
+    part.rank = behind(x->rank, x->root, x->ranks);
+    part.root = 0;
+    return part;
+}
+
 /* Algorithms that deal with every peer directly take this many in a round. */
 enum { PEERS_PER_ROUND = 64 };
 

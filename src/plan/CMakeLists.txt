@@ -1,1 +1,1 @@
-tutti_module(plan tutti_base)
+tutti_module(plan tutti_shapes)

@@ -1,5 +1,7 @@
 #include "plan/build.h"
 
+#include "shapes/ring.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -71,7 +73,7 @@ static void add(plan *p, step s)
     if (p->failed)
         return;
     for (const group *g = p->group; g && s.peer != NOBODY; g = g->outer)
-        s.peer = g->members ? g->members[s.peer] : g->first + s.peer * g->stride;
+        s.peer = g->members ? g->members[s.peer] : ahead(g->first, s.peer, g->ranks);
     s.follows = NO_STEP;
     s.first_wait = p->wait_end;
     p->end++;

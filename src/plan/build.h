@@ -61,10 +61,10 @@ void plan_fence(plan *p);
  * kind that came `limit` before. `since` is p->end from before, in case nothing was emitted. */
 void plan_throttle(plan *p, size_t since, size_t limit);
 
-/* Some of the ranks, numbered anew: rank r is members[r], or else first + r * stride. */
+/* Ranks numbered anew: rank r is members[r], or else the one r ahead of `first` among `ranks`. */
 typedef struct group {
     const int *members;
-    int first, stride;
+    int first, ranks;
     const struct group *outer; /* set by plan_enter */
 } group;
 

@@ -1,24 +1,19 @@
 /* Pipelined reduction up a tree. Children are combined in a fixed order. */
 #include "algorithms/parts.h"
 
-/* An inner rank keeps this many segments, however long the vector. */
-enum { SLOTS = 4 };
-
 /* Where a rank has segment i of its subtree's result. */
 static span partial(const task *x, const tree *t, span slots, size_t i)
 {
-    const span own = segment(x->in, x->segment, i);
     if (t->parent == NOBODY)
         return segment(x->out, x->segment, i);
-    return t->children ? subspan(slots, i % SLOTS * x->segment, own.bytes) : own;
+    return t->children ? slot(slots, x->in, x->segment, i) : segment(x->in, x->segment, i);
 }
 
 /* Combines segment i while passing on segment i - 1. */
 void reduce_up(plan *p, const task *x, const tree *t)
 {
     const bool inner = t->parent != NOBODY && t->children;
-    const size_t kept = x->segment ? smaller(x->in.bytes, SLOTS * x->segment) : x->in.bytes;
-    const span slots = plan_scratch(p, inner ? kept : 0);
+    const span slots = inner ? claim_slots(p, x->in, x->segment) : (span){0};
     size_t i;
     if (!plan_rounds(p, segment_count(x->in, x->segment) + 1, &i))
         return;

@@ -1,0 +1,22 @@
+/* Blocks go round a ring: p - 1 steps, but only between neighbours, and no link idles. */
+#include "algorithms/parts.h"
+
+void spread_one_place(plan *p, const task *x, int sated, int turn)
+{
+    const int n = x->ranks, next = ahead(x->rank, 1, n);
+    if (x->rank != sated)
+        plan_recv(p, behind(x->rank, 1, n), block(&x->outs, behind(x->rank, turn, n)));
+    if (next != sated)
+        plan_send(p, next, turn == 1 ? x->in : block(&x->outs, behind(x->rank, turn - 1, n)));
+}
+
+void allgather_ring(plan *p, const task *x)
+{
+    size_t i;
+    if (!plan_rounds(p, larger((size_t)x->ranks - 1, 1), &i))
+        return;
+    if (x->ranks > 1)
+        spread_one_place(p, x, NOBODY, (int)i + 1);
+    if (i == 0)
+        plan_copy(p, block(&x->outs, x->rank), x->in);
+}

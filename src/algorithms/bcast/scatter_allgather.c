@@ -1,0 +1,42 @@
+/* Van de Geijn's broadcast: scatter the message, then allgather it. No rank sends more than twice
+ * its size. With a segment size, it goes in slices that have a segment for each rank. */
+#include "algorithms/parts.h"
+
+static void scatter_slice(plan *p, const task *x)
+{
+    tree t;
+    tree_knomial(&t, x->ranks, x->rank, 0, 2);
+    if (t.parent != NOBODY)
+        plan_recv(p, t.parent, block_range(&x->outs, x->rank, t.size));
+    for (int c = t.children; c-- > 0;)
+        plan_send(p, t.child[c].rank, block_range(&x->outs, t.child[c].rank, t.child[c].size));
+}
+
+static void scatter_then_spread(plan *p, const task *x, bool by_ring)
+{
+    const size_t turns = by_ring ? (size_t)x->ranks : 1;
+    size_t i;
+    if (!plan_rounds(p, slice_count(x) * turns, &i))
+        return;
+    group turned;
+    const task whole = enter_from_root(p, x, &turned);
+    task slice = slice_of(&whole, i / turns);
+    slice.in = block(&slice.outs, slice.rank);
+    if (i % turns == 0)
+        scatter_slice(p, &slice);
+    else
+        spread_one_place(p, &slice, 0, (int)(i % turns));
+    if (!by_ring)
+        (is_power_of_two(x->ranks) ? spread_by_doubling : spread_by_bruck)(p, &slice, 0);
+    plan_leave(p);
+}
+
+void bcast_scatter_allgather(plan *p, const task *x)
+{
+    scatter_then_spread(p, x, false);
+}
+
+void bcast_scatter_ring(plan *p, const task *x)
+{
+    scatter_then_spread(p, x, true);
+}

@@ -1,0 +1,37 @@
+/* Collectives between two groups in which every block goes straight to its owner. */
+#include "algorithms/parts.h"
+
+typedef void transfer(plan *p, int peer, span data);
+
+static void with_root(plan *p, const task *x, transfer *by_root, const blocks *all,
+                      transfer *by_others, span own)
+{
+    if (x->root == ROOT_IS_ME)
+        for (batch b = plan_batch(p, 0, x->remote_ranks); b.first < b.end; b.first++)
+            by_root(p, x->ranks + b.first, block(all, b.first));
+    else if (x->root >= 0 && plan_round(p))
+        by_others(p, x->ranks + x->root, own);
+}
+
+void inter_gatherv(plan *p, const task *x)
+{
+    with_root(p, x, plan_recv, &x->outs, plan_send, x->in);
+}
+
+void inter_scatterv(plan *p, const task *x)
+{
+    with_root(p, x, plan_send, &x->ins, plan_recv, x->out);
+}
+
+/* In turn s, the ranks whose numbers add up to s, modulo the larger group's size, exchange. */
+void inter_alltoall(plan *p, const task *x)
+{
+    const int turns = x->ranks > x->remote_ranks ? x->ranks : x->remote_ranks;
+    for (batch b = plan_batch(p, 0, turns); b.first < b.end; b.first++) {
+        const int peer = behind(b.first, x->rank, turns);
+        if (peer < x->remote_ranks) {
+            plan_recv(p, x->ranks + peer, block(&x->outs, peer));
+            plan_send(p, x->ranks + peer, block(&x->ins, peer));
+        }
+    }
+}

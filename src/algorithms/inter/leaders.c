@@ -1,0 +1,156 @@
+/* Collectives between two groups that go through each group's rank 0, its leader: an ordinary
+ * collective within a group on one or both sides of a message across. */
+#include "algorithms/parts.h"
+
+/* Above this, passing blocks through inner ranks costs more than it saves. */
+enum { LARGEST_FORWARDED_BLOCK = 4 << 10 };
+
+static int remote(const task *x, int rank)
+{
+    return x->ranks + rank;
+}
+
+static task within_group(const task *x)
+{
+    task part = *x;
+    part.root = part.remote_ranks = 0;
+    return part;
+}
+
+static span leaders_scratch(plan *p, const task *x, size_t bytes)
+{
+    return plan_scratch(p, x->rank == 0 ? bytes : 0);
+}
+
+/* Each of the next two gives the span that holds the result, which is empty but at the leader. */
+static span reduce_to_leader(plan *p, const task *x)
+{
+    task part = within_group(x);
+    part.out = leaders_scratch(p, x, x->in.bytes);
+    reduce_binomial(p, &part);
+    return part.out;
+}
+
+static span gather_to_leader(plan *p, const task *x)
+{
+    task part = within_group(x);
+    part.outs = equal_blocks(leaders_scratch(p, x, (size_t)x->ranks * x->bytes), x->bytes);
+    (x->bytes <= LARGEST_FORWARDED_BLOCK ? gather_binomial : gather_linear)(p, &part);
+    return part.outs.whole;
+}
+
+static void scatter_from_leader(plan *p, const task *x, blocks all)
+{
+    task part = within_group(x);
+    part.ins = all;
+    const bool forwarded = !all.starts && x->bytes <= LARGEST_FORWARDED_BLOCK;
+    (forwarded ? scatter_binomial : scatter_linear)(p, &part);
+}
+
+static void bcast_from_leader(plan *p, const task *x)
+{
+    const task part = within_group(x);
+    bcast_binomial(p, &part);
+}
+
+static void cross(plan *p, const task *x, int remote_rank, span leaving, span arriving)
+{
+    if (!plan_round(p))
+        return;
+    plan_recv(p, remote(x, remote_rank), arriving);
+    plan_send(p, remote(x, remote_rank), leaving);
+}
+
+static void leaders_swap(plan *p, const task *x, span leaving, span arriving)
+{
+    if (x->rank == 0)
+        cross(p, x, 0, leaving, arriving);
+}
+
+static const span nothing;
+
+void inter_barrier(plan *p, const task *x)
+{
+    if (!plan_round(p))
+        return;
+    tree t;
+    tree_knomial(&t, x->ranks, x->rank, 0, 2);
+    signal_up(p, &t);
+    if (x->rank == 0) {
+        plan_await(p, remote(x, 0));
+        plan_signal(p, remote(x, 0));
+    }
+    signal_down(p, &t);
+}
+
+/* One pipeline, in which the root is the parent of the other group's leader. */
+void inter_bcast(plan *p, const task *x)
+{
+    size_t i;
+    if (x->root >= 0) {
+        tree t;
+        tree_knomial(&t, x->ranks, x->rank, 0, 2);
+        if (t.parent == NOBODY)
+            t.parent = remote(x, x->root);
+        bcast_down(p, &t, x->out, x->segment);
+    } else if (plan_rounds(p, segment_count(x->out, x->segment), &i)) {
+        plan_send(p, remote(x, 0), segment(x->out, x->segment, i));
+    }
+}
+
+/* In the root's group only the root has a buffer, so the others emit nothing. */
+void inter_reduce(plan *p, const task *x)
+{
+    if (x->root < 0)
+        cross(p, x, 0, nothing, x->out);
+    else
+        cross(p, x, x->root, reduce_to_leader(p, x), nothing);
+}
+
+void inter_gather(plan *p, const task *x)
+{
+    if (x->root < 0)
+        cross(p, x, 0, nothing, x->out);
+    else
+        cross(p, x, x->root, gather_to_leader(p, x), nothing);
+}
+
+void inter_scatter(plan *p, const task *x)
+{
+    if (x->root < 0) {
+        cross(p, x, 0, x->in, nothing);
+        return;
+    }
+    const span all = leaders_scratch(p, x, (size_t)x->ranks * x->bytes);
+    cross(p, x, x->root, nothing, all);
+    scatter_from_leader(p, x, equal_blocks(all, x->bytes));
+}
+
+void inter_allreduce(plan *p, const task *x)
+{
+    leaders_swap(p, x, reduce_to_leader(p, x), x->out);
+    bcast_from_leader(p, x);
+}
+
+void inter_allgather(plan *p, const task *x)
+{
+    leaders_swap(p, x, gather_to_leader(p, x), x->out);
+    bcast_from_leader(p, x);
+}
+
+/* Only the other group knows the sizes of this one's blocks, so its leader collects them. */
+void inter_allgatherv(plan *p, const task *x)
+{
+    cross(p, x, 0, x->in, x->rank == 0 ? block(&x->outs, 0) : nothing);
+    if (x->rank == 0)
+        for (batch b = plan_batch(p, 1, x->remote_ranks); b.first < b.end; b.first++)
+            plan_recv(p, remote(x, b.first), block(&x->outs, b.first));
+    bcast_from_leader(p, x);
+}
+
+void inter_reduce_scatter(plan *p, const task *x)
+{
+    const span theirs = leaders_scratch(p, x, x->in.bytes);
+    leaders_swap(p, x, reduce_to_leader(p, x), theirs);
+    scatter_from_leader(p, x, blocks_in(theirs, x->ins));
+}
