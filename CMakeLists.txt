@@ -35,6 +35,7 @@ include(cmake/hosts.cmake)
 
 add_subdirectory(src)
 add_subdirectory(cli)
+add_subdirectory(examples)
 if(CMOCKA_FOUND AND NOT TUTTI_STRICT)
   enable_testing()
   add_subdirectory(tests)

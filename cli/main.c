@@ -14,6 +14,8 @@ static const struct {
     int (*start)(int argc, char **argv);
     const char *summary;
 } commands[] = {
+    {"run", command_run, "run a program on Tutti"},
+    {"bench", command_bench, "time Tutti beside the host MPI"},
     {"help", command_help, "print this text, or a command's options"},
 };
 

@@ -1,0 +1,166 @@
+#include "bench/ranks/workload.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+enum { PAGE = 4096, RANK_STEP = 1000003, UNTOUCHED = -1 };
+
+typedef enum { NOTHING, ROOTS_BLOCK, EACH_BLOCK, SUM_OF_ALL, SUM_UP_TO_OWN, SUM_BELOW_OWN } result;
+
+static const struct {
+    result result;
+    bool sends_to_each; /* the send buffer has a block for each rank */
+} shapes[COLLECTIVES] = {
+    [BARRIER] = {NOTHING, false},
+    [BCAST] = {ROOTS_BLOCK, false},
+    [REDUCE] = {SUM_OF_ALL, false},
+    [ALLREDUCE] = {SUM_OF_ALL, false},
+    [GATHER] = {EACH_BLOCK, false},
+    [GATHERV] = {EACH_BLOCK, false},
+    [SCATTER] = {ROOTS_BLOCK, true},
+    [SCATTERV] = {ROOTS_BLOCK, true},
+    [ALLGATHER] = {EACH_BLOCK, false},
+    [ALLGATHERV] = {EACH_BLOCK, false},
+    [ALLTOALL] = {EACH_BLOCK, true},
+    [ALLTOALLV] = {EACH_BLOCK, true},
+    [ALLTOALLW] = {EACH_BLOCK, true},
+    [REDUCE_SCATTER] = {SUM_OF_ALL, true},
+    [REDUCE_SCATTER_BLOCK] = {SUM_OF_ALL, true},
+    [SCAN] = {SUM_UP_TO_OWN, false},
+    [EXSCAN] = {SUM_BELOW_OWN, false},
+};
+
+/* MPI_SUM is defined on predefined types alone. */
+static void strided_sum(void *in, void *in_out, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    for (size_t i = 0; i < (size_t)*count; i++)
+        ((double *)in_out)[2 * i] += ((const double *)in)[2 * i];
+}
+
+static double *new_buffer(size_t count)
+{
+    double *buffer = aligned_alloc(PAGE, round_up(larger(count, 1) * sizeof(double), PAGE));
+    for (size_t i = 0; buffer && i < count; i++)
+        buffer[i] = UNTOUCHED;
+    return buffer;
+}
+
+static void describe_blocks(workload *w)
+{
+    arguments *a = &w->arguments;
+    if (w->stride > 1) {
+        MPI_Type_create_resized(MPI_DOUBLE, 0, 2 * sizeof(double), &a->type);
+        MPI_Type_commit(&a->type);
+        MPI_Op_create(strided_sum, true, &a->sum);
+    }
+    int *counts = w->tables, *starts = counts + w->ranks, *byte_starts = starts + w->ranks;
+    for (int r = 0; r < w->ranks; r++) {
+        const size_t start = (size_t)r * (size_t)a->count;
+        counts[r] = a->count;
+        starts[r] = (int)smaller(start, INT_MAX);
+        byte_starts[r] = (int)smaller(start * w->stride * sizeof(double), INT_MAX);
+        w->types[r] = a->type;
+    }
+    a->send = w->send;
+    a->receive = w->receive;
+    a->counts = counts;
+    a->starts = starts;
+    a->byte_starts = byte_starts;
+    a->types = w->types;
+}
+
+bool workload_create(workload *w, const cell *of, bool strided, MPI_Comm comm, size_t most_bytes)
+{
+    const size_t count = of->bytes / sizeof(double);
+    *w = (workload){
+        .arguments = {.count = (int)count, .type = MPI_DOUBLE, .sum = MPI_SUM, .comm = comm},
+        .collective = of->collective,
+        .stride = strided ? 2 : 1};
+    MPI_Comm_rank(comm, &w->arguments.rank);
+    MPI_Comm_size(comm, &w->ranks);
+    const size_t ranks = (size_t)w->ranks, element = w->stride * sizeof(double);
+    w->send_count = count * (shapes[of->collective].sends_to_each ? ranks : 1);
+    w->receive_count = count * (shapes[of->collective].result == EACH_BLOCK ? ranks : 1);
+    const size_t reach = larger(w->send_count, w->receive_count);
+    if (reach * (of->collective == ALLTOALLW ? element : 1) > INT_MAX ||
+        (w->send_count + w->receive_count) * element > most_bytes)
+        return false;
+
+    w->send = new_buffer(w->send_count * w->stride);
+    w->receive = new_buffer(w->receive_count * w->stride);
+    w->tables = calloc(3 * ranks, sizeof *w->tables);
+    w->types = calloc(ranks, sizeof(MPI_Datatype));
+    if (!w->send || !w->receive || !w->tables || !w->types)
+        return false;
+    describe_blocks(w);
+    return true;
+}
+
+void workload_free(workload *w)
+{
+    if (w->arguments.type != MPI_DOUBLE) {
+        MPI_Type_free(&w->arguments.type);
+        MPI_Op_free(&w->arguments.sum);
+    }
+    free(w->send);
+    free(w->receive);
+    free(w->tables);
+    free(w->types);
+}
+
+/* Element i of a rank's send buffer is this plus i. Sums of such whole numbers are exact. */
+static double first_value(int rank, int salt)
+{
+    return (double)RANK_STEP * rank + salt;
+}
+
+void workload_fill(workload *w, int salt)
+{
+    const arguments *a = &w->arguments;
+    if (shapes[w->collective].result == ROOTS_BLOCK && a->rank != a->root)
+        return;
+    const double first = first_value(a->rank, salt);
+    for (size_t i = 0; i < w->send_count; i++)
+        w->send[i * w->stride] = first + (double)i;
+}
+
+/* Whether a received block is the sum of what ranks `from` to `to` - 1 sent to this one. */
+static bool holds_sum(const workload *w, int block, int from, int to, int salt)
+{
+    const size_t count = (size_t)w->arguments.count;
+    const double *received = w->receive + (size_t)block * count * w->stride;
+    const double terms = to - from;
+    double first = terms * (first_value(from, salt) + first_value(to - 1, salt)) / 2;
+    if (shapes[w->collective].sends_to_each)
+        first += terms * (double)count * w->arguments.rank;
+    size_t wrong = 0;
+    for (size_t i = 0; i < count; i++)
+        wrong += received[i * w->stride] != first + terms * (double)i;
+    for (size_t i = 0; w->stride > 1 && i < count; i++)
+        wrong += received[i * w->stride + 1] != UNTOUCHED;
+    return !wrong;
+}
+
+bool workload_is_right(const workload *w, int salt)
+{
+    const int rank = w->arguments.rank, root = w->arguments.root;
+    const bool receives = !collective_has_root(w->collective) || rank == root;
+    switch (shapes[w->collective].result) {
+    case ROOTS_BLOCK:
+        return (w->collective == BCAST && rank == root) || holds_sum(w, 0, root, root + 1, salt);
+    case EACH_BLOCK:
+        for (int r = 0; receives && r < w->ranks; r++)
+            if (!holds_sum(w, r, r, r + 1, salt))
+                return false;
+        return true;
+    case SUM_OF_ALL:
+        return !receives || holds_sum(w, 0, 0, w->ranks, salt);
+    case SUM_UP_TO_OWN:
+        return holds_sum(w, 0, 0, rank + 1, salt);
+    case SUM_BELOW_OWN:
+        return rank == 0 || holds_sum(w, 0, 0, rank, salt);
+    default:
+        return true;
+    }
+}

@@ -1,0 +1,24 @@
+/* The buffers of one cell: new values for every call, and a check of every element received. */
+#pragma once
+
+#include "bench/ranks/calls.h"
+
+typedef struct {
+    arguments arguments;
+    collective collective;
+    int ranks;
+    size_t stride; /* in doubles */
+    size_t send_count, receive_count;
+    double *send, *receive;
+    int *tables;
+    MPI_Datatype *types;
+} workload;
+
+/* False if the buffers would pass `most_bytes`, MPI's int, or the memory at hand. Free it either
+ * way. */
+bool workload_create(workload *w, const cell *of, bool strided, MPI_Comm comm, size_t most_bytes);
+void workload_free(workload *w);
+
+/* `salt` tells one call's values from those of all before it. Both use arguments.root. */
+void workload_fill(workload *w, int salt);
+bool workload_is_right(const workload *w, int salt);

@@ -1,0 +1,91 @@
+#include "options.h"
+
+#include "commands.h"
+
+#include <assert.h>
+#include <getopt.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_OPTIONS = 32 };
+
+/* What getopt_long returns for entry i. */
+static int code_of(const option_table *table, size_t i)
+{
+    return table->options[i].letter ? table->options[i].letter : UCHAR_MAX + 1 + (int)i;
+}
+
+options_outcome take_options(const option_table *table, int argc, char **argv, void *settings,
+                             refusal *why)
+{
+    static const int has_arg[] = {[NO_VALUE] = no_argument,
+                                  [NEEDS_VALUE] = required_argument,
+                                  [MAY_HAVE_VALUE] = optional_argument};
+    assert(table->count <= MOST_OPTIONS);
+    struct option names[MOST_OPTIONS + 2] = {{"help", no_argument, NULL, 'h'}};
+    char letters[2 * MOST_OPTIONS + 4] = "+:h", *end = strchr(letters, '\0');
+    for (size_t i = 0; i < table->count; i++) {
+        const command_option *o = &table->options[i];
+        names[i + 1] = (struct option){o->name, has_arg[o->rule], NULL, code_of(table, i)};
+        if (o->letter)
+            *end++ = o->letter;
+        if (o->letter && o->rule == NEEDS_VALUE)
+            *end++ = ':';
+    }
+
+    optind = 0;
+    for (int word = 1, code; (code = getopt_long(argc, argv, letters, names, NULL)) != -1;
+         word = optind) {
+        if (code == 'h')
+            return OPTIONS_WANT_HELP;
+        if (code == ':' || code == '?') {
+            refuse(why, "%.100s %s; see `tutti %s --help`", argv[word],
+                   code == ':' ? "needs a value" : "is not an option", table->command);
+            return OPTIONS_REFUSED;
+        }
+        for (size_t i = 0; i < table->count; i++) {
+            const command_option *o = &table->options[i];
+            if (code == code_of(table, i) && !o->take(settings, o, optarg, why))
+                return OPTIONS_REFUSED;
+        }
+    }
+    return OPTIONS_TAKEN;
+}
+
+static void print_option(const command_option *o)
+{
+    char words[64];
+    const char letter[] = {'-', o->letter, ',', '\0'};
+    if (o->rule == MAY_HAVE_VALUE)
+        snprintf(words, sizeof words, "%s[=%s]", o->name, o->value_name);
+    else
+        snprintf(words, sizeof words, "%s %s", o->name, o->rule == NO_VALUE ? "" : o->value_name);
+    printf("  %-3s --%-17s %s", o->letter ? letter : "", words, o->help);
+    if (o->variable)
+        printf(" (%s)", o->variable);
+    putchar('\n');
+}
+
+int answer_options(const option_table *table, options_outcome outcome, const refusal *why)
+{
+    if (outcome == OPTIONS_REFUSED) {
+        complain("%s", why->text);
+        return EXIT_USAGE;
+    }
+    puts(table->usage);
+    for (size_t i = 0; i < table->count; i++)
+        print_option(&table->options[i]);
+    return EXIT_SUCCESS;
+}
+
+bool parse_count(const command_option *option, const char *text, int most, int *count, refusal *why)
+{
+    char *end;
+    const long number = strtol(text, &end, 10);
+    if (*end || number < 1 || number > most)
+        return refuse(why, "--%s: '%.100s' is not a number from 1 to %d", option->name, text, most);
+    *count = (int)number;
+    return true;
+}

@@ -1,0 +1,34 @@
+/* Options as a table, from which both getopt_long's list and the text of --help are made. */
+#pragma once
+
+#include "base/text.h"
+
+typedef enum { NO_VALUE, NEEDS_VALUE, MAY_HAVE_VALUE } value_rule;
+
+typedef struct command_option {
+    const char *name;
+    char letter; /* or 0 */
+    value_rule rule;
+    const char *value_name, *help;
+    /* `value` is NULL where none was given. */
+    bool (*take)(void *settings, const struct command_option *option, const char *value,
+                 refusal *why);
+    const char *variable; /* for options that stand for an environment variable */
+} command_option;
+
+typedef struct {
+    const char *command, *usage; /* usage: all that --help prints above the options */
+    const command_option *options;
+    size_t count;
+} option_table;
+
+typedef enum { OPTIONS_TAKEN, OPTIONS_WANT_HELP, OPTIONS_REFUSED } options_outcome;
+
+/* Stops at the first word that is not an option, and leaves its index in `optind`. */
+options_outcome take_options(const option_table *table, int argc, char **argv, void *settings,
+                             refusal *why);
+/* Prints the help or the refusal, and returns the exit status that goes with it. */
+int answer_options(const option_table *table, options_outcome outcome, const refusal *why);
+
+bool parse_count(const command_option *option, const char *text, int most, int *count,
+                 refusal *why);

@@ -1,0 +1,88 @@
+/* `tutti run`: becomes the program, with the right library preloaded. */
+#include "commands.h"
+#include "options.h"
+#include "run/preload.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* As env and timeout have them, to stand apart from a program's usual statuses. */
+enum { EXIT_REFUSED = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+
+static bool take_host(void *stated, const command_option *option, const char *value, refusal *why)
+{
+    (void)option;
+    return (*(const host **)stated = host_named(value, why));
+}
+
+/* The library checks the value, as it does when the user sets the variable. */
+static bool take_variable(void *stated, const command_option *option, const char *value,
+                          refusal *why)
+{
+    (void)stated;
+    if (value && !*value)
+        return refuse(why, "--%s= needs a %s", option->name, option->value_name);
+    return setenv(option->variable, value ? value : "1", 1) == 0 || refuse(why, "out of memory");
+}
+
+static const command_option options[] = {
+    {"mpi", 0, NEEDS_VALUE, "NAME", "the program's MPI: openmpi or mpich", take_host, NULL},
+    {"report", 0, MAY_HAVE_VALUE, "FILE", "at exit, print a table of calls, or write JSON",
+     take_variable, "TUTTI_REPORT"},
+};
+
+static const option_table table = {
+    "run",
+    "usage: mpirun -n RANKS tutti run [OPTIONS] PROGRAM [ARGUMENTS]\n\n"
+    "Runs an unmodified MPI program on Tutti's collectives. Its MPI is found from its libraries,\n"
+    "also behind a script or Python, or else from the launcher.\n",
+    options, LENGTH(options)};
+
+static bool arrange_preload(const host *stated, const finding *program, refusal *why)
+{
+    const linkage *loads = &program->linkage;
+    const char *user = program->user.text;
+    const host *expected = stated ? stated : launching_host();
+    if (program->sign == NO_SIGN)
+        return !stated || preload_tutti(stated, program, why);
+    if (!loads->host)
+        return refuse(why, "%.300s uses %.100s, an MPI ABI that Tutti has no library for", user,
+                      loads->soname);
+    if (expected && loads->host != expected)
+        return refuse(why, "%.300s uses %s (%.50s), but %s %s", user, loads->host->title,
+                      loads->soname, stated ? "--mpi says" : "the launcher belongs to",
+                      expected->title);
+    if (program->sign == SIGN_LINKED && !*loads->mpi.text)
+        return refuse(why, "%.300s needs %.100s, which is missing", user, loads->soname);
+    return preload_tutti(loads->host, program, why);
+}
+
+int command_run(int argc, char **argv)
+{
+    const host *stated = NULL;
+    refusal why;
+    const options_outcome outcome = take_options(&table, argc, argv, &stated, &why);
+    if (outcome != OPTIONS_TAKEN)
+        return answer_options(&table, outcome, &why);
+    char *const *command = argv + optind;
+    if (!*command) {
+        complain("name a program to run; see `tutti run --help`");
+        return EXIT_USAGE;
+    }
+
+    finding program;
+    detect_mpi(command, stated ? stated : launching_host(), &program);
+    if (!arrange_preload(stated, &program, &why)) {
+        /* A guess must not stop a program that may have no use for MPI. */
+        const bool is_certain = stated || program.sign == SIGN_LINKED;
+        complain("%s%s", why.text, is_certain ? "" : ". Running without Tutti");
+        if (is_certain)
+            return EXIT_REFUSED;
+    }
+    execvp(command[0], command);
+    const int cause = errno;
+    complain("cannot run %s: %s", command[0], strerror(cause));
+    return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
