@@ -21,18 +21,25 @@ static void print_heading(const bench_results *results, FILE *to)
             "speed-up", method->overlap ? "  Tutti overlap  host overlap" : "");
 }
 
+static const char *culprit(const cell *c)
+{
+    return !c->wrong[HOST] ? "Tutti" : c->wrong[TUTTI] ? "both Tutti and the host" : "the host";
+}
+
 void print_table(const bench_results *results, FILE *to)
 {
     print_heading(results, to);
     for (size_t i = 0; i < results->count; i++) {
         const cell *c = &results->cells[i];
         fprintf(to, "%-20s %8s", collective_name(c->collective), format_bytes(c->bytes).text);
-        if (c->samples)
+        if (is_comparable(c))
             fprintf(to, " %12.2f %12.2f %9.2f", c->microseconds[TUTTI], c->microseconds[HOST],
                     speedup(c));
+        else if (c->samples)
+            fprintf(to, "   WRONG RESULT from %s", culprit(c));
         else
             fputs("   skipped: the buffers would be too large", to);
-        if (c->samples && results->method.overlap)
+        if (is_comparable(c) && results->method.overlap)
             fprintf(to, " %13.0f%% %12.0f%%", 100 * c->overlap[TUTTI], 100 * c->overlap[HOST]);
         fputc('\n', to);
     }
@@ -56,11 +63,14 @@ static json_t *cell_json(const cell *c, bool overlap)
 {
     json_t *object = json_pack("{ss sI si}", "collective", collective_name(c->collective), "bytes",
                                (json_int_t)c->bytes, "samples", c->samples);
-    if (c->samples)
+    if (c->wrong[TUTTI] || c->wrong[HOST])
+        object = extended(object, json_pack("{sb sb}", "tutti_wrong", c->wrong[TUTTI], "host_wrong",
+                                            c->wrong[HOST]));
+    if (is_comparable(c))
         object =
             extended(object, json_pack("{sf sf sf}", "tutti_us", c->microseconds[TUTTI], "host_us",
                                        c->microseconds[HOST], "speedup", speedup(c)));
-    if (c->samples && overlap)
+    if (is_comparable(c) && overlap)
         object = extended(object, json_pack("{sf sf}", "tutti_overlap", c->overlap[TUTTI],
                                             "host_overlap", c->overlap[HOST]));
     return object;

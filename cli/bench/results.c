@@ -5,6 +5,11 @@
 
 const char *const form_names[FORMS] = {"blocking", "nonblocking", "persistent"};
 
+bool is_comparable(const cell *c)
+{
+    return c->samples && !c->wrong[TUTTI] && !c->wrong[HOST];
+}
+
 double speedup(const cell *of)
 {
     return of->microseconds[HOST] / of->microseconds[TUTTI];
@@ -16,7 +21,7 @@ bench_summary summarise(const bench_results *results)
     double sum = 0, measured = 0;
     for (size_t i = 0; i < results->count; i++) {
         const cell *c = &results->cells[i];
-        if (!c->samples)
+        if (!is_comparable(c))
             continue;
         sum += log(speedup(c));
         measured++;

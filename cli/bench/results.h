@@ -15,6 +15,7 @@ typedef struct {
     collective collective;
     size_t bytes; /* of one rank's block */
     int samples;  /* of each side; 0 if the cell's buffers were too large to measure it */
+    bool wrong[SIDES];
     double microseconds[SIDES];
     double overlap[SIDES]; /* the share of that time that work between start and wait can hide */
 } cell;
@@ -30,11 +31,13 @@ typedef struct {
 
 typedef struct {
     double geometric_mean;
-    const cell *worst; /* NULL if no cell was measured */
+    const cell *worst; /* NULL if no cell is comparable */
 } bench_summary;
 
 extern const char *const form_names[FORMS];
 
+/* Whether the cell was measured, and both sides were right. */
+bool is_comparable(const cell *c);
 double speedup(const cell *of);
 bench_summary summarise(const bench_results *results);
 

@@ -4,6 +4,8 @@
 
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -58,15 +60,33 @@ static double measure_clock_cost(const gate *g)
     return (double)-largest(g, -best, MPI_COMM_WORLD) / READINGS;
 }
 
+/* Nodes may be containers that share one machine's processors and memory. */
+static MPI_Comm split_by_machine(void)
+{
+    char boot_id[8] = "";
+    FILE *file = fopen("/proc/sys/kernel/random/boot_id", "r");
+    if (file && !fgets(boot_id, sizeof boot_id, file))
+        *boot_id = '\0';
+    if (file)
+        fclose(file);
+    MPI_Comm machine;
+    MPI_Comm_split(MPI_COMM_WORLD, (int)strtol(boot_id, NULL, 16), 0, &machine);
+    return machine;
+}
+
 static void survey_nodes(gate *g)
 {
+    MPI_Comm machine = split_by_machine();
+    int neighbours;
+    MPI_Comm_size(machine, &neighbours);
     cpu_set_t own, all;
     CPU_ZERO(&own);
     const bool known = sched_getaffinity(0, sizeof own, &own) == 0;
-    g->allreduce(&own, &all, sizeof own, MPI_BYTE, MPI_BOR, g->node);
-    g->crowded = !gate_all(g, !known || g->node_ranks <= CPU_COUNT(&all));
+    g->allreduce(&own, &all, sizeof own, MPI_BYTE, MPI_BOR, machine);
+    MPI_Comm_free(&machine);
+    g->crowded = !gate_all(g, !known || neighbours <= CPU_COUNT(&all));
     const int64_t memory = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    g->memory_share = (size_t)-largest(g, -memory / g->node_ranks, MPI_COMM_WORLD);
+    g->memory_share = (size_t)-largest(g, -memory / neighbours, MPI_COMM_WORLD);
     const int leads = g->node_rank == 0;
     g->allreduce(&leads, &g->nodes, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 }

@@ -81,6 +81,19 @@ static bool deliver(const bench_wishes *wishes, const bench_results *results)
     return written;
 }
 
+static bool tutti_was_right(const bench_results *results)
+{
+    for (size_t i = 0; i < results->count; i++) {
+        const cell *c = &results->cells[i];
+        if (c->wrong[TUTTI]) {
+            complain("WRONG RESULT in %s of %s bytes%s", collective_name(c->collective),
+                     format_bytes(c->bytes).text, c->wrong[HOST] ? ", as without Tutti" : "");
+            return false;
+        }
+    }
+    return true;
+}
+
 int main(int argc, char **argv)
 {
     bench_wishes wishes;
@@ -107,5 +120,7 @@ int main(int argc, char **argv)
         complain("%s", why.text);
     gate_close(&g);
     MPI_Finalize();
-    return g.rank != 0 || (ready && deliver(&wishes, &results)) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (g.rank == 0 && !(ready && deliver(&wishes, &results) && tutti_was_right(&results)))
+        return EXIT_FAILURE;
+    return EXIT_SUCCESS;
 }

@@ -1,36 +1,26 @@
 #include "bench/ranks/measure.h"
 
-#include "base/text.h"
 #include "bench/ranks/workload.h"
 
 #include <math.h>
 #include <sched.h>
-#include <stdlib.h>
 
 enum { MOST_ROOTS = 4, FEWEST_SAMPLES = 4, MOST_SAMPLES = 4096, WARM_UP_SHARE = 5 };
 
 typedef struct {
     gate *gate;
-    const cell *cell;
     workload work;
     entry_point entries[SIDES];
     int roots; /* they take turns, and are spread over the ranks */
     MPI_Request requests[SIDES][MOST_ROOTS];
     int salt;
+    bool wrong[SIDES];
     int64_t clock; /* when the last sample ended */
 } trial;
 
 static void choose_root(trial *t, int turn)
 {
     t->work.arguments.root = turn * t->work.ranks / t->roots;
-}
-
-static void stop_at_wrong_result(const trial *t, side of)
-{
-    complain("WRONG RESULT from %s: %s of %s bytes, root %d, on rank %d",
-             of == TUTTI ? "Tutti" : "the host", collective_name(t->cell->collective),
-             format_bytes(t->cell->bytes).text, t->work.arguments.root, t->gate->rank);
-    MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
 }
 
 /* Stands for a program's own work: it takes the processor, and never enters MPI. */
@@ -64,8 +54,7 @@ static double take_sample(trial *t, side of, int turn, int64_t work_ns)
     own.ended = gate_now(g);
     const interval whole = gate_pass(g, own).whole;
 
-    if (!workload_is_right(&t->work, t->salt))
-        stop_at_wrong_result(t, of);
+    t->wrong[of] |= !workload_is_right(&t->work, t->salt);
     t->clock = whole.ended;
     return fmax((double)(whole.ended - whole.began) - g->clock_cost, 1);
 }
@@ -119,7 +108,7 @@ static void time_cell(trial *t, const bench_method *method, cell *c)
 
 void measure_cell(gate *g, MPI_Comm comm, const bench_method *method, cell *c)
 {
-    trial t = {.gate = g, .cell = c, .roots = 1};
+    trial t = {.gate = g, .roots = 1};
     if (collective_has_root(c->collective))
         t.roots = g->ranks < MOST_ROOTS ? g->ranks : MOST_ROOTS;
     for (side s = 0; s < SIDES; s++)
@@ -135,6 +124,8 @@ void measure_cell(gate *g, MPI_Comm comm, const bench_method *method, cell *c)
         }
         gate_set_clocks(g);
         time_cell(&t, method, c);
+        for (side s = 0; s < SIDES; s++)
+            c->wrong[s] = !gate_all(g, !t.wrong[s]);
         for (int turn = 0; turn < persistent; turn++)
             for (side s = 0; s < SIDES; s++)
                 t.entries[s].free(&t.requests[s][turn]);

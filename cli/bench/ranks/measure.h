@@ -9,5 +9,5 @@
 #include "bench/results.h"
 
 /* Collective. Fills in the figures of a cell whose collective and bytes are set, the same on all
- * ranks. A wrong result aborts the job. */
+ * ranks. */
 void measure_cell(gate *g, MPI_Comm comm, const bench_method *method, cell *c);
