@@ -42,7 +42,7 @@ void runner_destroy(runner *r)
 
 run *run_create(runner *r, const call *c, const method *how)
 {
-    if (!r->spare && !(r->spare = malloc(sizeof *r->spare)))
+    if (!r->spare && !(r->spare = calloc(1, sizeof *r->spare)))
         return NULL;
     run *const x = r->spare;
     if (!(x->schedule = schedule_acquire(&r->schedules, &c->problem, how, MOST_STEPS_HELD)))
