@@ -1,1 +1,1 @@
-tutti_module(trigger tutti_call tutti_algorithms tutti_pool)
+tutti_module(trigger tutti_run tutti_pool)

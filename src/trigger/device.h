@@ -2,13 +2,16 @@
  * them. This is all that a device must supply, so a plug-in needs no other header of src/trigger.
  *
  * No function waits for another rank. Calls on one group never overlap in time; calls on different
- * groups may. A function that returns STATUS_PENDING did nothing, and is called again later. */
+ * groups may. A function that returns STATUS_PENDING did nothing, set no result, and is called
+ * again later. */
 #pragma once
 
 #include "base/status.h"
 #include "base/text.h"
 #include "kernels/reduce.h"
 #include "pool/pool.h"
+
+#include <stdatomic.h>
 
 typedef struct device device;
 typedef struct device_group device_group; /* the ranks of one communicator */
@@ -35,7 +38,7 @@ typedef struct {
     size_t largest_message, largest_atomic;
     size_t triggers;          /* how many may wait at once, over all groups */
     size_t smallest_attached; /* a smaller buffer is staged. SIZE_MAX: every buffer is */
-    size_t largest_staged;    /* the most that one rank may stage for one collective */
+    size_t largest_staged;    /* the largest buffer that can be staged */
     bool seeds;               /* windows may have a seed */
     bool spans_nodes;
 } device_limits;
@@ -134,4 +137,5 @@ typedef struct {
 struct device {
     const device_functions *functions;
     device_limits limits;
+    atomic_size_t triggers_reserved; /* 0 at first, and not the device's concern */
 };
