@@ -1,0 +1,195 @@
+#include "job.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include <cmocka.h>
+
+enum { PATIENCE_SECONDS = 40 };
+
+typedef struct job {
+    void (*body)(member *);
+    pthread_barrier_t barrier;
+    atomic_int failures;
+    device_card device_cards[MOST_RANKS];
+    group_card group_cards[MOST_RANKS];
+} job;
+
+void job_fail(const member *m, const char *format, ...)
+{
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (atomic_fetch_add(&m->job->failures, 1) < 10)
+        complain("rank %d of %d: %s", m->rank, m->ranks, text);
+}
+
+static void require(const member *m, bool holds, const char *otherwise)
+{
+    if (!holds) {
+        complain("rank %d of %d: %s", m->rank, m->ranks, otherwise);
+        abort();
+    }
+}
+
+void job_barrier(const member *m)
+{
+    pthread_barrier_wait(&m->job->barrier);
+}
+
+lane *job_lane(const member *m)
+{
+    lane *const l = lane_join(m->device, m->rank, m->ranks, &m->job->group_cards[m->rank]);
+    require(m, l, "cannot join");
+    job_barrier(m);
+    lane_connect(l, m->job->group_cards);
+    job_barrier(m);
+    return l;
+}
+
+static _Thread_local const device_functions *willing;
+static _Thread_local uint64_t mood;
+
+static status post_reluctantly(device_group *g, const device_operation *op)
+{
+    return draw(&mood) % 8 ? willing->post(g, op) : STATUS_PENDING;
+}
+
+static status expose_reluctantly(device_group *g, const exposure *x, window **w)
+{
+    return draw(&mood) % 8 ? willing->expose(g, x, w) : STATUS_PENDING;
+}
+
+static status make_counter_reluctantly(device_group *g, counter **c)
+{
+    return draw(&mood) % 8 ? willing->make_counter(g, c) : STATUS_PENDING;
+}
+
+static void hobble(const member *m, device_functions *reluctant)
+{
+    device_limits *const limits = &m->device->limits;
+    if (m->setting->triggers)
+        limits->triggers = m->setting->triggers;
+    if (!m->setting->like_a_card)
+        return;
+    limits->seeds = false;
+    limits->largest_atomic = smaller(limits->largest_atomic, 512);
+    limits->largest_message = smaller(limits->largest_message, 4096);
+    if (limits->smallest_attached != SIZE_MAX)
+        limits->smallest_attached = 0;
+    mood = m->rank;
+    willing = m->device->functions;
+    *reluctant = *willing;
+    reluctant->post = post_reluctantly;
+    reluctant->expose = expose_reluctantly;
+    reluctant->make_counter = make_counter_reluctantly;
+    m->device->functions = reluctant;
+}
+
+static void *live(void *argument)
+{
+    member *const m = argument;
+    const device_functions *const f = m->setting->functions;
+    const device_setup setup = {m->pool, m->setting->single_copy, m->rank};
+    refusal why = {""};
+    m->device = f->open(&setup, &m->job->device_cards[m->rank], &why);
+    require(m, m->device, why.text);
+    job_barrier(m);
+    require(m, f->connect(m->device, m->job->device_cards, m->ranks, &why), why.text);
+    device_functions reluctant;
+    hobble(m, &reluctant);
+    m->lane = job_lane(m);
+    m->job->body(m);
+    lane_leave(m->lane);
+    if (m->device->triggers_reserved)
+        job_fail(m, "triggers are still reserved");
+    job_barrier(m);
+    f->close(m->device);
+    return NULL;
+}
+
+void job_run(const setting *s, int ranks, void (*body)(member *))
+{
+    job j = {.body = body};
+    member members[MOST_RANKS];
+    pthread_t threads[MOST_RANKS];
+    pthread_barrier_init(&j.barrier, NULL, ranks);
+    const size_t share = s->share ? s->share : POOL_SHARE;
+    pool_ticket ticket;
+    pool *const first = s->shares_pool ? pool_create(1, ranks * share, &ticket)
+                                       : pool_create(ranks, share, &ticket);
+    for (int r = 0; r < ranks; r++) {
+        pool *const p = r && !s->shares_pool ? pool_join(&ticket, r) : first;
+        assert_non_null(p);
+        members[r] = (member){&j, r, ranks, s, p, .seed = ranks};
+    }
+    for (int r = 0; r < ranks; r++)
+        assert_int_equal(pthread_create(&threads[r], NULL, live, &members[r]), 0);
+    for (int r = 0; r < ranks; r++)
+        pthread_join(threads[r], NULL);
+    for (int r = 0; r < (s->shares_pool ? 1 : ranks); r++)
+        pool_close(members[r].pool);
+    pthread_barrier_destroy(&j.barrier);
+    assert_int_equal(j.failures, 0);
+}
+
+exercise exercise_start(const member *m, lane *l, trial t, method how)
+{
+    exercise e = {t, how, part_create(&t, m->rank), NULL};
+    const char *const obstacle = offload_obstacle(m->device, &e.part->call, &how);
+    require(m, !obstacle, obstacle);
+    e.offload = offload_create(l, &e.part->call, &how);
+    require(m, e.offload, "out of memory");
+    offload_start(e.offload);
+    return e;
+}
+
+static void fail_exercise(const member *m, const exercise *e, const char *how)
+{
+    job_fail(m, "%s %s, root %d, %zu bytes, in place %d: %s", collective_name(e->trial.collective),
+             method_format(&e->method).text, e->trial.root, e->trial.bytes, e->trial.in_place, how);
+}
+
+status exercise_wait(const member *m, const exercise *e)
+{
+    const time_t deadline = time(NULL) + PATIENCE_SECONDS;
+    status s;
+    while ((s = offload_advance(e->offload)) == STATUS_PENDING) {
+        sched_yield();
+        if (time(NULL) > deadline) {
+            fail_exercise(m, e, "hangs");
+            abort();
+        }
+    }
+    return s;
+}
+
+uint64_t exercise_finish(const member *m, exercise *e)
+{
+    if (exercise_wait(m, e) != STATUS_DONE)
+        fail_exercise(m, e, "failed");
+    else if (e->trial.reduction != SUM_OF_DOUBLES && !part_is_right(e->part))
+        fail_exercise(m, e, "wrong result");
+    const uint64_t digest = part_digest(e->part);
+    offload_destroy(e->offload);
+    part_free(e->part);
+    return digest;
+}
+
+method method_named(collective which, const char *text)
+{
+    method how;
+    refusal why;
+    if (!method_parse(which, text, &how, &why)) {
+        complain("%s", why.text);
+        abort();
+    }
+    return how;
+}

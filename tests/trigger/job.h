@@ -1,0 +1,48 @@
+/* Threads as the ranks of a job, each with its own device. */
+#pragma once
+
+#include "trial.h"
+#include "trigger/offload.h"
+
+enum { MOST_RANKS = 16 };
+
+/* A device, and how to hobble it. */
+typedef struct {
+    const device_functions *functions;
+    bool single_copy;
+    bool shares_pool; /* one mapping for all ranks, so that ThreadSanitizer can follow the data */
+    size_t share;     /* of the pool; 0: the usual */
+    size_t triggers;  /* 0: its own */
+    bool like_a_card; /* no seeds, small fragments, no staging by choice, and often "try later" */
+} setting;
+
+typedef struct {
+    struct job *job;
+    int rank, ranks;
+    const setting *setting;
+    pool *pool;
+    device *device;
+    lane *lane;
+    uint64_t seed; /* equal on all ranks at first */
+} member;
+
+/* Fails the test if any rank has called job_fail. */
+void job_run(const setting *s, int ranks, void (*body)(member *));
+__attribute__((format(printf, 2, 3))) void job_fail(const member *m, const char *format, ...);
+void job_barrier(const member *m);
+lane *job_lane(const member *m);
+
+typedef struct {
+    trial trial;
+    method method;
+    part *part;
+    offload *offload;
+} exercise;
+
+exercise exercise_start(const member *m, lane *l, trial t, method how);
+/* Ends the process if it hangs. */
+status exercise_wait(const member *m, const exercise *e);
+/* Waits, checks and frees. Returns a digest of the result. */
+uint64_t exercise_finish(const member *m, exercise *e);
+
+method method_named(collective which, const char *text);

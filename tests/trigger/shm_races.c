@@ -1,0 +1,8 @@
+/* The shm device under ThreadSanitizer. With staging, it sees all the data as well. */
+#include "suite.h"
+#include "trigger/devices/shm/shm.h"
+
+int main(void)
+{
+    return run_device_suite("races", (setting){&shm_device, .shares_pool = true}, true);
+}

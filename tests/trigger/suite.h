@@ -1,0 +1,7 @@
+/* What every device must pass. */
+#pragma once
+
+#include "job.h"
+
+/* Returns how many tests failed. A quick run has fewer ranks and repeats, for slow devices. */
+int run_device_suite(const char *name, setting device, bool quick);
