@@ -42,8 +42,8 @@ typedef struct {
     } parameters[PARAMETERS];
     const condition *when; /* NULL: always */
     bool between_groups;   /* for intercommunicators, and only for them */
-    /* Can be lowered to a triggered device. With segment=0 its plans then have no STEP_REDUCE,
-     * have copies only before or after all transfers, and end even if run a step at a time. */
+    /* Can be lowered to a triggered device. With segment=0 its plans then have no STEP_REDUCE, and
+     * copies only before or after all transfers. The trees end even if run a step at a time. */
     bool on_device;
 } algorithm;
 
@@ -57,6 +57,9 @@ typedef enum {
 
 extern const algorithm catalogue[ALGORITHMS];
 extern const size_t catalogue_length;
+
+/* Ignores letter case. A refusal lists the collectives. */
+bool parse_collective(const char *name, collective *result, refusal *why);
 
 /* These ignore letter case, and give NULL if there is none. */
 const algorithm *algorithm_named(collective which, const char *name);

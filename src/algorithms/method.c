@@ -16,6 +16,17 @@ const parameter_range parameter_ranges[PARAMETERS] = {
     [PARAMETER_FRAGMENT] = {"fragment", 0, (MiB * MiB), true},
 };
 
+bool parse_collective(const char *name, collective *result, refusal *why)
+{
+    *result = collective_named(name);
+    if (*result != COLLECTIVES)
+        return true;
+    refuse(why, "there is no collective '%.100s'; choose from", name);
+    for (collective which = 0; which < COLLECTIVES; which++)
+        refuse_more(why, "%s %s", which ? "," : "", collective_name(which));
+    return false;
+}
+
 const algorithm *algorithm_named(collective which, const char *name)
 {
     for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++)

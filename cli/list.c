@@ -1,0 +1,116 @@
+/* `tutti list`: the catalogue of algorithms. */
+#include "commands.h"
+
+#include "algorithms/catalogue.h"
+
+#include <getopt.h>
+#include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char help[] =
+    "usage: tutti list [--json] [COLLECTIVE]...\n\n"
+    "Prints the algorithms, each with Open MPI's number for it, its parameters at their defaults,\n"
+    "whether it can run on a triggered device, and when it applies. To force one:\n\n"
+    "    TUTTI_BCAST=chain:fanout=4,segment=32k mpirun -n 8 tutti run ./app\n\n"
+    "  --json  the same for programs, with the range of each parameter\n";
+
+static const char *when(const algorithm *a)
+{
+    return a->between_groups ? "between two groups" : a->when ? a->when->text : "always";
+}
+
+static void print_row(const algorithm *a)
+{
+    refusal number = {""}, parameters = {""};
+    if (a->number)
+        refuse(&number, "%d", a->number);
+    for (parameter i = 0; i < PARAMETERS; i++)
+        if (a->parameters[i].taken)
+            refuse_more(&parameters, "%s%s=%s", *parameters.text ? "," : "",
+                        parameter_ranges[i].name, format_bytes(a->parameters[i].preset).text);
+    printf("  %-19s %-3s %-19s %-7s %s\n", a->name, number.text, parameters.text,
+           a->on_device ? "yes" : "", when(a));
+}
+
+static void print_table(const bool *wanted)
+{
+    printf("  %-19s %-3s %-19s %-7s %s\n", "algorithm", "no.", "parameters", "device", "applies");
+    for (collective which = 0; which < COLLECTIVES; which++) {
+        if (!wanted[which])
+            continue;
+        puts(collective_name(which));
+        for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++)
+            if (a->collective == which)
+                print_row(a);
+    }
+    const char *separator = "\nRanges: ";
+    for (const parameter_range *r = parameter_ranges; r < parameter_ranges + PARAMETERS; r++) {
+        if (!r->is_bytes)
+            printf("%s%s %zu to %zu", separator, r->name, r->least, r->most);
+        separator = ", ";
+    }
+    puts(
+        ". segment=0 means one piece.\nThose for a device also take on=device and fragment=BYTES.");
+}
+
+/* NULL if memory ran out. */
+static json_t *as_json(const algorithm *a)
+{
+    json_t *parameters = json_object();
+    for (parameter i = 0; i < PARAMETERS; i++) {
+        const parameter_range *r = &parameter_ranges[i];
+        if (algorithm_takes(a, i) &&
+            json_object_set_new(parameters, r->name,
+                                json_pack("{sIsIsI}", "default",
+                                          (json_int_t)a->parameters[i].preset, "least",
+                                          (json_int_t)r->least, "most", (json_int_t)r->most))) {
+            json_decref(parameters);
+            return NULL;
+        }
+    }
+    return json_pack("{sssssisosssbsb}", "collective", collective_name(a->collective), "name",
+                     a->name, "number", a->number, "parameters", parameters, "applies", when(a),
+                     "between_groups", a->between_groups, "on_device", a->on_device);
+}
+
+static int print_json(const bool *wanted)
+{
+    json_t *all = json_array();
+    bool whole = true;
+    for (const algorithm *a = catalogue; whole && a < catalogue + catalogue_length; a++)
+        whole = !wanted[a->collective] || !json_array_append_new(all, as_json(a));
+    whole = whole && !json_dumpf(all, stdout, JSON_INDENT(2)) && puts("") >= 0;
+    json_decref(all);
+    if (!whole)
+        complain("list: could not write the catalogue");
+    return whole ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int command_list(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'}, {"help", no_argument, NULL, 'h'}, {0}};
+    bool json = false, wanted[COLLECTIVES];
+    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1; json = true) {
+        if (option == 'h')
+            return fputs(help, stdout) < 0;
+        if (option == '?')
+            return EXIT_USAGE;
+    }
+    memset(wanted, optind == argc, sizeof wanted);
+    for (int i = optind; i < argc; i++) {
+        collective which;
+        refusal why;
+        if (!parse_collective(argv[i], &which, &why)) {
+            complain("list: %s", why.text);
+            return EXIT_USAGE;
+        }
+        wanted[which] = true;
+    }
+    if (json)
+        return print_json(wanted);
+    print_table(wanted);
+    return EXIT_SUCCESS;
+}

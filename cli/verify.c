@@ -1,0 +1,180 @@
+/* `tutti verify`: proves the catalogue's plans on many cases, with no MPI job. */
+#include "commands.h"
+
+#include "simulate/sweep.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Up to FEW_RANKS every case is run, up to SOME_RANKS a sample, and beyond that a smaller one. */
+enum { FEW_RANKS = 8, SOME_RANKS = 64, MOST_RANKS = 4096, SAMPLE = 12, SMALL_SAMPLE = 3 };
+#define LARGEST_SIZE (MiB * MiB / 16)
+
+static const char help[] =
+    "usage: tutti verify [OPTIONS] [COLLECTIVE[=ALGORITHM[:KEY=VALUE,...]]]...\n\n"
+    "Runs all ranks' plans symbolically. For each case it shows the right result, each\n"
+    "contribution once and in order, no deadlock even if sends wait, no race, no access out of\n"
+    "bounds and no message left over. It proves the cases that it runs. With no names it covers\n"
+    "the catalogue. Parameters vary from case to case unless some are given.\n\n"
+    "  --ranks N[-M]  rank counts, up to 4096 (default 1-64)\n"
+    "  --root R       only this root\n"
+    "  --bytes SIZE   only this size of vector or block, up to 64G (default: 0 to past 5G)\n"
+    "  --cases N      at most N cases for each algorithm and rank count\n"
+    "                 (default: all up to 8 ranks, 12 up to 64, and 3 beyond)\n\n"
+    "example: tutti verify --ranks 1000-1024 bcast=chain:fanout=4,segment=32k allreduce\n";
+
+typedef struct {
+    int fewest, most, root;
+    size_t bytes, cases; /* 0 cases: by rank count */
+} scope;
+
+typedef struct {
+    size_t algorithms, cases, failures;
+} totals;
+
+/* Reads a number within the bounds, and moves *text past it. */
+static bool read_number(const char **text, int least, int most, int *number)
+{
+    char *end;
+    const long value = strtol(*text, &end, 10);
+    if (end == *text || value < least || value > most)
+        return false;
+    *number = (int)value;
+    *text = end;
+    return true;
+}
+
+static bool read_ranks(const char *text, scope *s)
+{
+    if (!read_number(&text, 1, MOST_RANKS, &s->fewest))
+        return false;
+    s->most = s->fewest;
+    if (*text != '-')
+        return !*text;
+    text++;
+    return read_number(&text, s->fewest, MOST_RANKS, &s->most) && !*text;
+}
+
+static bool read_option(int option, const char *text, scope *s, refusal *why)
+{
+    const char *rest = text;
+    int cases;
+    switch (option) {
+    case 'n':
+        return read_ranks(text, s) ||
+               refuse(why, "--ranks needs N or N-M, rising from 1 to %d, not '%.100s'", MOST_RANKS,
+                      text);
+    case 'r':
+        return (read_number(&rest, 0, MOST_RANKS - 1, &s->root) && !*rest) ||
+               refuse(why, "--root needs a rank, not '%.100s'", text);
+    case 'b':
+        return (parse_bytes(text, &s->bytes) && s->bytes <= LARGEST_SIZE) ||
+               refuse(why, "--bytes needs a size such as 64k, up to 64G, not '%.100s'", text);
+    default:
+        if (!read_number(&rest, 1, INT32_MAX, &cases) || *rest)
+            return refuse(why, "--cases needs a positive number, not '%.100s'", text);
+        s->cases = (size_t)cases;
+        return true;
+    }
+}
+
+static size_t cases_at(const scope *s, int ranks)
+{
+    if (s->cases)
+        return s->cases;
+    return ranks <= FEW_RANKS ? SIZE_MAX : ranks <= SOME_RANKS ? SAMPLE : SMALL_SAMPLE;
+}
+
+static void verify_method(const scope *s, method how, bool keeps_parameters, totals *sum)
+{
+    size_t cases = 0;
+    refusal why;
+    bool right = true;
+    for (int ranks = s->fewest; right && ranks <= s->most; ranks++) {
+        const sweep w = {how,      keeps_parameters,   ranks, s->root,
+                         s->bytes, cases_at(s, ranks), verify};
+        right = s->root >= ranks || sweep_run(&w, &cases, &why);
+    }
+    printf("%-20s %-20s %6zu cases  %s\n", collective_name(how.algorithm->collective),
+           keeps_parameters ? method_format(&how).text : how.algorithm->name, cases,
+           !right  ? "FAILED"
+           : cases ? "ok"
+                   : "does not apply");
+    fflush(stdout);
+    if (!right)
+        complain("%s", why.text);
+    sum->algorithms += cases > 0;
+    sum->cases += cases;
+    sum->failures += !right;
+}
+
+/* What an argument names. COLLECTIVES, and a method with no algorithm, stand for all. */
+typedef struct {
+    collective collective;
+    method how;
+    bool keeps_parameters;
+} selection;
+
+static bool read_selection(const char *text, selection *chosen, refusal *why)
+{
+    const size_t length = strcspn(text, "=");
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)smaller(length, sizeof name - 1), text);
+    *chosen = (selection){.keeps_parameters = strchr(text, ':')};
+    return parse_collective(name, &chosen->collective, why) &&
+           (!text[length] ||
+            method_parse(chosen->collective, text + length + 1, &chosen->how, why));
+}
+
+static void verify_selection(const scope *s, const selection *chosen, totals *sum)
+{
+    if (chosen->how.algorithm) {
+        verify_method(s, chosen->how, chosen->keeps_parameters, sum);
+        return;
+    }
+    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++)
+        if (chosen->collective == COLLECTIVES || chosen->collective == a->collective)
+            verify_method(s, method_of(a), false, sum);
+}
+
+static int misuse(const refusal *why)
+{
+    complain("verify: %s", why->text);
+    return EXIT_USAGE;
+}
+
+int command_verify(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"ranks", required_argument, NULL, 'n'}, {"root", required_argument, NULL, 'r'},
+        {"bytes", required_argument, NULL, 'b'}, {"cases", required_argument, NULL, 'c'},
+        {"help", no_argument, NULL, 'h'},        {0}};
+    scope s = {1, SOME_RANKS, NOBODY, ANY_SIZE, 0};
+    refusal why;
+    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+        if (option == 'h')
+            return fputs(help, stdout) < 0;
+        if (option == '?')
+            return EXIT_USAGE;
+        if (!read_option(option, optarg, &s, &why))
+            return misuse(&why);
+    }
+    selection chosen = {.collective = COLLECTIVES};
+    for (int i = optind; i < argc; i++)
+        if (!read_selection(argv[i], &chosen, &why))
+            return misuse(&why);
+
+    totals sum = {0};
+    if (optind == argc)
+        verify_selection(&s, &chosen, &sum);
+    for (int i = optind; i < argc && read_selection(argv[i], &chosen, &why); i++)
+        verify_selection(&s, &chosen, &sum);
+    if (!sum.cases) {
+        refuse(&why, "nothing was proved: no case fits these ranks, root and algorithms");
+        return misuse(&why);
+    }
+    printf("%zu algorithms, %zu cases, %zu failed\n", sum.algorithms, sum.cases, sum.failures);
+    return sum.failures ? EXIT_FAILURE : EXIT_SUCCESS;
+}

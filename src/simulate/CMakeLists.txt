@@ -1,0 +1,1 @@
+tutti_module(simulate tutti_algorithms)

@@ -1,0 +1,99 @@
+#include "simulate/sweep.h"
+
+/* No size is tried unasked with parameters that would cut it into more segments than this. */
+enum { MOST_SEGMENTS = 1024 };
+
+/* Reads a case's number as digits, one for each choice. */
+typedef struct {
+    uint64_t rest, cases;
+} chooser;
+
+static size_t choose(chooser *c, size_t options)
+{
+    const size_t digit = (size_t)(c->rest % options);
+    c->rest /= options;
+    c->cases *= options;
+    return digit;
+}
+
+static void choose_size(chooser *c, const sweep *w, scenario *s)
+{
+    const size_t odd_unit = 12, n = (size_t)w->ranks;
+    const bool reduces = collective_reduces(s->collective);
+    if (w->bytes != ANY_SIZE) {
+        s->bytes = w->bytes;
+        s->unit = reduces && w->bytes % 8 == 0 ? 8 : 1;
+        return;
+    }
+    s->unit = reduces ? odd_unit : 1;
+    const size_t units[] = {0, 1, n - 1, 7 * n + 3, 4099, 5 * KiB * MiB / s->unit + 1};
+    s->bytes = s->collective == BARRIER ? 0 : units[choose(c, LENGTH(units))] * s->unit;
+}
+
+static scenario choose_scenario(chooser *c, const sweep *w)
+{
+    const algorithm *a = w->how.algorithm;
+    scenario s = {.collective = a->collective, .ranks = w->ranks, .commutes = true};
+    if (a->between_groups) {
+        const int sizes[] = {1, w->ranks, w->ranks / 2 + 1, w->ranks + 3};
+        s.remote_ranks = sizes[choose(c, LENGTH(sizes))];
+    }
+    if (collective_has_root(s.collective))
+        s.root = w->root == NOBODY ? (int)choose(c, (size_t)w->ranks) : w->root;
+    if (collective_reduces(s.collective))
+        s.commutes = choose(c, 2);
+    if (scenario_allows_in_place(&s))
+        s.in_place = choose(c, 2);
+    choose_size(c, w, &s);
+    return s;
+}
+
+static method choose_method(chooser *c, const sweep *w, size_t bytes)
+{
+    /* Segments: none, too long, enough to reuse scratch, and enough for two laps of a small ring.
+     */
+    const size_t laps = 2 * smaller((size_t)w->ranks, 8) + 1;
+    const size_t options[PARAMETERS][4] = {
+        [PARAMETER_RADIX] = {2, 3, 4, 7},
+        [PARAMETER_FANOUT] = {1, 2, 4, 7},
+        [PARAMETER_WINDOW] = {1, 2, 8, 100},
+        [PARAMETER_SEGMENT] = {0, bytes + 1, bytes / 7 + 1, bytes / laps + 1},
+    };
+    method how = w->how;
+    for (parameter i = 0; i < PARAMETERS && !w->keeps_parameters; i++)
+        if (how.algorithm->parameters[i].taken)
+            how.value[i] = options[i][choose(c, LENGTH(options[i]))];
+    return how;
+}
+
+static uint64_t scrambled(uint64_t x)
+{
+    for (int i = 0; i < 2; i++)
+        x = (x ^ x >> 31) * UINT64_C(0x9e3779b97f4a7c15);
+    return x ^ x >> 29;
+}
+
+bool sweep_run(const sweep *w, size_t *count, refusal *why)
+{
+    chooser all = {0, 1};
+    choose_method(&all, w, choose_scenario(&all, w).bytes);
+    const bool samples = all.cases > w->cases;
+    /* A sample draws again for a case that does not suit, but not for ever. */
+    const uint64_t draws = samples ? 16 * (uint64_t)w->cases : all.cases;
+    size_t ran = 0;
+    for (uint64_t i = 0; i < draws && ran < w->cases; i++) {
+        chooser c = {samples ? scrambled(i << 16 | (uint64_t)w->ranks) : i, 1};
+        const scenario s = choose_scenario(&c, w);
+        const method how = choose_method(&c, w, s.bytes);
+        const size_t segments =
+            segment_count((span){.bytes = s.bytes}, how.value[PARAMETER_SEGMENT]);
+        if (!scenario_suits(&s, how.algorithm) ||
+            (w->bytes == ANY_SIZE && segments > MOST_SEGMENTS))
+            continue;
+        ran++;
+        ++*count;
+        if (!w->check(&s, &how, why))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,15 @@
+/* Runs all ranks' plans for one scenario symbolically, under the harshest rules that a runner and
+ * a host may have: the smallest window, and every send waiting for its receive. */
+#pragma once
+
+#include "algorithms/catalogue.h"
+#include "simulate/scenario.h"
+
+/* Whether the algorithm applies to the scenario. */
+bool scenario_suits(const scenario *s, const algorithm *a);
+
+/* A failure names the method, the scenario, the rank and the step. */
+bool verify(const scenario *s, const method *how, refusal *why);
+
+/* The same, where moreover a step starts only when the one before has ended. */
+bool verify_step_by_step(const scenario *s, const method *how, refusal *why);
