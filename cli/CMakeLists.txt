@@ -12,7 +12,7 @@ list(GET TUTTI_HOSTS 0 default_host)
 target_compile_definitions(tutti_cli PRIVATE DEFAULT_HOST="${default_host}")
 
 add_executable(tutti ${sources})
-target_link_libraries(tutti PRIVATE tutti_cli PkgConfig::HWLOC)
+target_link_libraries(tutti PRIVATE tutti_cli tutti_simulate PkgConfig::HWLOC)
 install(TARGETS tutti DESTINATION bin)
 
 foreach(host ${TUTTI_HOSTS})

@@ -1,5 +1,6 @@
 /* `tutti list`: the catalogue of algorithms. */
 #include "commands.h"
+#include "options.h"
 
 #include "algorithms/catalogue.h"
 
@@ -9,12 +10,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char help[] =
+static const char usage[] =
     "usage: tutti list [--json] [COLLECTIVE]...\n\n"
     "Prints the algorithms, each with Open MPI's number for it, its parameters at their defaults,\n"
     "whether it can run on a triggered device, and when it applies. To force one:\n\n"
-    "    TUTTI_BCAST=chain:fanout=4,segment=32k mpirun -n 8 tutti run ./app\n\n"
-    "  --json  the same for programs, with the range of each parameter\n";
+    "    TUTTI_BCAST=chain:fanout=4,segment=32k mpirun -n 8 tutti run ./app\n";
+
+static bool take_json(void *json, const command_option *o, const char *value, refusal *why)
+{
+    (void)o, (void)value, (void)why;
+    return *(bool *)json = true;
+}
+
+static const command_option options[] = {
+    {"json", 0, NO_VALUE, NULL, "the same for programs, with each parameter's range", take_json,
+     NULL},
+};
+
+static const option_table table = {"list", usage, options, LENGTH(options)};
 
 static const char *when(const algorithm *a)
 {
@@ -90,19 +103,14 @@ static int print_json(const bool *wanted)
 
 int command_list(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"json", no_argument, NULL, 'j'}, {"help", no_argument, NULL, 'h'}, {0}};
     bool json = false, wanted[COLLECTIVES];
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1; json = true) {
-        if (option == 'h')
-            return fputs(help, stdout) < 0;
-        if (option == '?')
-            return EXIT_USAGE;
-    }
+    refusal why;
+    const options_outcome outcome = take_options(&table, argc, argv, &json, &why);
+    if (outcome != OPTIONS_TAKEN)
+        return answer_options(&table, outcome, &why);
     memset(wanted, optind == argc, sizeof wanted);
     for (int i = optind; i < argc; i++) {
         collective which;
-        refusal why;
         if (!parse_collective(argv[i], &which, &why)) {
             complain("list: %s", why.text);
             return EXIT_USAGE;

@@ -1,5 +1,6 @@
 /* `tutti verify`: proves the catalogue's plans on many cases, with no MPI job. */
 #include "commands.h"
+#include "options.h"
 
 #include "simulate/sweep.h"
 
@@ -12,22 +13,19 @@
 enum { FEW_RANKS = 8, SOME_RANKS = 64, MOST_RANKS = 4096, SAMPLE = 12, SMALL_SAMPLE = 3 };
 #define LARGEST_SIZE (MiB * MiB / 16)
 
-static const char help[] =
+static const char usage[] =
     "usage: tutti verify [OPTIONS] [COLLECTIVE[=ALGORITHM[:KEY=VALUE,...]]]...\n\n"
     "Runs all ranks' plans symbolically. For each case it shows the right result, each\n"
     "contribution once and in order, no deadlock even if sends wait, no race, no access out of\n"
     "bounds and no message left over. It proves the cases that it runs. With no names it covers\n"
-    "the catalogue. Parameters vary from case to case unless some are given.\n\n"
-    "  --ranks N[-M]  rank counts, up to 4096 (default 1-64)\n"
-    "  --root R       only this root\n"
-    "  --bytes SIZE   only this size of vector or block, up to 64G (default: 0 to past 5G)\n"
-    "  --cases N      at most N cases for each algorithm and rank count\n"
-    "                 (default: all up to 8 ranks, 12 up to 64, and 3 beyond)\n\n"
-    "example: tutti verify --ranks 1000-1024 bcast=chain:fanout=4,segment=32k allreduce\n";
+    "the catalogue. Parameters vary from case to case unless some are given. It runs all\n"
+    "its cases up to 8 ranks, 12 for each count up to 64, and 3 beyond.\n\n"
+    "    tutti verify --ranks 1000-1024 bcast=chain:fanout=4,segment=32k allreduce\n";
 
 typedef struct {
     int fewest, most, root;
-    size_t bytes, cases; /* 0 cases: by rank count */
+    size_t bytes;
+    int cases; /* 0: by rank count */
 } scope;
 
 typedef struct {
@@ -57,33 +55,47 @@ static bool read_ranks(const char *text, scope *s)
     return read_number(&text, s->fewest, MOST_RANKS, &s->most) && !*text;
 }
 
-static bool read_option(int option, const char *text, scope *s, refusal *why)
+static bool take_ranks(void *to, const command_option *o, const char *text, refusal *why)
+{
+    return read_ranks(text, to) ||
+           refuse(why, "--%s needs N or N-M, rising from 1 to %d, not '%.100s'", o->name,
+                  MOST_RANKS, text);
+}
+
+static bool take_root(void *to, const command_option *o, const char *text, refusal *why)
 {
     const char *rest = text;
-    int cases;
-    switch (option) {
-    case 'n':
-        return read_ranks(text, s) ||
-               refuse(why, "--ranks needs N or N-M, rising from 1 to %d, not '%.100s'", MOST_RANKS,
-                      text);
-    case 'r':
-        return (read_number(&rest, 0, MOST_RANKS - 1, &s->root) && !*rest) ||
-               refuse(why, "--root needs a rank, not '%.100s'", text);
-    case 'b':
-        return (parse_bytes(text, &s->bytes) && s->bytes <= LARGEST_SIZE) ||
-               refuse(why, "--bytes needs a size such as 64k, up to 64G, not '%.100s'", text);
-    default:
-        if (!read_number(&rest, 1, INT32_MAX, &cases) || *rest)
-            return refuse(why, "--cases needs a positive number, not '%.100s'", text);
-        s->cases = (size_t)cases;
-        return true;
-    }
+    return (read_number(&rest, 0, MOST_RANKS - 1, &((scope *)to)->root) && !*rest) ||
+           refuse(why, "--%s needs a rank, not '%.100s'", o->name, text);
 }
+
+static bool take_bytes(void *to, const command_option *o, const char *text, refusal *why)
+{
+    scope *s = to;
+    return (parse_bytes(text, &s->bytes) && s->bytes <= LARGEST_SIZE) ||
+           refuse(why, "--%s needs a size such as 64k, up to 64G, not '%.100s'", o->name, text);
+}
+
+static bool take_cases(void *to, const command_option *o, const char *text, refusal *why)
+{
+    return parse_count(o, text, INT32_MAX, &((scope *)to)->cases, why);
+}
+
+static const command_option options[] = {
+    {"ranks", 'n', NEEDS_VALUE, "N[-M]", "rank counts, up to 4096 (default 1-64)", take_ranks,
+     NULL},
+    {"root", 0, NEEDS_VALUE, "R", "only this root", take_root, NULL},
+    {"bytes", 0, NEEDS_VALUE, "SIZE", "only this size of vector or block, up to 64G", take_bytes,
+     NULL},
+    {"cases", 0, NEEDS_VALUE, "N", "at most N for each algorithm and rank count", take_cases, NULL},
+};
+
+static const option_table table = {"verify", usage, options, LENGTH(options)};
 
 static size_t cases_at(const scope *s, int ranks)
 {
     if (s->cases)
-        return s->cases;
+        return (size_t)s->cases;
     return ranks <= FEW_RANKS ? SIZE_MAX : ranks <= SOME_RANKS ? SAMPLE : SMALL_SAMPLE;
 }
 
@@ -119,6 +131,8 @@ typedef struct {
 
 static bool read_selection(const char *text, selection *chosen, refusal *why)
 {
+    if (*text == '-')
+        return refuse(why, "options such as %.100s go before the names", text);
     const size_t length = strcspn(text, "=");
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)smaller(length, sizeof name - 1), text);
@@ -147,20 +161,11 @@ static int misuse(const refusal *why)
 
 int command_verify(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"ranks", required_argument, NULL, 'n'}, {"root", required_argument, NULL, 'r'},
-        {"bytes", required_argument, NULL, 'b'}, {"cases", required_argument, NULL, 'c'},
-        {"help", no_argument, NULL, 'h'},        {0}};
     scope s = {1, SOME_RANKS, NOBODY, ANY_SIZE, 0};
     refusal why;
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
-        if (option == 'h')
-            return fputs(help, stdout) < 0;
-        if (option == '?')
-            return EXIT_USAGE;
-        if (!read_option(option, optarg, &s, &why))
-            return misuse(&why);
-    }
+    const options_outcome outcome = take_options(&table, argc, argv, &s, &why);
+    if (outcome != OPTIONS_TAKEN)
+        return answer_options(&table, outcome, &why);
     selection chosen = {.collective = COLLECTIVES};
     for (int i = optind; i < argc; i++)
         if (!read_selection(argv[i], &chosen, &why))
