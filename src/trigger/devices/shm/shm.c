@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* Below this, two more copies cost less than a system call. */
-#define SMALLEST_SINGLE_COPY (16 * KiB)
+#define SMALLEST_SINGLE_COPY (32 * KiB)
 #define LARGEST_IN_POOL (64 * MiB)
 enum { TRIGGERS = 4096 };
 
@@ -226,8 +226,9 @@ static bool help(device_group *g, claim_end end)
             continue;
         const pool_ref windows = end == FROM_FRONT ? g->neighbours[c->peer].windows
                                                    : atomic_load(&g->mailboxes[c->peer].windows);
-        if (windows && execute_piece(&g->executor,
-                                     (shared_window *)reach(&g->executor, windows) + c->slot, end))
+        /* A receiver that has ended may have taken its segment of the pool with it. */
+        shared_window *const all = windows ? pool_address(g->shm->pool, windows) : NULL;
+        if (all && execute_piece(&g->executor, all + c->slot, end))
             return true;
     }
     return false;
