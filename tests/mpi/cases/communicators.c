@@ -1,0 +1,68 @@
+/* Collectives between groups, and beside the program's own messages. */
+#include "cases/cases.h"
+
+/* World ranks below `cut` face the others. The two sides send blocks of different lengths. */
+static void exercise_intercomm(int cut, int n)
+{
+    int low = rank < cut, first = low ? cut : 0, end = low ? size : cut;
+    int sent = low ? n : n + 1, taken = low ? n + 1 : n;
+    int root = !low ? cut - 1 : rank == cut - 1 ? MPI_ROOT : MPI_PROC_NULL;
+    int *mine = my_ints(n + 1), *got = my_ints(n), *blocks = blank_ints(size * (n + 1));
+    MPI_Comm side, inter;
+    MPI_Comm_split(WORLD, low, rank, &side);
+    MPI_Intercomm_create(side, 0, WORLD, first, 5, &inter);
+
+    MPI_Bcast(got, n, MPI_INT, root, inter);
+    expect("bcast", got, 1, low ? rank : cut - 1, 0, n);
+    MPI_Reduce(mine, got, n, MPI_INT, MPI_SUM, root, inter);
+    MPI_Gather(mine, n, MPI_INT, blocks, n, MPI_INT, root, inter);
+    if (root == MPI_ROOT) {
+        expect_sum("reduce", got, 1, first, end, 0, n);
+        for (int who = first; who < end; who++)
+            expect("gather", blocks + (who - first) * n, 1, who, 0, n);
+    }
+    MPI_Allreduce(mine, got = blank_ints(n), n, MPI_INT, MPI_SUM, inter);
+    expect_sum("allreduce", got, 1, first, end, 0, n);
+    MPI_Allgather(mine, sent, MPI_INT, blocks, taken, MPI_INT, inter);
+    for (int who = first; who < end; who++)
+        expect("allgather", blocks + (who - first) * taken, 1, who, 0, taken);
+    MPI_Barrier(inter);
+    MPI_Comm_free(&inter);
+    MPI_Comm_free(&side);
+    release_buffers();
+}
+
+static void intercomm_unequal(void)
+{
+    for (int cut = 1; cut < size; cut++)
+        EACH_LENGTH(n)
+    exercise_intercomm(cut, n);
+}
+
+/* A library's own messages must be invisible to the user's wildcard receives and probes. */
+static void wildcard_isolation(void)
+{
+    int got = -1, seen, sum, one = 1;
+    MPI_Request receive, request;
+    MPI_Status status;
+    MPI_Irecv(&got, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &receive);
+    EACH_LENGTH(n)
+    exercise(WORLD, n);
+    MPI_Iallreduce(&one, &sum, 1, MPI_INT, MPI_SUM, WORLD, &request);
+    for (int done = 0; !done; MPI_Test(&request, &done, MPI_STATUS_IGNORE)) {
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &seen, MPI_STATUS_IGNORE);
+        CHECK(!seen, "a probe saw a collective's message");
+    }
+    CHECK(sum == size, "iallreduce gave %d", sum);
+    MPI_Barrier(WORLD);
+    MPI_Send(&rank, 1, MPI_INT, (rank + 1) % size, 42, WORLD);
+    MPI_Wait(&receive, &status);
+    CHECK(status.MPI_TAG == 42 && got == (rank + size - 1) % size,
+          "the wildcard receive took %d with tag %d", got, status.MPI_TAG);
+}
+
+const test_case communicators[] = {
+    CASE(intercomm_unequal, 2),
+    CASE(wildcard_isolation, 1),
+    {0},
+};

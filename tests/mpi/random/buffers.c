@@ -1,0 +1,165 @@
+/* Lays a trial's blocks out in memory, fills them, and checks every byte afterwards. */
+#include "random/trial.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Data repeats after a prime number of items, so that a long block costs little to work out. */
+enum { PERIOD = 251 };
+
+static bool has_displacements(const trial *t, const side *s)
+{
+    const collective c = t->collective;
+    return c == ALLTOALLV || c == ALLTOALLW ||
+           (s == &t->send ? c == SCATTERV : c == GATHERV || c == ALLGATHERV);
+}
+
+static shape draw_shape(const trial *t, bool no_items, dice *d)
+{
+    const bool reduces = collective_reduces(t->collective);
+    if ((reduces && t->reduction < USER_COMMUTING) || t->options->tame)
+        return PLAIN;
+    if (no_items && one_in(d, 2))
+        return EMPTY;
+    return one_in(d, 3) ? PLAIN : (shape)below(d, EMPTY);
+}
+
+static void choose_views(const trial *t, side *s, dice d)
+{
+    const bool one_each = t->collective == ALLTOALLW;
+    for (int k = 0; k < s->block_count; k++) {
+        block *const b = &s->blocks[k];
+        if (k == 0 || one_each) {
+            const bool no_items = one_each ? !b->items : !t->items && t->spread != SKEWED;
+            s->views[s->view_count++] =
+                make_view(t->basis, draw_shape(t, no_items, &d), t->grain, &d);
+        }
+        b->view = &s->views[s->view_count - 1];
+        b->count = b->view->items ? b->items / b->view->items : 3;
+    }
+}
+
+static void place_blocks(const trial *t, side *s, dice *d)
+{
+    const bool scattered = has_displacements(t, s) && !one_in(d, 4);
+    int order[MAX_RANKS];
+    shuffle(d, order, s->block_count);
+    ptrdiff_t at = scattered && !t->options->tame ? -below(d, 3) * s->views[0].extent : 0;
+    ptrdiff_t low = 0, high = 0;
+    for (int k = 0; k < s->block_count; k++) {
+        block *const b = &s->blocks[scattered ? order[k] : k];
+        const view *const v = b->view;
+        b->place = t->collective == ALLTOALLW ? at - v->low : at;
+        const ptrdiff_t end = b->place + (b->count ? (b->count - 1) * v->extent + v->high : 0);
+        low = b->place + v->low < low ? b->place + v->low : low;
+        high = end > high ? end : high;
+        at = t->collective == ALLTOALLW ? end : at + b->count * v->extent;
+        at += scattered ? below(d, 2) * v->extent : 0;
+    }
+    /* No more alignment than the items need. */
+    const size_t skew =
+        (size_t)below(d, 4) * larger(t->basis->fields[0].size, t->basis->fields[1].size);
+    s->bytes = GUARD + skew + (size_t)(high - low) + GUARD;
+    s->memory = memset(allocate(s->bytes), BLANK_BYTE, s->bytes);
+    s->origin = s->memory + GUARD + skew - low;
+}
+
+void lay_out_buffers(trial *t)
+{
+    dice own = dice_for(t->dice, MAX_RANKS + 1 + rank);
+    side *const sides[] = {&t->send, &t->receive};
+    for (int i = 0; i < COUNT(sides); i++) {
+        /* A reduction has one datatype, for both buffers and all ranks. */
+        choose_views(t, sides[i], collective_reduces(t->collective) ? t->dice : roll(&own));
+        place_blocks(t, sides[i], &own);
+    }
+}
+
+static item item_of(const trial *t, int from, int to, int index)
+{
+    dice d = dice_for(t->dice + (uint64_t)t->round,
+                      ((from + 1) * 256 + to + 1) * PERIOD + index % PERIOD);
+    return draw_item(t->basis, &d);
+}
+
+static void work_out(const trial *t, content c, int items, item values[PERIOD])
+{
+    for (int i = 0; i < PERIOD && i < items; i++) {
+        values[i] = item_of(t, c.kind == DATA ? c.from : t->team->peers[0], c.to, c.skip + i);
+        for (int k = 1; c.kind == COMBINED && k < c.from; k++)
+            values[i] = combine_items(t->basis, t->reduction, values[i],
+                                      item_of(t, t->team->peers[k], c.to, c.skip + i));
+    }
+}
+
+typedef enum { FILL, CHECK_AND_BLANK } visit;
+
+static void visit_block(const trial *t, const side *s, int k, visit purpose)
+{
+    const block *const b = &s->blocks[k];
+    const content c = purpose == FILL ? b->before : b->after;
+    if (c.kind == NOTHING)
+        return;
+    item values[PERIOD];
+    if (c.kind != UNDEFINED)
+        work_out(t, c, b->items, values);
+    char *element = s->origin + b->place;
+    for (int i = 0; i < b->items; element += b->view->extent)
+        for (int j = 0; j < b->view->items; j++, i++) {
+            char *const at = element + b->view->places[j];
+            if (purpose == FILL) {
+                store_item(t->basis, at, &values[i % PERIOD]);
+                continue;
+            }
+            CHECK(c.kind == UNDEFINED || item_is(t->basis, at, &values[i % PERIOD]),
+                  "item %d of %d is wrong in block %d of the %s buffer (%d of a %s type)", i,
+                  b->items, k, s == &t->send ? "send" : "receive", b->count,
+                  shape_names[b->view->shape]);
+            blank_item(t->basis, at);
+        }
+}
+
+static void visit_all(const trial *t, visit purpose)
+{
+    for (int k = 0; k < t->send.block_count; k++)
+        visit_block(t, &t->send, k, purpose);
+    for (int k = 0; k < t->receive.block_count; k++)
+        visit_block(t, &t->receive, k, purpose);
+}
+
+void fill_buffers(const trial *t)
+{
+    visit_all(t, FILL);
+}
+
+static void expect_blank(const side *s, const char *name)
+{
+    if (s->memory[0] == BLANK_BYTE && !memcmp(s->memory, s->memory + 1, s->bytes - 1))
+        return;
+    const char *at = s->memory;
+    while (*at == BLANK_BYTE)
+        at++;
+    fail("byte %td of the %s buffer (%s type) is no item's, and was written", at - s->origin, name,
+         shape_names[s->views[0].shape]);
+}
+
+/* Items are blanked once checked. Anything then left was written to a gap or a guard. */
+void check_buffers(const trial *t)
+{
+    visit_all(t, CHECK_AND_BLANK);
+    expect_blank(&t->send, "send");
+    expect_blank(&t->receive, "receive");
+}
+
+static void free_side(side *s)
+{
+    for (int k = 0; k < s->view_count; k++)
+        free_view(&s->views[k]);
+    free(s->memory);
+}
+
+void free_buffers(trial *t)
+{
+    free_side(&t->send);
+    free_side(&t->receive);
+}

@@ -1,0 +1,112 @@
+"""Starts jobs under `tutti run`, and reads from the report which paths their calls took."""
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+SKIPPED = 77
+BLOCKING, NONBLOCKING, PERSISTENT = FORMS = ("blocking", "nonblocking", "persistent")
+
+
+def skip(why):
+    print("skipped:", why)
+    sys.exit(SKIPPED)
+
+
+def output_of(*command, **options):
+    return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, **options).stdout
+
+
+class Report:
+    def __init__(self, rows):
+        self.rows = [row for row in rows if row["calls"] > 0]
+
+    def where(self, **wanted):
+        """The rows with these values. A tuple gives a choice of values."""
+        choices = {key: v if isinstance(v, tuple) else (v,) for key, v in wanted.items()}
+        return Report(r for r in self.rows if all(r.get(k) in v for k, v in choices.items()))
+
+    def values(self, key):
+        return {row.get(key) for row in self.rows}
+
+    def calls(self):
+        return sum(row["calls"] for row in self.rows)
+
+    def took(self, *paths):
+        """There were such calls, and all took one of these paths."""
+        assert self.rows, "the report lacks these calls"
+        strays = [row for row in self.rows if row["path"] not in paths]
+        assert not strays, f"not on {paths}: {strays}"
+
+
+class Rig:
+    def __init__(self, build, host, mpicc, scratch):
+        self.build, self.host, self.mpicc = Path(build), host, Path(mpicc)
+        self.library, self.scratch = self.build / f"lib/libtutti-{host}.so", Path(scratch)
+        self.tutti = self.build / "bin/tutti"
+        self.environment = {k: v for k, v in os.environ.items() if not k.startswith("TUTTI_")}
+        # Some wrappers name the compiler that built their MPI, which may not be here.
+        self.environment.update(OMPI_CC="cc", MPICH_CC="cc", OMPI_FC="gfortran", MPICH_FC="gfortran")
+        self.macros = dict(re.findall(r"#define (\w+) (.*)", output_of(
+            mpicc, "-E", "-dM", "-x", "c", "-", input="#include <mpi.h>", env=self.environment)))
+        # Without a progress hook, nonblocking and persistent calls are the host's, faults and all.
+        self.has_hook = host == "openmpi" or int(self.macros["MPICH_NUMVERSION"]) >= 50000000
+        self.forms = FORMS if self.has_hook else (BLOCKING,)
+
+    def program(self, name):
+        return self.build / "tests/mpi" / self.host / name
+
+    def catalogue(self):
+        return json.loads(output_of(self.tutti, "list", "--json"))
+
+    def compile(self, tool, source, *flags):
+        wrapper = self.mpicc.with_name(re.sub("mpi[a-z]*cc", tool, self.mpicc.name))
+        if not wrapper.exists():
+            skip(f"there is no {wrapper}")
+        shown = output_of(wrapper, "-show", env=self.environment).split()
+        folders = [f"-Wl,-rpath,{word[2:]}" for word in shown if word.startswith("-L")]
+        source = Path(__file__).parent / "programs" / source
+        output_of(wrapper, source, "-o", source.stem, *flags, *folders, cwd=self.scratch, env=self.environment)
+        return self.scratch / source.stem
+
+    def launch(self, ranks, *command, **variables):
+        words = [self.build / "tests/launch", self.host, ranks]
+        words += [f"{name}={value}" for name, value in variables.items()] + list(command)
+        words = [str(word) for word in words]
+        print(shlex.join(words), flush=True)
+        job = subprocess.run(words, text=True, errors="replace", env=self.environment,
+                             stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        print(job.stdout, end="", flush=True)
+        if job.returncode == SKIPPED:
+            skip("it cannot run here")
+        assert job.returncode != 124, "the job hung"
+        return job
+
+    def report_of(self, ranks, *command, **variables):
+        """Runs a job that must succeed."""
+        file = self.scratch / "report.json"
+        file.unlink(missing_ok=True)
+        job = self.launch(ranks, *command, TUTTI_REPORT=file, **variables)
+        assert job.returncode == 0, f"the job ended with status {job.returncode}"
+        report = json.loads(file.read_text())
+        nodes, _, each = str(ranks).partition("x")
+        assert (report["format"], report["ranks"]) == (1, int(nodes) * int(each or 1))
+        return Report(report["collectives"])
+
+    def run(self, ranks, name, *arguments, **variables):
+        return self.report_of(ranks, "tutti", "run", self.program(name), *arguments, **variables)
+
+    def random(self, ranks, count, *arguments, forms=None, **variables):
+        """Random calls, none of which may go to the host."""
+        report = self.run(ranks, "random", f"--count={count}", "--form=" + ",".join(forms or self.forms), *arguments, **variables)
+        report.took("node", "p2p", "device")
+        return report
+
+    def refusal(self, ranks, *command, **variables):
+        """Runs a job that must stop in MPI_Init, and returns what Tutti said."""
+        job = self.launch(ranks, *command, **variables)
+        assert job.returncode != 0 and "summed" not in job.stdout, "the job was not stopped"
+        return "\n".join(line for line in job.stdout.splitlines() if "tutti: " in line)

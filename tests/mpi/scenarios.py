@@ -1,0 +1,302 @@
+"""The end-to-end tests. Each function here is one, which CMakeLists.txt registers for each host.
+
+usage: scenarios.py NAME BUILD HOST MPICC
+"""
+import itertools
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from rig import BLOCKING, FORMS, NONBLOCKING, PERSISTENT, Rig, output_of, skip
+
+NODE_COLLECTIVES = ("barrier", "bcast", "reduce", "allreduce", "gather", "scatter", "allgather", "alltoall")
+REDUCTIONS = "reduce,allreduce,reduce_scatter,reduce_scatter_block,scan,exscan"
+OFFLOADED = ("barrier", "bcast", "reduce", "allreduce", "gather", "scatter")
+CLUSTER = "3x2"
+
+
+def _needs_hook(rig):
+    if not rig.has_hook:
+        skip("this MPI has no progress hook")
+
+
+def _covers_all(report, forms):
+    for form in forms:
+        assert len(report.where(form=form).values("collective")) == 17, f"a {form} call is missing"
+
+
+def _ran_on_the_node(report):
+    for collective in NODE_COLLECTIVES:
+        report.where(form=BLOCKING, collective=collective).took("node")
+
+
+# The kinds of fault that users have met
+
+
+def _cases(rig, ranks, *names, **variables):
+    hosts_own = [] if rig.has_hook else ["-requests", "-comm_freed_early"]
+    report = rig.run(ranks, "cases", *names, *hosts_own, **variables)
+    assert report.where(path=("node", "p2p", "device")).calls() > 0
+    return report
+
+
+def cases(rig):
+    for ranks in (1, 2, 5):
+        _cases(rig, ranks, "all", "-threads", "-errors", "-lifetimes").where(form=BLOCKING).took("node", "p2p")
+
+
+def lifetimes(rig):
+    _cases(rig, 3, "lifetimes", "-threads")
+
+
+def threads(rig):
+    report = _cases(rig, 3, "--threads", "threads", "progress", "requests")
+    report.where(form=BLOCKING, collective="allreduce").took("node")
+
+
+def invalid_arguments(rig):
+    _cases(rig, 3, "errors").where(form=BLOCKING, collective="alltoall", path="node").took("node")
+
+
+def cases_on_cluster(rig):
+    report = _cases(rig, "2x2", "all", "-threads", "-errors", "-run_ahead_bcast", "-run_ahead_reduce", "-comm_churn")
+    assert report.where(form=BLOCKING, path="p2p").calls() > 0
+
+
+# Random calls
+
+
+def node(rig):
+    for ranks, count, most in ((2, 1500, "1M"), (3, 200, "6M"), (9, 1000, "128k")):
+        report = rig.random(ranks, count, "--intra", f"--bytes={most}", f"--seed={ranks}", forms=[BLOCKING])
+        _covers_all(report, [BLOCKING])
+        _ran_on_the_node(report)
+
+
+def every_operation(rig):
+    report = rig.random(4, 1200, "--intra", "--every-operation", f"--collective={REDUCTIONS}", "--bytes=2k")
+    assert report.where(path="node").calls() > 0
+
+
+def all_forms(rig):
+    _needs_hook(rig)
+    for ranks, count, most in ((2, 1000, "2M"), (9, 1000, "64k")):
+        report = rig.random(ranks, count, "--intra", f"--bytes={most}", f"--seed={ranks + 10}")
+        _covers_all(report, FORMS)
+
+
+def between_groups(rig):
+    for ranks, count, most in ((3, 400, "2M"), (8, 600, "32k")):
+        rig.random(ranks, count, "--inter", f"--bytes={most}", f"--seed={ranks}").took("p2p")
+
+
+def many_ranks(rig):
+    rig.random(18, 400, "--bytes=64k")
+
+
+def synthetic_topologies(rig):
+    for ranks, topology in ((12, "package:2 l3:3 core:2 pu:1"), (19, "package:2 l3:2 core:16 pu:2")):
+        _ran_on_the_node(rig.random(ranks, 250, "--intra", "--bytes=256k", f"--seed={ranks}",
+                                    forms=[BLOCKING], HWLOC_SYNTHETIC=topology))
+
+
+def cluster(rig):
+    report = rig.random(CLUSTER, 600, "--bytes=1M")
+    assert len(report.where(path="p2p").values("collective")) == 17
+
+
+def large_counts(rig):
+    if int(rig.macros["MPI_VERSION"]) < 4:
+        skip("this MPI has no calls with large counts")
+    _covers_all(rig.random(4, 600, "--large-count", "--bytes=16k"), rig.forms)
+
+
+def _without_single_copy(rig, ranks, name, *arguments):
+    return rig.report_of(ranks, rig.build / "tests/mpi/without_single_copy", "tutti", "run", rig.program(name), *arguments,
+                         OMPI_MCA_btl_vader_single_copy_mechanism="none", OMPI_MCA_smsc="^cma", UCX_TLS="self,posix",
+                         MPIR_CVAR_CH4_CMA_ENABLE=0)
+
+
+def single_copy_forbidden(rig):
+    _ran_on_the_node(_without_single_copy(rig, 4, "random", "--intra", "--count=400", "--bytes=2M", "--form=" + ",".join(rig.forms)))
+
+
+# Every algorithm of the catalogue
+
+
+def _force_each(rig, ranks, count, most, values, on="p2p", inter=False):
+    """Each job forces one algorithm of every collective that has one left."""
+    queues = {}
+    for entry in rig.catalogue():
+        if entry["between_groups"] == inter and (on == "p2p" or entry["on_device"]):
+            queues.setdefault(entry["collective"], []).append(entry)
+    for seed, entries in enumerate(itertools.zip_longest(*queues.values())):
+        entries = [entry for entry in entries if entry]
+        settings = {}
+        for entry in entries:
+            given = [f"{key}={value}" for key, value in values.items() if key in entry["parameters"]]
+            settings["TUTTI_" + entry["collective"].upper()] = f"{entry['name']}:" + ",".join(given + [f"on={on}"])
+        report = rig.random(ranks, count * len(entries), "--inter" if inter else "--intra", f"--bytes={most}", f"--seed={seed + 100}",
+                            "--collective=" + ",".join(entry["collective"] for entry in entries), **settings)
+        for entry in entries:
+            ran = report.where(collective=entry["collective"], path=on).values("algorithm")
+            assert entry["name"] in {str(name).partition(":")[0] for name in ran}, f"{entry} never ran"
+
+
+def algorithms_in_tiny_segments(rig):
+    _force_each(rig, 9, 40, "1k", dict(segment=5, radix=3, fanout=2, window=2))
+    _force_each(rig, 5, 20, "1k", dict(segment=5), inter=True)
+
+
+def algorithms(rig):
+    _force_each(rig, 6, 30, "512k", {})
+
+
+def algorithms_on_cluster(rig):
+    _force_each(rig, CLUSTER, 25, "128k", dict(segment=10001))
+
+
+def algorithms_on_device(rig):
+    _force_each(rig, 6, 40, "2k", dict(fragment=24, radix=3), on="device")
+
+
+# Nonblocking and persistent calls
+
+
+def sleeping_rank(rig):
+    _needs_hook(rig)
+    for report in (rig.run(4, "cases", "sleeping"), _without_single_copy(rig, 4, "cases", "sleeping")):
+        for collective in OFFLOADED:
+            report.where(form=NONBLOCKING, collective=collective).took("device")
+
+
+def no_device(rig):
+    _needs_hook(rig)
+    rig.random(5, 500, "--intra", forms=[NONBLOCKING, PERSISTENT], TUTTI_DEVICE="none").took("node", "p2p")
+
+
+def no_progress_hook(rig):
+    if rig.has_hook:
+        skip("this MPI has a progress hook")
+    report = rig.run(3, "random", "--tame", "--intra", "--count=100", "--collective=bcast,allreduce,alltoall")
+    for form in (NONBLOCKING, PERSISTENT):
+        report.where(form=form).took("host")
+        assert all(report.where(form=form).values("reason"))
+    report.where(form=BLOCKING).took("node")
+
+
+# Ways into the library
+
+
+def fortran(rig):
+    for binding in (77, 90, 2008):
+        program = rig.compile("mpifort", "bindings.F90", f"-DBINDING={binding}", "-fallow-argument-mismatch", "-ffree-line-length-none", "-w")
+        report = rig.report_of(3, "tutti", "run", program)
+        _ran_on_the_node(report)
+        assert report.where(form=BLOCKING, collective="allreduce").calls() == 3 * 5
+        report.where(form=NONBLOCKING).took(*(("p2p", "device", "node") if rig.has_hook else ("host",)))
+
+
+def mpi4py(rig):
+    code = "import importlib.util as u; s = u.find_spec('mpi4py') and u.find_spec('mpi4py.MPI'); print(s.origin if s else '')"
+    module = output_of(sys.executable, "-c", code).strip()
+
+    def mpi_of(file):
+        return {Path(path).resolve() for path in re.findall(r"libmpi(?:ch)?\.so\S* => (\S+)", output_of("ldd", file))}
+
+    if not module or mpi_of(module) != mpi_of(rig.library):
+        skip("mpi4py is not built for this MPI")
+    report = rig.report_of(3, "tutti", "run", sys.executable, Path(__file__).parent / "programs/arrays_and_objects.py")
+    report.where(collective=("allreduce", "alltoall", "allgather")).took("node")
+    report.took("node", "p2p", "device")
+
+
+def linked(rig):
+    program = rig.compile("mpicc", "hello.c", rig.library, f"-Wl,-rpath,{rig.library.parent}")
+    report = rig.report_of(2, program)
+    report.took("node")
+    assert [(r["collective"], r["calls"]) for r in report.rows] == [("allreduce", 2)]
+
+
+def sessions(rig):
+    assert rig.launch(2, "tutti", "run", rig.program("sessions")).returncode == 0
+
+
+def exported_symbols(rig):
+    names = {line.split()[-1] for line in output_of("nm", "-D", "--defined-only", rig.library).splitlines()}
+    assert {"MPI_Bcast", "PMPI_Bcast", "MPI_Iallreduce"} <= names
+    strays = [name for name in names if not re.match("P?MPIX?_", name, re.IGNORECASE)]
+    assert not strays, strays
+
+
+# Settings, and what a job leaves behind
+
+
+def handed_to_host(rig):
+    report = rig.run(3, "random", "--tame", "--intra", "--count=100", "--collective=bcast,gather", "--form=blocking,nonblocking", TUTTI_BCAST="host")
+    report.where(collective="bcast").took("host")
+    assert all(report.where(collective="bcast").values("reason"))
+    report.where(collective="gather", form=BLOCKING).took("node")
+
+
+def forced_algorithm_gives_way(rig):
+    report = rig.random(3, 100, "--intra", "--collective=alltoall", TUTTI_ALLTOALL="two_proc")
+    assert any(report.where(collective="alltoall").values("reason")), "the report does not say so"
+
+
+def mistyped_settings(rig):
+    hello = ("tutti", "run", rig.program("hello"))
+    said = rig.refusal(2, *hello, TUTTI_BCAST="binomal")
+    choices = [entry["name"] for entry in rig.catalogue() if entry["collective"] == "bcast" and not entry["between_groups"]]
+    assert all(word in said for word in ["TUTTI_BCAST", "binomal"] + choices)
+    said = rig.refusal(2, *hello, TUTTI_BCAST="chain:fanuot=2")
+    assert "fanuot" in said and "fanout" in said
+    assert "segment" in rig.refusal(2, *hello, TUTTI_REDUCE="binary:segment=lots")
+    said = rig.refusal(2, *hello, TUTTI_DEVICE="shn")
+    assert "TUTTI_DEVICE" in said and "shm" in said
+
+
+def settings_that_differ(rig):
+    script = 'test "${OMPI_COMM_WORLD_RANK-$PMI_RANK}" = 1 && export "$1"; exec tutti run "$2"'
+    for setting in ("TUTTI_ALLREDUCE=ring", "TUTTI_ALLREDUCE=host", "TUTTI_ALLREDUCE=rnig"):
+        assert "TUTTI_ALLREDUCE" in rig.refusal(3, "sh", "-c", script, "sh", setting, rig.program("hello"))
+
+
+def killed_job_leaves_nothing(rig):
+    def shared_by(*command):
+        job = rig.launch(2, *command, rig.program("hello"), "die")
+        assert job.returncode != 0
+        return set(re.findall(r"shares \S+ \S+ \S+ \S+ (\d+) +(/\S+)", job.stdout))
+
+    def left_of(shared):
+        segments = {line.split()[1] for line in Path("/proc/sysvipc/shm").read_text().splitlines()}
+        return [path for number, path in shared if (number in segments if path.startswith("/SYSV") else Path(path).exists())]
+
+    hosts_own, with_tutti = shared_by(), shared_by("tutti", "run")
+    assert len(with_tutti) > len(hosts_own), "Tutti shared no memory"
+    assert len(left_of(with_tutti)) <= len(left_of(hosts_own)), left_of(with_tutti)
+
+
+# Slow
+
+
+def past_2gib(rig):
+    rig.run(2, "cases", "large", "-bcast_5gib_in_bounded_memory").took("node", "p2p")
+
+
+def past_2gib_in_plans(rig):
+    rig.run(3, "cases", "huge_bcast", "huge_gather", "huge_alltoall", "huge_gather_between_groups",
+            TUTTI_BCAST="binomial", TUTTI_GATHER="binomial", TUTTI_ALLTOALL="pairwise").took("p2p")
+
+
+def bcast_5gib(rig):
+    report = rig.run(2, "cases", "bcast_5gib_in_bounded_memory", TUTTI_BCAST="pipeline:segment=64k")
+    report.where(collective="bcast").took("p2p")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 5 or sys.argv[1] not in globals():
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as folder:
+        globals()[sys.argv[1]](Rig(*sys.argv[2:], folder))
