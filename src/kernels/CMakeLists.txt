@@ -2,6 +2,9 @@ tutti_module(kernels tutti_base)
 
 # A fused multiply-add rounds differently from plain C, and so from one processor to the next.
 set(loop_options -O3 -fopenmp-simd -ffp-contract=off -fno-trapping-math)
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+  list(APPEND loop_options -Wno-pass-failed) # not every loop can be vectorised on every processor
+endif()
 set_source_files_properties(reduce_loops.c reduce_wide.c PROPERTIES COMPILE_OPTIONS "${loop_options}")
 
 # Compiles reduce_loops.c once more, into the table reduce_loops_NAME.

@@ -68,6 +68,35 @@ enum { BLOCK = 64, FEW = 8 };
     LOCATE(minloc_##name, value, index, word, <) \
     LOCATE(maxloc_##name, value, index, word, >)
 
+/* Pairs of a 64-bit value and a 32-bit index, which compilers vectorise only as three words. */
+enum { LOW = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__, HIGH = !LOW };
+#define LOCATE_IN_THIRDS(name, value, beats)                                                      \
+    KERNEL(name)                                                                                  \
+    {                                                                                             \
+        typedef union {                                                                           \
+            uint64_t bits;                                                                        \
+            value as_value;                                                                       \
+        } whole;                                                                                  \
+        LOOSE(uint32_t, loose);                                                                   \
+        const loose *const l = left, *const r = right;                                            \
+        loose *const o = out;                                                                     \
+        const size_t count = bytes / (3 * sizeof(loose));                                         \
+        _Pragma("omp simd") for (size_t i = 0; i < count; i++)                                    \
+        {                                                                                         \
+            const uint32_t a_low = l[3 * i + LOW], a_high = l[3 * i + HIGH], a_at = l[3 * i + 2]; \
+            const uint32_t b_low = r[3 * i + LOW], b_high = r[3 * i + HIGH], b_at = r[3 * i + 2]; \
+            const value a = (whole){(uint64_t)a_high << 32 | a_low}.as_value;                     \
+            const value b = (whole){(uint64_t)b_high << 32 | b_low}.as_value;                     \
+            const bool wins = LEFT_WINS(a, beats, b, (int32_t)a_at, (int32_t)b_at);               \
+            o[3 * i + LOW] = wins ? a_low : b_low;                                                \
+            o[3 * i + HIGH] = wins ? a_high : b_high;                                             \
+            o[3 * i + 2] = wins ? a_at : b_at;                                                    \
+        }                                                                                         \
+    }
+#define LOCATED_IN_THIRDS(name, value)        \
+    LOCATE_IN_THIRDS(minloc_##name, value, <) \
+    LOCATE_IN_THIRDS(maxloc_##name, value, >)
+
 #define INTEGERS(bits)                \
     UNSIGNED(u##bits, uint##bits##_t) \
     ORDERED(u##bits, uint##bits##_t)  \
@@ -86,6 +115,8 @@ LOCATED(i64_i64, int64_t, int64_t, uint64_t)
 LOCATED(f32_i32, float, int32_t, uint32_t)
 LOCATED(f32_f32, float, float, uint32_t)
 LOCATED(f64_f64, double, double, uint64_t)
+LOCATED_IN_THIRDS(i64_i32, int64_t)
+LOCATED_IN_THIRDS(f64_i32, double)
 
 kernel_table TABLE = {
     [ELEMENT_I8] = {INTEGER_ROW(i8, u8)},
@@ -101,8 +132,10 @@ kernel_table TABLE = {
     [ELEMENT_FLOAT_COMPLEX] = {ARITHMETIC_ROW(f32, c32)},
     [ELEMENT_DOUBLE_COMPLEX] = {ARITHMETIC_ROW(f64, c64)},
     [ELEMENT_I32_I32] = {LOCATED_ROW(i32_i32)},
+    [ELEMENT_I64_I32] = {LOCATED_ROW(i64_i32)},
     [ELEMENT_I64_I64] = {LOCATED_ROW(i64_i64)},
     [ELEMENT_FLOAT_I32] = {LOCATED_ROW(f32_i32)},
+    [ELEMENT_DOUBLE_I32] = {LOCATED_ROW(f64_i32)},
     [ELEMENT_FLOAT_FLOAT] = {LOCATED_ROW(f32_f32)},
     [ELEMENT_DOUBLE_DOUBLE] = {LOCATED_ROW(f64_f64)},
 };

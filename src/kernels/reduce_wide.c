@@ -1,4 +1,4 @@
-/* The kernels that stay scalar, compiled once: elements wider than 64 bits, pairs of odd size,
+/* The kernels that stay scalar, compiled once: elements wider than 64 bits, MPI_SHORT_INT,
  * and C's own complex product. */
 #include "kernels/reduce_macros.h"
 
@@ -53,8 +53,6 @@ ELEMENTWISE(prod_c32, float _Complex, (a * b))
 ELEMENTWISE(prod_c64, double _Complex, (a * b))
 ELEMENTWISE(prod_quad_complex, quad_complex, (a * b))
 LOCATED(i16_i32, int16_t)
-LOCATED(i64_i32, int64_t)
-LOCATED(f64_i32, double)
 
 REAL(long_raw, long double)
 ELEMENTWISE(prod_long_complex_raw, long double _Complex, (a * b))
@@ -76,7 +74,5 @@ kernel_table reduce_wide = {
     [ELEMENT_LONG_DOUBLE_COMPLEX] = {ARITHMETIC_ROW(long, long_complex)},
     [ELEMENT_QUAD_COMPLEX] = {ARITHMETIC_ROW(quad, quad_complex)},
     [ELEMENT_I16_I32] = {LOCATED_ROW(i16_i32)},
-    [ELEMENT_I64_I32] = {LOCATED_ROW(i64_i32)},
-    [ELEMENT_DOUBLE_I32] = {LOCATED_ROW(f64_i32)},
     [ELEMENT_LONG_DOUBLE_I32] = {LOCATED_ROW(long_i32)},
 };
