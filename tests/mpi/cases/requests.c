@@ -155,7 +155,7 @@ static void starts_in_crossed_orders(void)
         MPI_Request r[CALLS];
         for (int k = 0; k < CALLS; k++)
             PERSISTENT_CALL(Allreduce)
-            (mine + k * n, sums + k * n, n, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, &r[k]);
+        (mine + k * n, sums + k * n, n, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, &r[k]);
         for (int k = 0; k < CALLS; k++)
             MPI_Start(&r[(k + rank) % CALLS]);
         MPI_Waitall(CALLS, r, MPI_STATUSES_IGNORE);

@@ -110,7 +110,7 @@ static team make_team(const int *order, int cut, bool inter)
 /* MPI_COMM_WORLD, and shuffled teams of every size. Returns how many. */
 static int make_teams(const options *o, team *teams)
 {
-    int count = 0, order[MAX_RANKS];
+    int count = 0, order[MAX_RANKS] = {0};
     dice d = o->seed;
     if (o->intra) {
         teams[count++] = (team){.comm = WORLD, .rank = rank, .size = size, .peer_count = size};

@@ -30,7 +30,7 @@ static void make_vector(view *v, const basis *b, dice *d)
 static void make_blocks(view *v, const basis *b, dice *d)
 {
     const int blocks = (int)smaller((size_t)v->items, 2 + (size_t)below(d, MOST_BLOCKS - 1));
-    int lengths[MOST_BLOCKS], starts[MOST_BLOCKS], order[MOST_BLOCKS];
+    int lengths[MOST_BLOCKS], starts[MOST_BLOCKS] = {0}, order[MOST_BLOCKS];
     for (int k = 0, left = v->items; k < blocks; left -= lengths[k++])
         lengths[k] = k == blocks - 1 ? left : 1 + below(d, left - (blocks - 1 - k));
     const bool gaps = v->shape != PERMUTED;

@@ -33,14 +33,13 @@ void fail(const char *format, ...)
     _exit(EXIT_FAILURE);
 }
 
-// NOLINTBEGIN(bugprone-signal-handler): the process is lost in any case
+/* Printing is not safe here, but the process is lost in any case. */
 static void on_signal(int number)
 {
     void *frames[24];
     backtrace_symbols_fd(frames, backtrace(frames, COUNT(frames)), STDERR_FILENO);
     fail("%s", number == SIGALRM ? "timed out" : strsignal(number));
 }
-// NOLINTEND(bugprone-signal-handler)
 
 static void on_error(MPI_Comm *comm, int *code, ...)
 {
@@ -61,7 +60,7 @@ void join_job(void)
     backtrace(&frame, 1); /* The first call loads a library, which a signal handler must not. */
     static const int signals[] = {SIGALRM, SIGSEGV, SIGBUS, SIGFPE, SIGABRT};
     for (int i = 0; i < COUNT(signals); i++)
-        signal(signals[i], on_signal);
+        sigaction(signals[i], &(struct sigaction){.sa_handler = on_signal}, NULL);
 
     MPI_Errhandler handler;
     MPI_Comm_create_errhandler(on_error, &handler);
