@@ -5,5 +5,6 @@ typedef enum {
     STATUS_DONE,
     STATUS_PENDING,
     STATUS_NO_MEMORY,
+    STATUS_TRUNCATED,        /* a block arrived that is longer than its place */
     STATUS_TRANSPORT_FAILED, /* a message, a copy between processes or a device operation */
 } status;

@@ -165,6 +165,8 @@ static bool grow(pool *p, size_t bytes)
 
 pool_ref pool_allocate(pool *p, size_t bytes, pool_limit limit)
 {
+    if (bytes >> OFFSET_BITS)
+        return 0;
     bytes = round_up(larger(bytes, 1), GRAIN);
     pthread_mutex_lock(&p->lock);
     pool_ref ref = take(p, bytes, limit);

@@ -1,0 +1,19 @@
+/* Copies and hints that memcpy does not offer. */
+#pragma once
+
+#include "base/basics.h"
+
+/* Writes past the caches, which saves reading the lines that are about to be overwritten. */
+void copy_streaming(void *to, const void *from, size_t bytes);
+
+/* Starts taking ownership of cache lines. */
+static inline void prefetch_to_write(const char *start, size_t bytes)
+{
+    for (size_t i = 0; i < bytes; i += CACHE_LINE)
+#if defined(__x86_64__)
+        /* Compilers emit this only when told that it exists. Where it does not, it does nothing. */
+        __asm__ volatile("prefetchw %0" : : "m"(start[i]));
+#else
+        __builtin_prefetch(start + i, 1);
+#endif
+}

@@ -1,0 +1,1 @@
+tutti_module(node tutti_call tutti_pool PkgConfig::HWLOC)

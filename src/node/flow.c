@@ -1,0 +1,116 @@
+#include "node/flow.h"
+
+#include "kernels/copy.h"
+
+/* From here on, the caches would be emptied for an output that they cannot keep. */
+#define STREAMING_BYTES (8 * MiB)
+
+typedef enum { ALL_TO_ALL, ROOT_TO_ALL, ALL_TO_ROOT, UP_TO_SELF, BELOW_SELF } direction;
+
+static const struct {
+    direction direction;
+    bool personal; /* the input has a block for each taker */
+    bool collects; /* the output has a block for each giver */
+} patterns[COLLECTIVES] = {
+    [BARRIER] = {ALL_TO_ALL, false, false},
+    [BCAST] = {ROOT_TO_ALL, false, false},
+    [REDUCE] = {ALL_TO_ROOT, false, false},
+    [ALLREDUCE] = {ALL_TO_ALL, false, false},
+    [GATHER] = {ALL_TO_ROOT, false, true},
+    [GATHERV] = {ALL_TO_ROOT, false, true},
+    [SCATTER] = {ROOT_TO_ALL, true, false},
+    [SCATTERV] = {ROOT_TO_ALL, true, false},
+    [ALLGATHER] = {ALL_TO_ALL, false, true},
+    [ALLGATHERV] = {ALL_TO_ALL, false, true},
+    [ALLTOALL] = {ALL_TO_ALL, true, true},
+    [ALLTOALLV] = {ALL_TO_ALL, true, true},
+    [ALLTOALLW] = {ALL_TO_ALL, true, true},
+    [REDUCE_SCATTER] = {ALL_TO_ALL, true, false},
+    [REDUCE_SCATTER_BLOCK] = {ALL_TO_ALL, true, false},
+    [SCAN] = {UP_TO_SELF, false, false},
+    [EXSCAN] = {BELOW_SELF, false, false},
+};
+
+static void find_partners(flow *f, const problem *x)
+{
+    const rank_range all = {0, x->ranks}, root = {x->root, x->root + 1};
+    const rank_range all_at_root = {0, x->rank == x->root ? x->ranks : 0};
+    const direction way = patterns[x->collective].direction;
+    if (way == UP_TO_SELF || way == BELOW_SELF) {
+        f->givers = (rank_range){0, x->rank + (way == UP_TO_SELF)};
+        f->takers = (rank_range){x->rank + 1, x->ranks};
+    } else {
+        f->givers = way == ALL_TO_ALL ? all : way == ROOT_TO_ALL ? root : all_at_root;
+        f->takers = way == ALL_TO_ALL ? all : way == ALL_TO_ROOT ? root : all_at_root;
+    }
+}
+
+static size_t longest_block(const size_t *starts, int ranks)
+{
+    size_t longest = 0;
+    for (int rank = 0; rank < ranks; rank++)
+        longest = larger(longest, starts[rank + 1] - starts[rank]);
+    return longest;
+}
+
+/* Of a buffer that holds one block. */
+static size_t single_block(const problem *x)
+{
+    if (x->collective == REDUCE_SCATTER)
+        return x->in_starts[x->rank + 1] - x->in_starts[x->rank];
+    const bool unequal =
+        x->collective == GATHERV || x->collective == SCATTERV || x->collective == ALLGATHERV;
+    return unequal ? x->own_bytes : x->bytes;
+}
+
+void flow_describe(flow *f, team *t, const call *c)
+{
+    const problem *const x = &c->problem;
+    const bool personal = patterns[x->collective].personal;
+    const bool collects = patterns[x->collective].collects;
+    const bool scatters = x->collective == SCATTER || x->collective == SCATTERV;
+    const size_t bytes = single_block(x);
+    f->team = t;
+    f->in = (blocks){&c->in, x->in_starts, 0, bytes, personal ? bytes : 0, SIZE_MAX};
+    f->out = (blocks){&c->out, x->out_starts, 0, bytes, collects ? bytes : 0, SIZE_MAX};
+    find_partners(f, x);
+    f->reducer = c->reducer;
+    f->longest = x->collective == ALLGATHERV       ? longest_block(x->out_starts, x->ranks)
+                 : x->collective == REDUCE_SCATTER ? longest_block(x->in_starts, x->ranks)
+                                                   : x->bytes;
+    f->personal = personal;
+    f->in_place = x->in_place || x->collective == BCAST;
+    f->own_copy =
+        !f->in_place && !c->reducer && f->givers.first <= x->rank && x->rank < f->givers.end;
+    f->streams = f->longest * (collects ? (size_t)x->ranks : 1) >= STREAMING_BYTES;
+    if (!f->in_place || scatters)
+        return;
+    f->in.data = &c->out;
+    if (collects && personal) {
+        f->in.starts = x->out_starts;
+    } else if (collects) {
+        const range own = block_of(&f->out, x->rank);
+        f->in = (blocks){&c->out, NULL, own.at, own.bytes, 0, SIZE_MAX};
+    }
+}
+
+void flow_deliver(const flow *f, range to, const void *from)
+{
+    if (f->streams && buffer_is_packed(f->out.data))
+        copy_streaming(f->out.data->base + to.at, from, to.bytes);
+    else
+        buffer_write(f->out.data, to.at, to.bytes, from);
+}
+
+void flow_copy_own(const flow *f, range stretch)
+{
+    if (!f->own_copy)
+        return;
+    const range from = part_of(block_of(&f->in, f->team->rank), stretch);
+    range to = part_of(block_of(&f->out, f->team->rank), stretch);
+    to.bytes = smaller(to.bytes, from.bytes);
+    if (buffer_is_packed(f->in.data) && to.bytes)
+        flow_deliver(f, to, f->in.data->base + from.at);
+    else
+        buffer_copy(f->out.data, to.at, f->in.data, from.at, to.bytes);
+}

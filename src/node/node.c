@@ -1,0 +1,46 @@
+#include "node/node.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SPINS_FIRST = 128, SPINS_BETWEEN_POLLS = 16, SPINS_BEFORE_YIELDING = 2048 };
+enum { YIELDS_BETWEEN_POLLS = 8 };
+
+static void relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+}
+
+void node_idle(const node *n, unsigned *turns)
+{
+    const unsigned turn = ++*turns;
+    if (n->crowded) {
+        if (turn % YIELDS_BETWEEN_POLLS == 0)
+            n->poll();
+        sched_yield();
+    } else if (turn < SPINS_FIRST || turn % SPINS_BETWEEN_POLLS) {
+        relax();
+    } else {
+        n->poll();
+        if (turn >= SPINS_BEFORE_YIELDING) /* threads or another job may want the core */
+            sched_yield();
+    }
+}
+
+void *node_address(const node *n, pool_ref ref)
+{
+    void *const address = pool_address(n->pool, ref);
+    if (!address) {
+        complain("cannot map another rank's shared memory: %s", strerror(errno));
+        abort();
+    }
+    return address;
+}

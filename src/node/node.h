@@ -1,0 +1,45 @@
+/* The job's ranks on this machine, as one of them sees it. */
+#pragma once
+
+#include "base/status.h"
+#include "node/places.h"
+#include "pool/pool.h"
+
+#include <pthread.h>
+#include <sys/types.h>
+
+typedef struct {
+    pid_t process;
+    place place;
+} resident;
+
+typedef struct {
+    pool *pool;
+    const resident *residents;
+    bool single_copy;   /* agreed: every resident may read and write every other's memory */
+    bool crowded;       /* agreed: the residents outnumber their processors */
+    bool threaded;      /* several threads may be in collectives at once */
+    void (*poll)(void); /* keeps the host's messages and Tutti's own requests moving */
+
+    pthread_mutex_t lock; /* guards both lists */
+    struct ring *rings;
+    struct closed_mailbox *closed;
+} node;
+
+/* One turn of a wait. `turns` starts at 0. */
+void node_idle(const node *n, unsigned *turns);
+
+static inline void node_lock(node *n)
+{
+    if (n->threaded)
+        pthread_mutex_lock(&n->lock);
+}
+
+static inline void node_unlock(node *n)
+{
+    if (n->threaded)
+        pthread_mutex_unlock(&n->lock);
+}
+
+/* The address of a place that another rank has published. Ends the process if there is none. */
+void *node_address(const node *n, pool_ref ref);

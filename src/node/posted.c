@@ -1,0 +1,59 @@
+#include "node/posted.h"
+
+#include "node/collectives.h"
+#include "node/exchange.h"
+
+bool posting_suits(const problem *x)
+{
+    const collective which = x->collective;
+    if (which == GATHERV || which == SCATTERV || which == ALLTOALLV || which == ALLTOALLW)
+        return false;
+    const bool personal = which == SCATTER || which == ALLTOALL || which == REDUCE_SCATTER_BLOCK ||
+                          which == REDUCE_SCATTER;
+    const size_t ranks = (size_t)x->ranks, given = x->bytes * (personal ? ranks - 1 : 1);
+    /* Past FAN_IN ranks, reading a line from each still beats a tree of triggers. */
+    return node_serves(x) && given <= (ranks <= FAN_IN ? LARGEST_MESSAGE : SLOT_BYTES * ranks);
+}
+
+static void give_all(team *t)
+{
+    for (posting *p; (p = t->unsent_posting); t->unsent_posting = p->next)
+        for (; p->given < p->rounds; p->given++)
+            if (!exchange_try_give(&p->flow, &t->posted, p->first + p->given,
+                                   exchange_stretch(&p->flow, p->piece, p->given)))
+                return;
+}
+
+static void take_all(team *t)
+{
+    for (posting *p; (p = t->oldest_posting); t->oldest_posting = p->next)
+        for (; p->taken < p->rounds; p->taken++) {
+            const range stretch = exchange_stretch(&p->flow, p->piece, p->taken);
+            const step_number now = p->first + p->taken;
+            if (p->taken == p->given || !exchange_can_take(&p->flow, &t->posted, now, stretch))
+                return;
+            exchange_take(&p->flow, &t->posted, now, stretch);
+        }
+}
+
+void posting_start(posting *p, team *t, const call *c)
+{
+    flow_describe(&p->flow, t, c);
+    p->piece = exchange_piece(&p->flow);
+    p->rounds = exchange_rounds(&p->flow, p->piece);
+    p->given = p->taken = 0;
+    p->first = channel_steps(&t->posted, p->rounds);
+    p->next = NULL;
+    *(t->oldest_posting ? &t->newest_posting->next : &t->oldest_posting) = p;
+    t->newest_posting = p;
+    if (!t->unsent_posting)
+        t->unsent_posting = p;
+    give_all(t);
+}
+
+bool posting_advance(posting *p)
+{
+    give_all(p->flow.team);
+    take_all(p->flow.team);
+    return p->taken == p->rounds;
+}

@@ -1,0 +1,74 @@
+#include "node/rings.h"
+
+#include <stdlib.h>
+
+ring *ring_add(node *n)
+{
+    ring *const l = malloc(sizeof *l);
+    const pool_ref ref = l ? pool_allocate(n->pool, RING_BYTES, MAY_GROW) : 0;
+    if (!ref) {
+        free(l);
+        return NULL;
+    }
+    *l = (ring){.base = node_address(n, ref), .ref = ref};
+    ring **last = &n->rings; /* the oldest come first, since their pages exist */
+    while (*last)
+        last = &(*last)->next;
+    return *last = l;
+}
+
+static bool is_drained(const ring *l)
+{
+    if (l->holdouts)
+        return atomic_load(l->holdouts) == 0;
+    for (int rank = 0; l->owner && rank < l->owner->ranks; rank++)
+        if (atomic_load(&l->owner->peers[rank].box->finished) < l->last_use)
+            return false;
+    return true;
+}
+
+static ring *find_ring(node *n)
+{
+    for (ring *l = n->rings; l; l = l->next)
+        if (is_drained(l))
+            return l;
+    return ring_add(n);
+}
+
+bool ring_hold(channel *c, step_number now)
+{
+    node_lock(c->node);
+    if (!c->ring || c->ring->owner != c)
+        c->ring = find_ring(c->node);
+    if (c->ring) {
+        c->ring->owner = c;
+        c->ring->last_use = now;
+        c->ring->holdouts = NULL;
+    }
+    node_unlock(c->node);
+    return c->ring;
+}
+
+void ring_leave(const channel *c, const atomic_int *holdouts)
+{
+    if (c->ring && c->ring->owner == c) {
+        c->ring->holdouts = is_drained(c->ring) ? NULL : holdouts;
+        c->ring->owner = NULL;
+    }
+}
+
+void rings_forget(node *n, const atomic_int *holdouts)
+{
+    for (ring *l = n->rings; l; l = l->next)
+        if (l->holdouts == holdouts)
+            l->holdouts = NULL;
+}
+
+void rings_free(node *n)
+{
+    while (n->rings) {
+        ring *const l = n->rings;
+        n->rings = l->next;
+        free(l);
+    }
+}
