@@ -1,0 +1,1 @@
+tutti_module(choose tutti_algorithms tutti_node tutti_trigger)

@@ -1,0 +1,24 @@
+/* Decides how a call runs, from facts that are equal on all of its ranks. */
+#pragma once
+
+#include "call/call.h"
+#include "choose/settings.h"
+#include "trigger/device.h"
+
+typedef enum { PATH_NODE, PATH_P2P, PATH_DEVICE, PATH_HOST, PATHS } path;
+
+const char *path_name(path which);
+
+/* What all ranks of a communicator have agreed that they can use. */
+typedef struct {
+    bool node;            /* they share a node and its pool */
+    const device *device; /* or NULL */
+} abilities;
+
+typedef struct {
+    path path;
+    const char *reason; /* why the host, or why not as wished; or NULL. Lasts for ever */
+    method method;      /* for a plan */
+} choice;
+
+void choose(choice *result, const settings *s, const abilities *can, const call *c, form shape);

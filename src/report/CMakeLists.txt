@@ -1,0 +1,1 @@
+tutti_module(report tutti_choose PkgConfig::JANSSON)
