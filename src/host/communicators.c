@@ -1,0 +1,71 @@
+#include "host/communicators.h"
+
+#include "host/errors.h"
+
+static int keyval = MPI_KEYVAL_INVALID;
+static context *world;
+
+/* Looking up an attribute costs a quarter of a short collective, so each thread remembers a few.
+ * Handles are reused, so all that is remembered lapses when any communicator is freed. */
+enum { REMEMBERED_BITS = 3 };
+static atomic_ullong frees = 1;
+static _Thread_local struct {
+    MPI_Comm comm;
+    context *context;
+    unsigned long long frees;
+} remembered[1 << REMEMBERED_BITS];
+
+static int detach(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)extra;
+    context *const x = value;
+    atomic_fetch_add(&frees, 1);
+    if (world) { /* or else it was closed with the job */
+        x->comm = MPI_COMM_NULL;
+        context_release(x);
+    }
+    return MPI_SUCCESS;
+}
+
+bool communicators_start(void)
+{
+    world = context_open(MPI_COMM_WORLD);
+    return PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, detach, &keyval, NULL) == MPI_SUCCESS &&
+           context_attach(MPI_COMM_SELF);
+}
+
+void communicators_stop(void)
+{
+    world = NULL;
+    contexts_close_all();
+    PMPI_Comm_free_keyval(&keyval);
+}
+
+__attribute__((noinline)) static context *look_up(MPI_Comm comm)
+{
+    const size_t i = (uint64_t)(uintptr_t)comm * 0x9e3779b97f4a7c15u >> (64 - REMEMBERED_BITS);
+    const unsigned long long now = atomic_load_explicit(&frees, memory_order_acquire);
+    if (remembered[i].comm == comm && remembered[i].frees == now)
+        return remembered[i].context;
+    context *x;
+    int found = 0;
+    PMPI_Comm_get_attr(comm, keyval, (void *)&x, &found);
+    if (!found)
+        return NULL;
+    remembered[i].comm = comm;
+    remembered[i].frees = now;
+    return remembered[i].context = x;
+}
+
+context *context_of(MPI_Comm comm)
+{
+    return comm == MPI_COMM_WORLD ? world : look_up(comm);
+}
+
+context *context_attach(MPI_Comm comm)
+{
+    context *const x = context_open(comm);
+    if (PMPI_Comm_set_attr(comm, keyval, x) != MPI_SUCCESS)
+        abort_job("the host MPI could not set an attribute");
+    return x;
+}

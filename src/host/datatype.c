@@ -1,0 +1,131 @@
+#include "host/datatype.h"
+
+#include "host/pack.h"
+#include "host/predefined.h"
+#include "host/type_shape.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+/* Predefined handles never change, so they can be hashed. Others are cached on an attribute. */
+enum { TABLE_BITS = 8, TABLE_SIZE = 1 << TABLE_BITS };
+static datatype table[TABLE_SIZE];
+static int keyval = MPI_KEYVAL_INVALID;
+static pthread_mutex_t analysing = PTHREAD_MUTEX_INITIALIZER;
+
+/* Stepping through elements of several runs costs more than the host's loop, unless they are long.
+ */
+enum { SHORTEST_STRIDED_ELEMENT = 256 };
+
+static datatype *table_entry(MPI_Datatype handle)
+{
+    size_t i = (uint64_t)(uintptr_t)handle * 0x9e3779b97f4a7c15u >> (64 - TABLE_BITS);
+    while (table[i].handle != handle && table[i].predefined)
+        i = (i + 1) % TABLE_SIZE;
+    return &table[i];
+}
+
+static void pack_elements(const layout *l, const void *elements, size_t count, void *packed)
+{
+    host_pack((const datatype *)l, elements, count, packed);
+}
+
+static void unpack_elements(const layout *l, void *elements, size_t count, const void *packed)
+{
+    host_unpack((const datatype *)l, elements, count, packed);
+}
+
+static layout layout_of(const datatype *type, type_shape s)
+{
+    if (s.runs == 1)
+        return (layout){.size = s.run, .extent = type->extent, .run = s.run, .first = s.first};
+    if (s.runs > 1 && s.stride * (ptrdiff_t)s.runs == type->extent)
+        return (layout){.size = s.run, .extent = s.stride, .run = s.run, .first = s.first};
+    const bool strided = s.runs > 1 && type->size >= SHORTEST_STRIDED_ELEMENT;
+    return (layout){type->size, type->extent,  strided ? s.run : 0, s.first,
+                    s.stride,   pack_elements, unpack_elements};
+}
+
+static void analyse(datatype *type, MPI_Datatype handle)
+{
+    MPI_Count size, start, extent, true_start, true_extent;
+    PMPI_Type_size_x(handle, &size);
+    PMPI_Type_get_extent_x(handle, &start, &extent);
+    PMPI_Type_get_true_extent_x(handle, &true_start, &true_extent);
+    *type = (datatype){.handle = handle,
+                       .size = (size_t)size,
+                       .extent = (ptrdiff_t)extent,
+                       .true_start = size ? (ptrdiff_t)true_start : 0,
+                       .true_extent = size ? (ptrdiff_t)true_extent : 0};
+    const type_shape s = type_shape_of(handle);
+    type->layout = layout_of(type, s);
+    type->packed = !size || (s.runs == 1 && extent == size);
+    if (type->packed && size)
+        type->true_start = s.first;
+}
+
+static void add_predefined(MPI_Datatype handle, type_family family)
+{
+    datatype *const type = table_entry(handle);
+    if (handle == MPI_DATATYPE_NULL || type->predefined)
+        return;
+    analyse(type, handle);
+    type->predefined = true;
+    type->operations = family_operations(family, type->size, &type->element);
+}
+
+static int forget(MPI_Datatype handle, int key, void *type, void *unused)
+{
+    (void)handle, (void)key, (void)unused;
+    free(type);
+    return MPI_SUCCESS;
+}
+
+bool datatypes_start(void)
+{
+    for_each_predefined_type(add_predefined);
+    return PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, forget, &keyval, NULL) == MPI_SUCCESS;
+}
+
+void datatypes_stop(void)
+{
+    PMPI_Type_free_keyval(&keyval);
+}
+
+static bool is_cached(MPI_Datatype handle, const datatype **found)
+{
+    int cached = 0;
+    PMPI_Type_get_attr(handle, keyval, (void *)found, &cached);
+    return cached;
+}
+
+static int analyse_and_cache(MPI_Datatype handle, const datatype **found)
+{
+    if (!host_can_pack(handle))
+        return MPI_ERR_TYPE;
+    datatype *const type = malloc(sizeof *type);
+    if (!type)
+        return MPI_ERR_NO_MEM;
+    analyse(type, handle);
+    type->operations = family_operations(parameterized_family(handle), type->size, &type->element);
+    *found = type;
+    return PMPI_Type_set_attr(handle, keyval, type);
+}
+
+__attribute__((noinline)) static int find_derived(MPI_Datatype handle, const datatype **found)
+{
+    if (handle == MPI_DATATYPE_NULL || !handle)
+        return MPI_ERR_TYPE;
+    if (is_cached(handle, found))
+        return MPI_SUCCESS;
+    pthread_mutex_lock(&analysing);
+    const int error = is_cached(handle, found) ? MPI_SUCCESS : analyse_and_cache(handle, found);
+    pthread_mutex_unlock(&analysing);
+    return error;
+}
+
+int datatype_find(MPI_Datatype handle, const datatype **found)
+{
+    *found = table_entry(handle);
+    return (*found)->predefined ? MPI_SUCCESS : find_derived(handle, found);
+}

@@ -1,0 +1,328 @@
+#include "host/invocation.h"
+
+#include "host/pack.h"
+
+#include <stdlib.h>
+
+typedef enum { INPUT, OUTPUT } role;
+
+static buffer *buffer_for(invocation *v, role which)
+{
+    return which == INPUT ? &v->call.in : &v->call.out;
+}
+
+static int stage(invocation *v, role which, const datatype *type, size_t count, buffer *b)
+{
+    staged *const s = malloc(sizeof *s + count * type->size);
+    if (!s)
+        return MPI_ERR_NO_MEM;
+    *s = (staged){type, b->base, count, which == OUTPUT, v->staged};
+    v->staged = s;
+    *b = packed_buffer(s->packed);
+    return MPI_SUCCESS;
+}
+
+static inline int view(invocation *v, role which, const datatype *type, intptr_t address,
+                       size_t count, buffer *b)
+{
+    *b = datatype_buffer(type, address);
+    return datatype_can_be_cut(type) || !count ? MPI_SUCCESS : stage(v, which, type, count, b);
+}
+
+static inline int find_type(const invocation *v, MPI_Datatype handle, const datatype **type)
+{
+    const int error = datatype_find(handle, type);
+    if (!error && !(*type)->predefined && v->holds)
+        holds_add(v->holds, HELD_TYPE, (uintptr_t)handle);
+    return error;
+}
+
+/* A buffer of `blocks` equal blocks. Sets *bytes to the size of one. */
+static inline int equal_blocks(invocation *v, role which, const side *s, int blocks, size_t *bytes)
+{
+    const datatype *type;
+    const int error = s->count < 0                 ? MPI_ERR_COUNT
+                      : s->address == MPI_IN_PLACE ? MPI_ERR_BUFFER
+                                                   : find_type(v, s->type, &type);
+    if (error)
+        return error;
+    *bytes = (size_t)s->count * type->size;
+    v->bytes = larger(v->bytes, *bytes * (size_t)blocks);
+    return view(v, which, type, (intptr_t)s->address, (size_t)s->count * (size_t)blocks,
+                buffer_for(v, which));
+}
+
+static MPI_Count count_at(const arguments *a, const side *s, size_t i)
+{
+    return a->large ? ((const MPI_Count *)s->counts)[i] : ((const int *)s->counts)[i];
+}
+
+static ptrdiff_t place_at(const arguments *a, const side *s, size_t i)
+{
+    return a->large ? ((const MPI_Aint *)s->places)[i] : ((const int *)s->places)[i];
+}
+
+/* Blocks that follow each other in memory need no table to find them. */
+static void simplify(buffer *b)
+{
+    char *base = NULL;
+    for (size_t i = 0; i < b->block_count; i++) {
+        if (b->starts[i] == b->starts[i + 1])
+            continue;
+        base = base ? base : b->blocks[i].base;
+        if (b->blocks[i].layout || (uintptr_t)b->blocks[i].base != (uintptr_t)base + b->starts[i])
+            return;
+    }
+    *b = packed_buffer(base);
+}
+
+static int unequal_blocks(invocation *v, role which, const arguments *a, const side *s, int peers)
+{
+    const size_t n = (size_t)peers;
+    const bool own_types = a->collective == ALLTOALLW;
+    const datatype *type = NULL;
+    int error = s->address == MPI_IN_PLACE                             ? MPI_ERR_BUFFER
+                : !s->counts || !s->places || (own_types && !s->types) ? MPI_ERR_ARG
+                : own_types                                            ? MPI_SUCCESS
+                            : find_type(v, s->type, &type);
+    if (error)
+        return error;
+    buffer *const blocks = v->tables[which] = malloc(n * sizeof *blocks + (n + 1) * sizeof(size_t));
+    if (!blocks)
+        return MPI_ERR_NO_MEM;
+    size_t *const starts = (size_t *)(blocks + n);
+    starts[0] = 0;
+    for (size_t i = 0; i < n; i++) {
+        const MPI_Count count = count_at(a, s, i);
+        blocks[i] = packed_buffer(NULL);
+        starts[i + 1] = starts[i];
+        if (count == 0)
+            continue;
+        error = count < 0 ? MPI_ERR_COUNT : own_types ? find_type(v, s->types[i], &type) : 0;
+        if (error)
+            return error;
+        const ptrdiff_t place = place_at(a, s, i) * (own_types ? 1 : type->extent);
+        if ((error = view(v, which, type, (intptr_t)s->address + place, (size_t)count, &blocks[i])))
+            return error;
+        starts[i + 1] += (size_t)count * type->size;
+    }
+    *buffer_for(v, which) = (buffer){.blocks = blocks, .starts = starts, .block_count = n};
+    simplify(buffer_for(v, which));
+    *(which == INPUT ? &v->call.problem.in_starts : &v->call.problem.out_starts) = starts;
+    v->bytes = larger(v->bytes, starts[n]);
+    return MPI_SUCCESS;
+}
+
+static inline int peers_of(const problem *x)
+{
+    return x->remote_ranks ? x->remote_ranks : x->ranks;
+}
+
+static inline bool is_root(const problem *x)
+{
+    return x->root == (x->remote_ranks ? ROOT_IS_ME : x->rank);
+}
+
+/* Gather, scatter and their v-forms: the root has `many` blocks, and the others have `one`. */
+static inline int describe_rooted(invocation *v, const arguments *a, role many_role,
+                                  const side *many, const side *one)
+{
+    problem *const x = &v->call.problem;
+    const bool unequal = a->collective == GATHERV || a->collective == SCATTERV;
+    int error = MPI_SUCCESS;
+    x->in_place = is_root(x) && !x->remote_ranks && one->address == MPI_IN_PLACE;
+    if (x->root >= 0 && !x->in_place)
+        error = equal_blocks(v, !many_role, one, 1, unequal ? &x->own_bytes : &x->bytes);
+    if (error || !is_root(x))
+        return error;
+    const size_t own = x->bytes;
+    error = unequal ? unequal_blocks(v, many_role, a, many, peers_of(x))
+                    : equal_blocks(v, many_role, many, peers_of(x), &x->bytes);
+    if (error || x->remote_ranks)
+        return error;
+    if (!unequal)
+        return x->in_place || own == x->bytes ? MPI_SUCCESS : MPI_ERR_TRUNCATE;
+    const size_t *const starts = many_role == INPUT ? x->in_starts : x->out_starts;
+    const size_t listed = starts[x->rank + 1] - starts[x->rank];
+    if (!x->in_place && (many_role == INPUT ? listed > x->own_bytes : listed < x->own_bytes))
+        return MPI_ERR_TRUNCATE;
+    x->own_bytes = x->in_place ? listed : smaller(listed, x->own_bytes);
+    return MPI_SUCCESS;
+}
+
+/* Allgather and alltoall. */
+static inline int describe_equal_exchange(invocation *v, const arguments *a)
+{
+    problem *const x = &v->call.problem;
+    size_t arriving = 0;
+    int error = equal_blocks(v, OUTPUT, &a->receive, peers_of(x), &arriving);
+    x->bytes = arriving;
+    if (!error && !x->in_place)
+        error = equal_blocks(v, INPUT, &a->send, a->collective == ALLTOALL ? peers_of(x) : 1,
+                             &x->bytes);
+    if (x->remote_ranks)
+        x->remote_bytes = arriving;
+    return error || x->remote_ranks || x->bytes == arriving ? error : MPI_ERR_TRUNCATE;
+}
+
+static int describe_unequal_exchange(invocation *v, const arguments *a)
+{
+    problem *const x = &v->call.problem;
+    int error = unequal_blocks(v, OUTPUT, a, &a->receive, peers_of(x));
+    if (error)
+        return error;
+    if (a->collective != ALLGATHERV)
+        return x->in_place ? MPI_SUCCESS : unequal_blocks(v, INPUT, a, &a->send, peers_of(x));
+    const size_t listed = x->remote_ranks ? 0 : x->out_starts[x->rank + 1] - x->out_starts[x->rank];
+    x->bytes = x->out_starts[peers_of(x)];
+    x->own_bytes = listed;
+    if (!x->in_place)
+        error = equal_blocks(v, INPUT, &a->send, 1, &x->own_bytes);
+    return error || x->remote_ranks || x->own_bytes == listed ? error : MPI_ERR_TRUNCATE;
+}
+
+/* Counts the whole vector and this rank's share of it. */
+static int describe_shares(invocation *v, const arguments *a, side *whole, side *share)
+{
+    problem *const x = &v->call.problem;
+    if (!a->send.counts)
+        return MPI_ERR_ARG;
+    size_t *const starts = v->tables[INPUT] = malloc(((size_t)x->ranks + 1) * sizeof *starts);
+    if (!starts)
+        return MPI_ERR_NO_MEM;
+    starts[0] = 0;
+    for (size_t i = 0; i < (size_t)x->ranks; i++) {
+        if (count_at(a, &a->send, i) < 0)
+            return MPI_ERR_COUNT;
+        whole->count += count_at(a, &a->send, i);
+        starts[i + 1] = (size_t)whole->count * v->reducer.type->size;
+    }
+    share->count = count_at(a, &a->send, (size_t)x->rank);
+    x->in_starts = starts;
+    return MPI_SUCCESS;
+}
+
+static int describe_scattered_reduction(invocation *v, const arguments *a)
+{
+    problem *const x = &v->call.problem;
+    side whole = a->send, share = a->receive;
+    size_t whole_bytes = 0, share_bytes = 0;
+    whole.count *= x->ranks;
+    int error = a->collective == REDUCE_SCATTER ? describe_shares(v, a, &whole, &share) : 0;
+    if (x->in_place)
+        whole.address = share.address;
+    if (!error)
+        error = equal_blocks(v, x->in_place ? OUTPUT : INPUT, &whole, 1, &whole_bytes);
+    if (!error && !x->in_place)
+        error = equal_blocks(v, OUTPUT, &share, 1, &share_bytes);
+    x->bytes = a->collective == REDUCE_SCATTER ? whole_bytes : whole_bytes / (size_t)x->ranks;
+    return error;
+}
+
+static inline int describe_reduction(invocation *v, const arguments *a)
+{
+    problem *const x = &v->call.problem;
+    const datatype *type;
+    if (a->op == MPI_OP_NULL || !a->op || a->op == MPI_REPLACE || a->op == MPI_NO_OP)
+        return x->root == ROOT_IS_BESIDE_ME ? MPI_SUCCESS : MPI_ERR_OP;
+    int error = datatype_find(a->send.type, &type);
+    if (error)
+        return x->root == ROOT_IS_BESIDE_ME ? MPI_SUCCESS : error;
+    v->undefined_operation = !reducer_describe(&v->reducer, a->op, type);
+    v->call.reducer = &v->reducer.reducer;
+    if (v->holds && v->call.reducer->apply)
+        holds_add(v->holds, HELD_OP, (uintptr_t)a->op);
+    x->unit = v->reducer.reducer.unit;
+    x->commutes = v->reducer.commutes;
+
+    const bool has_output = a->collective != REDUCE || is_root(x);
+    /* MPI forbids one buffer for both, but hosts let it pass and programs do it. */
+    x->in_place = has_output && !x->remote_ranks &&
+                  (x->in_place || (a->send.address == a->receive.address &&
+                                   (a->send.address || a->send.count > 0)));
+    if (a->collective == REDUCE_SCATTER || a->collective == REDUCE_SCATTER_BLOCK)
+        return describe_scattered_reduction(v, a);
+    if (x->root >= 0 && !x->in_place)
+        error = equal_blocks(v, INPUT, &a->send, 1, &x->bytes);
+    return error || !has_output ? error : equal_blocks(v, OUTPUT, &a->receive, 1, &x->bytes);
+}
+
+static inline int describe_root(problem *x, int root)
+{
+    x->root = root;
+    if (x->remote_ranks && (root == MPI_ROOT || root == MPI_PROC_NULL))
+        x->root = root == MPI_ROOT ? ROOT_IS_ME : ROOT_IS_BESIDE_ME;
+    else if (root < 0 || root >= peers_of(x))
+        return MPI_ERR_ROOT;
+    return MPI_SUCCESS;
+}
+
+int invocation_describe(invocation *v, const arguments *a)
+{
+    problem *const x = &v->call.problem;
+    v->call.in = v->call.out = packed_buffer(NULL);
+    v->call.reducer = NULL;
+    v->undefined_operation = false;
+    v->bytes = 0;
+    v->staged = NULL;
+    v->tables[INPUT] = v->tables[OUTPUT] = NULL;
+    x->collective = a->collective;
+    x->in_place = a->send.address == MPI_IN_PLACE && !x->remote_ranks;
+    if (describe_root(x, a->root))
+        return MPI_ERR_ROOT;
+    switch (a->collective) {
+    case BARRIER:
+        return MPI_SUCCESS;
+    case BCAST:
+        return x->root == ROOT_IS_BESIDE_ME ? 0
+                                            : equal_blocks(v, OUTPUT, &a->receive, 1, &x->bytes);
+    case GATHER:
+    case GATHERV:
+        return describe_rooted(v, a, OUTPUT, &a->receive, &a->send);
+    case SCATTER:
+    case SCATTERV:
+        return describe_rooted(v, a, INPUT, &a->send, &a->receive);
+    case ALLGATHER:
+    case ALLTOALL:
+        return describe_equal_exchange(v, a);
+    case ALLGATHERV:
+    case ALLTOALLV:
+    case ALLTOALLW:
+        return describe_unequal_exchange(v, a);
+    case SCAN:
+    case EXSCAN:
+        return x->remote_ranks ? MPI_ERR_COMM : describe_reduction(v, a);
+    default:
+        return describe_reduction(v, a);
+    }
+}
+
+/* An output is packed first if it holds input, or if the call may leave some of it unwritten. */
+void invocation_load(const invocation *v)
+{
+    const problem *const x = &v->call.problem;
+    for (const staged *s = v->staged; s; s = s->next)
+        if (!s->is_output || x->in_place || !x->bytes || (x->collective == BCAST && is_root(x)))
+            host_pack(s->type, s->elements, s->count, (void *)s->packed);
+}
+
+void invocation_store(const invocation *v)
+{
+    const problem *const x = &v->call.problem;
+    for (const staged *s = v->staged; s; s = s->next)
+        if (s->is_output && !(x->collective == BCAST && is_root(x)) &&
+            !(x->collective == EXSCAN && x->rank == 0))
+            host_unpack(s->type, s->elements, s->count, s->packed);
+}
+
+void invocation_release(invocation *v)
+{
+    while (v->staged) {
+        staged *const s = v->staged;
+        v->staged = s->next;
+        free(s);
+    }
+    for (role which = INPUT; which <= OUTPUT; which++)
+        if (v->tables[which])
+            free(v->tables[which]);
+}

@@ -1,0 +1,35 @@
+/* Turns MPI's arguments into a call, and owns the memory that this takes. */
+#pragma once
+
+#include "host/arguments.h"
+#include "host/holds.h"
+#include "host/operation.h"
+
+/* A buffer whose elements are too large to cut is packed whole, into memory of its own. */
+typedef struct staged {
+    const datatype *type;
+    void *elements;
+    size_t count;
+    bool is_output;
+    struct staged *next;
+    _Alignas(16) char packed[];
+} staged;
+
+/* It points into itself, so it must not be moved. */
+typedef struct {
+    call call;
+    host_reducer reducer;
+    bool undefined_operation; /* see reducer_describe */
+    size_t bytes;             /* of this rank's larger buffer, for the report */
+    staged *staged;
+    void *tables[2]; /* of blocks, for the input and the output */
+    holds *holds;    /* takes the program's own types and operation; NULL in a blocking call */
+} invocation;
+
+/* The problem's group fields and `holds` must be set. Returns an MPI error class. The invocation
+ * needs releasing either way. */
+int invocation_describe(invocation *v, const arguments *a);
+/* Before and after each run. */
+void invocation_load(const invocation *v);
+void invocation_store(const invocation *v);
+void invocation_release(invocation *v);

@@ -1,0 +1,144 @@
+#include "host/predefined.h"
+
+#include "host/type_shape.h"
+
+typedef struct {
+    MPI_Datatype handle;
+    type_family family;
+} named_type;
+
+/* Optional Fortran types are defined, or not, as the host's compiler has them. */
+// clang-format off
+static const named_type named_types[] = {
+    {MPI_DOUBLE, FAMILY_REAL}, {MPI_INT, FAMILY_SIGNED}, {MPI_BYTE, FAMILY_BYTE},
+    {MPI_SIGNED_CHAR, FAMILY_SIGNED}, {MPI_SHORT, FAMILY_SIGNED}, {MPI_LONG, FAMILY_SIGNED},
+    {MPI_LONG_LONG, FAMILY_SIGNED}, {MPI_INT8_T, FAMILY_SIGNED}, {MPI_INT16_T, FAMILY_SIGNED},
+    {MPI_INT32_T, FAMILY_SIGNED}, {MPI_INT64_T, FAMILY_SIGNED},
+    {MPI_UNSIGNED_CHAR, FAMILY_UNSIGNED}, {MPI_UNSIGNED_SHORT, FAMILY_UNSIGNED},
+    {MPI_UNSIGNED, FAMILY_UNSIGNED}, {MPI_UNSIGNED_LONG, FAMILY_UNSIGNED},
+    {MPI_UNSIGNED_LONG_LONG, FAMILY_UNSIGNED}, {MPI_UINT8_T, FAMILY_UNSIGNED},
+    {MPI_UINT16_T, FAMILY_UNSIGNED}, {MPI_UINT32_T, FAMILY_UNSIGNED},
+    {MPI_UINT64_T, FAMILY_UNSIGNED},
+    {MPI_AINT, FAMILY_FORTRAN_INTEGER}, {MPI_OFFSET, FAMILY_FORTRAN_INTEGER},
+    {MPI_COUNT, FAMILY_FORTRAN_INTEGER}, {MPI_INTEGER, FAMILY_FORTRAN_INTEGER},
+    {MPI_FLOAT, FAMILY_REAL}, {MPI_REAL, FAMILY_REAL}, {MPI_DOUBLE_PRECISION, FAMILY_REAL},
+    {MPI_LONG_DOUBLE, FAMILY_LONG_DOUBLE},
+    {MPI_C_BOOL, FAMILY_LOGICAL}, {MPI_CXX_BOOL, FAMILY_LOGICAL}, {MPI_LOGICAL, FAMILY_LOGICAL},
+    {MPI_C_FLOAT_COMPLEX, FAMILY_COMPLEX}, {MPI_C_COMPLEX, FAMILY_COMPLEX},
+    {MPI_C_DOUBLE_COMPLEX, FAMILY_COMPLEX}, {MPI_CXX_FLOAT_COMPLEX, FAMILY_COMPLEX},
+    {MPI_CXX_DOUBLE_COMPLEX, FAMILY_COMPLEX}, {MPI_COMPLEX, FAMILY_COMPLEX},
+    {MPI_DOUBLE_COMPLEX, FAMILY_COMPLEX}, {MPI_C_LONG_DOUBLE_COMPLEX, FAMILY_LONG_COMPLEX},
+    {MPI_CXX_LONG_DOUBLE_COMPLEX, FAMILY_LONG_COMPLEX},
+    {MPI_SHORT_INT, FAMILY_INTEGER_WITH_INT}, {MPI_2INT, FAMILY_INTEGER_WITH_INT},
+    {MPI_LONG_INT, FAMILY_INTEGER_WITH_INT}, {MPI_FLOAT_INT, FAMILY_REAL_WITH_INT},
+    {MPI_DOUBLE_INT, FAMILY_REAL_WITH_INT}, {MPI_LONG_DOUBLE_INT, FAMILY_REAL_WITH_INT},
+    {MPI_2INTEGER, FAMILY_INTEGER_PAIR}, {MPI_2REAL, FAMILY_REAL_PAIR},
+    {MPI_2DOUBLE_PRECISION, FAMILY_REAL_PAIR},
+    {MPI_CHAR, FAMILY_NONE}, {MPI_WCHAR, FAMILY_NONE}, {MPI_CHARACTER, FAMILY_NONE},
+    {MPI_PACKED, FAMILY_NONE},
+#ifdef MPI_INTEGER8
+    {MPI_INTEGER1, FAMILY_FORTRAN_INTEGER}, {MPI_INTEGER2, FAMILY_FORTRAN_INTEGER},
+    {MPI_INTEGER4, FAMILY_FORTRAN_INTEGER}, {MPI_INTEGER8, FAMILY_FORTRAN_INTEGER},
+#endif
+#ifdef MPI_INTEGER16
+    {MPI_INTEGER16, FAMILY_FORTRAN_INTEGER},
+#endif
+#ifdef MPI_REAL8
+    {MPI_REAL4, FAMILY_REAL}, {MPI_REAL8, FAMILY_REAL},
+    {MPI_COMPLEX8, FAMILY_COMPLEX}, {MPI_COMPLEX16, FAMILY_COMPLEX},
+#endif
+#ifdef MPI_REAL16
+    {MPI_REAL16, FAMILY_REAL},
+#endif
+#ifdef MPI_COMPLEX32
+    {MPI_COMPLEX32, FAMILY_COMPLEX},
+#endif
+#ifdef MPI_LOGICAL8
+    {MPI_LOGICAL1, FAMILY_LOGICAL}, {MPI_LOGICAL2, FAMILY_LOGICAL},
+    {MPI_LOGICAL4, FAMILY_LOGICAL}, {MPI_LOGICAL8, FAMILY_LOGICAL},
+#endif
+};
+// clang-format on
+
+void for_each_predefined_type(void (*visit)(MPI_Datatype, type_family))
+{
+    for (size_t i = 0; i < LENGTH(named_types); i++)
+        visit(named_types[i].handle, named_types[i].family);
+}
+
+type_family parameterized_family(MPI_Datatype handle)
+{
+    const int combiner = type_combiner(handle);
+    int size = 0;
+    if (combiner == MPI_COMBINER_F90_INTEGER)
+        return FAMILY_FORTRAN_INTEGER;
+    if (combiner != MPI_COMBINER_F90_REAL && combiner != MPI_COMBINER_F90_COMPLEX)
+        return FAMILY_NONE;
+    /* A real of 16 bytes may be extended or quadruple precision, which only the host knows. */
+    PMPI_Type_size(handle, &size);
+    if (combiner == MPI_COMBINER_F90_REAL)
+        return size <= 8 ? FAMILY_REAL : FAMILY_NONE;
+    return size <= 16 ? FAMILY_COMPLEX : FAMILY_NONE;
+}
+
+enum {
+    ARITHMETIC = 1 << OP_SUM | 1 << OP_PROD,
+    ORDERED = ARITHMETIC | 1 << OP_MIN | 1 << OP_MAX,
+    LOGIC = 1 << OP_LAND | 1 << OP_LOR | 1 << OP_LXOR,
+    BITWISE = 1 << OP_BAND | 1 << OP_BOR | 1 << OP_BXOR,
+    LOCATING = 1 << OP_MINLOC | 1 << OP_MAXLOC,
+};
+
+static const struct {
+    unsigned operations;
+    size_t count;
+    element elements[5];
+} families[] = {
+    [FAMILY_SIGNED] = {ORDERED | LOGIC | BITWISE,
+                       4,
+                       {ELEMENT_I8, ELEMENT_I16, ELEMENT_I32, ELEMENT_I64}},
+    [FAMILY_UNSIGNED] = {ORDERED | LOGIC | BITWISE,
+                         4,
+                         {ELEMENT_U8, ELEMENT_U16, ELEMENT_U32, ELEMENT_U64}},
+    [FAMILY_FORTRAN_INTEGER] = {ORDERED | BITWISE,
+                                5,
+                                {ELEMENT_I8, ELEMENT_I16, ELEMENT_I32, ELEMENT_I64, ELEMENT_I128}},
+    [FAMILY_LOGICAL] = {LOGIC, 4, {ELEMENT_U8, ELEMENT_U16, ELEMENT_U32, ELEMENT_U64}},
+    [FAMILY_BYTE] = {BITWISE, 1, {ELEMENT_U8}},
+    [FAMILY_REAL] = {ORDERED, 3, {ELEMENT_FLOAT, ELEMENT_DOUBLE, ELEMENT_QUAD}},
+    [FAMILY_LONG_DOUBLE] = {ORDERED, 1, {ELEMENT_LONG_DOUBLE}},
+    [FAMILY_COMPLEX] = {ARITHMETIC,
+                        3,
+                        {ELEMENT_FLOAT_COMPLEX, ELEMENT_DOUBLE_COMPLEX, ELEMENT_QUAD_COMPLEX}},
+    [FAMILY_LONG_COMPLEX] = {ARITHMETIC, 1, {ELEMENT_LONG_DOUBLE_COMPLEX}},
+    [FAMILY_INTEGER_WITH_INT] = {LOCATING, 3, {ELEMENT_I16_I32, ELEMENT_I32_I32, ELEMENT_I64_I32}},
+    [FAMILY_REAL_WITH_INT] = {LOCATING,
+                              3,
+                              {ELEMENT_FLOAT_I32, ELEMENT_DOUBLE_I32, ELEMENT_LONG_DOUBLE_I32}},
+    [FAMILY_INTEGER_PAIR] = {LOCATING, 2, {ELEMENT_I32_I32, ELEMENT_I64_I64}},
+    [FAMILY_REAL_PAIR] = {LOCATING, 2, {ELEMENT_FLOAT_FLOAT, ELEMENT_DOUBLE_DOUBLE}},
+};
+
+unsigned family_operations(type_family family, size_t size, element *found)
+{
+    for (size_t i = 0; i < families[family].count; i++) {
+        *found = families[family].elements[i];
+        if (element_size(*found) == size)
+            return families[family].operations;
+    }
+    return 0;
+}
+
+operation predefined_operation(MPI_Op handle)
+{
+    static const MPI_Op handles[OPERATIONS] = {
+        [OP_SUM] = MPI_SUM,   [OP_PROD] = MPI_PROD,     [OP_MIN] = MPI_MIN,
+        [OP_MAX] = MPI_MAX,   [OP_LAND] = MPI_LAND,     [OP_LOR] = MPI_LOR,
+        [OP_LXOR] = MPI_LXOR, [OP_BAND] = MPI_BAND,     [OP_BOR] = MPI_BOR,
+        [OP_BXOR] = MPI_BXOR, [OP_MINLOC] = MPI_MINLOC, [OP_MAXLOC] = MPI_MAXLOC,
+    };
+    operation op = 0;
+    while (op < OPERATIONS && handles[op] != handle)
+        op++;
+    return op;
+}
