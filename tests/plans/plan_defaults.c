@@ -1,0 +1,73 @@
+#include "check.h"
+
+#include "choose/defaults.h"
+#include "simulate/verify.h"
+
+#include <stdlib.h>
+
+/* Every rank that moves data must choose alike, and what they choose must be right. */
+static void assert_sound(const scenario *s)
+{
+    method chosen = {0};
+    for (int rank = 0; rank < scenario_ranks(s); rank++) {
+        role r;
+        assert_true(scenario_role(s, rank, &r));
+        const method mine = default_method(&r.problem);
+        assert_true(algorithm_applies(mine.algorithm, &r.problem));
+        assert_true(rank == 0 || methods_equal(&mine, &chosen));
+        chosen = mine;
+        free(r.starts);
+    }
+    refusal why;
+    if (!verify(s, &chosen, &why))
+        fail_msg("%s", why.text);
+}
+
+TEST(defaults_are_agreed_and_right)
+{
+    const int counts[] = {1, 2, 3, 8, 9, 18};
+    const size_t sizes[] = {0, 8, 4 * KiB, 16 * KiB, 96 * KiB, 2 * MiB};
+    for (collective which = 0; which < COLLECTIVES; which++)
+        for (size_t i = 0; i < LENGTH(counts) * LENGTH(sizes); i++)
+            for (int variant = 0; variant < 4; variant++) {
+                const int ranks = counts[i % LENGTH(counts)];
+                scenario s = {which,
+                              ranks,
+                              .remote_ranks = variant == 3 && which < SCAN ? 4 : 0,
+                              .root = collective_has_root(which) ? ranks / 2 : 0,
+                              .bytes = sizes[i / LENGTH(counts)],
+                              .unit = collective_reduces(which) ? 8 : 1,
+                              .commutes = variant != 1};
+                s.in_place = variant == 2 && scenario_allows_in_place(&s);
+                assert_sound(&s);
+            }
+}
+
+/* Time is in proportion to steps and rounds, which can be counted. */
+TEST(one_rank_of_a_million_plans_little)
+{
+    const collective some[] = {BARRIER, BCAST, REDUCE, ALLREDUCE, GATHER, SCATTER};
+    const int ranks[] = {0, 1, 333333, 524288, 999999};
+    for (size_t c = 0; c < LENGTH(some); c++)
+        for (size_t r = 0; r < LENGTH(ranks); r++)
+            for (size_t bytes = 8; bytes <= 2 * MiB; bytes *= 8) {
+                const problem x = {some[c],        1000000,   ranks[r],
+                                   .bytes = bytes, .unit = 8, .commutes = true};
+                const method how = default_method(&x);
+                plan p = {0};
+                while (plan_next_round(&p, &x, &how))
+                    continue;
+                assert_in_range(p.end + p.rounds, 1, 400);
+                assert_in_range(plan_footprint(&p), 1, 128 * KiB);
+                plan_free(&p);
+            }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(defaults_are_agreed_and_right),
+        cmocka_unit_test(one_rank_of_a_million_plans_little),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
