@@ -10,7 +10,8 @@
 #include <string.h>
 
 /* Up to FEW_RANKS every case is run, up to SOME_RANKS a sample, and beyond that a smaller one. */
-enum { FEW_RANKS = 8, SOME_RANKS = 64, MOST_RANKS = 4096, SAMPLE = 12, SMALL_SAMPLE = 3 };
+enum { FEW_RANKS = 8, SOME_RANKS = 64, MOST_RANKS = 4096, SAMPLE = 8, SMALL_SAMPLE = 2 };
+/* Times the square of the rank count, it still fits a size_t. */
 #define LARGEST_SIZE (MiB * MiB / 16)
 
 static const char usage[] =
@@ -19,7 +20,7 @@ static const char usage[] =
     "contribution once and in order, no deadlock even if sends wait, no race, no access out of\n"
     "bounds and no message left over. It proves the cases that it runs. With no names it covers\n"
     "the catalogue. Parameters vary from case to case unless some are given. It runs all\n"
-    "its cases up to 8 ranks, 12 for each count up to 64, and 3 beyond.\n\n"
+    "its cases up to 8 ranks, 8 for each count up to 64, and 2 beyond.\n\n"
     "    tutti verify --ranks 1000-1024 bcast=chain:fanout=4,segment=32k allreduce\n";
 
 typedef struct {

@@ -48,11 +48,26 @@ static scenario choose_scenario(chooser *c, const sweep *w)
     return s;
 }
 
-static method choose_method(chooser *c, const sweep *w, size_t bytes)
+/* About the length of what is cut into segments. */
+static size_t cut_length(const scenario *s)
 {
-    /* Segments: none, too long, enough to reuse scratch, and enough for two laps of a small ring.
-     */
-    const size_t laps = 2 * smaller((size_t)w->ranks, 8) + 1;
+    const size_t ranks = (size_t)s->ranks, remote = larger((size_t)s->remote_ranks, 1);
+    switch (s->collective) {
+    case ALLGATHER:
+    case ALLGATHERV:
+        return s->bytes * (ranks + remote);
+    case REDUCE_SCATTER:
+    case REDUCE_SCATTER_BLOCK:
+        return s->bytes * ranks * remote;
+    default:
+        return s->bytes;
+    }
+}
+
+static method choose_method(chooser *c, const sweep *w, const scenario *s)
+{
+    /* Segments: none, too long, enough to reuse scratch, and on few ranks two laps of a ring. */
+    const size_t bytes = cut_length(s), laps = w->ranks <= 8 ? 2 * (size_t)w->ranks + 1 : 2;
     const size_t options[PARAMETERS][4] = {
         [PARAMETER_RADIX] = {2, 3, 4, 7},
         [PARAMETER_FANOUT] = {1, 2, 4, 7},
@@ -76,7 +91,8 @@ static uint64_t scrambled(uint64_t x)
 bool sweep_run(const sweep *w, size_t *count, refusal *why)
 {
     chooser all = {0, 1};
-    choose_method(&all, w, choose_scenario(&all, w).bytes);
+    const scenario first = choose_scenario(&all, w);
+    choose_method(&all, w, &first);
     const bool samples = all.cases > w->cases;
     /* A sample draws again for a case that does not suit, but not for ever. */
     const uint64_t draws = samples ? 16 * (uint64_t)w->cases : all.cases;
@@ -84,9 +100,9 @@ bool sweep_run(const sweep *w, size_t *count, refusal *why)
     for (uint64_t i = 0; i < draws && ran < w->cases; i++) {
         chooser c = {samples ? scrambled(i << 16 | (uint64_t)w->ranks) : i, 1};
         const scenario s = choose_scenario(&c, w);
-        const method how = choose_method(&c, w, s.bytes);
+        const method how = choose_method(&c, w, &s);
         const size_t segments =
-            segment_count((span){.bytes = s.bytes}, how.value[PARAMETER_SEGMENT]);
+            segment_count((span){.bytes = cut_length(&s)}, how.value[PARAMETER_SEGMENT]);
         if (!scenario_suits(&s, how.algorithm) ||
             (w->bytes == ANY_SIZE && segments > MOST_SEGMENTS))
             continue;

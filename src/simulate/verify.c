@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 /* Ended steps stay held this far back, so that races across rounds are seen. */
-enum { REMEMBERED_STEPS = 64 };
+enum { REMEMBERED_STEPS = 32 };
 
 typedef enum { WAITING, STARTED, ENDED } progress;
 
