@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* A longer plan is built round by round at each start. */
-enum { MOST_STEPS_HELD = 1024 };
+enum { MOST_STEPS_HELD = 512 };
 
 struct run {
     runner *runner;
@@ -104,5 +104,10 @@ status run_advance(run *x)
         if ((r->oldest = r->oldest->next))
             flight_begin(&r->flight, r->oldest->schedule, &r->oldest->call);
     }
+    return x->status;
+}
+
+status run_status(const run *x)
+{
     return x->status;
 }

@@ -25,5 +25,7 @@ run *run_create(runner *r, const call *c, const method *how);
  * message cannot even be posted, this run and all later ones fail at once. */
 status run_start(run *x);
 status run_advance(run *x);
+/* Does no work: with many pending, advance one and ask the others. */
+status run_status(const run *x);
 /* Not while it is pending. */
 void run_destroy(run *x);

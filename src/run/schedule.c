@@ -93,6 +93,12 @@ static bool note_round(schedule *s)
     return true;
 }
 
+/* Judges by the first few rounds, so that little is built in vain. */
+static size_t likely_steps(const plan *p)
+{
+    return larger(p->rounds, p->rounds_built < 4 ? p->end : p->end * p->rounds / p->rounds_built);
+}
+
 static bool build(schedule *s, size_t most_steps)
 {
     plan_clear(&s->plan);
@@ -101,7 +107,7 @@ static bool build(schedule *s, size_t most_steps)
         s->whole = !plan_next_round(&s->plan, &s->problem, &s->method);
         if (s->plan.failed || !note_round(s))
             return false;
-    } while (!s->whole && s->plan.end <= most_steps && s->plan.rounds <= most_steps);
+    } while (!s->whole && likely_steps(&s->plan) <= most_steps);
     return true;
 }
 

@@ -24,7 +24,7 @@ typedef struct {
     schedule *spare;
 } schedule_cache;
 
-/* Whole if it has at most `most_steps`. NULL if memory ran out. */
+/* Whole unless it has more than about `most_steps`. NULL if memory ran out. */
 schedule *schedule_acquire(schedule_cache *cache, const problem *x, const method *how,
                            size_t most_steps);
 void schedule_release(schedule_cache *cache, schedule *s);

@@ -1,1 +1,1 @@
-tutti_module(simulate tutti_algorithms)
+tutti_module(simulate tutti_algorithms tutti_trigger)

@@ -111,6 +111,9 @@ typedef struct {
     void (*connect_group)(device_group *, const group_card *cards);
     /* Local. This rank's operations have ended, but its peers' may not have. */
     void (*leave)(device_group *);
+    /* Instead, after a failure. Peers may still use what the group holds, so that stays until
+     * the device is closed. */
+    void (*abandon)(device_group *);
 
     status (*allocate)(device_group *, size_t bytes, region *);
     void (*free)(device_group *, const region *);

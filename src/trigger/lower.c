@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+enum { MOST_SEGMENTS = 256 };
+
 typedef struct {
     program *program;
     const plan *plan;
@@ -132,6 +134,12 @@ static void survey(program *p)
     }
     merge(&p->inputs);
     merge(&p->outputs);
+}
+
+bool is_short_enough_to_lower(const problem *x, const method *how)
+{
+    const size_t segment = how->value[PARAMETER_SEGMENT];
+    return !segment || x->bytes / segment <= MOST_SEGMENTS;
 }
 
 bool lower(program *result, const plan *p, const size_t *round_ends, const lowering *how)

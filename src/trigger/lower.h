@@ -5,7 +5,7 @@
  * accumulations into the same bytes happen in the plan's order. */
 #pragma once
 
-#include "plan/plan.h"
+#include "algorithms/catalogue.h"
 
 typedef enum {
     COUNT_OF_INSTRUCTION, /* fragments that have landed; 1 when a local instruction has run */
@@ -51,6 +51,9 @@ typedef struct {
     size_t atomic_bytes;  /* of an accumulate's; a multiple of the element */
     bool seeds;           /* otherwise a combine's own operand is first copied into place */
 } lowering;
+
+/* A program is held whole, which limits its segments. All ranks get the same answer. */
+bool is_short_enough_to_lower(const problem *x, const method *how);
 
 /* The plan is whole, and round_ends says where its rounds end. False if memory ran out. */
 bool lower(program *result, const plan *p, const size_t *round_ends, const lowering *how);

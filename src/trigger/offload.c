@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-/* A program is held whole, and a device's counters may be narrow. */
-enum { MOST_SEGMENTS = 1024, MOST_FRAGMENTS = 1 << 22 };
+/* A device's counters may be narrow. */
+enum { MOST_FRAGMENTS = 1 << 22 };
 /* Further offloads of a lane wait, without staging or counters, for earlier ones to end. */
 enum { MOST_ACTIVE = 64, MOST_STAGED = 64 << 20 };
 
@@ -25,7 +25,6 @@ void lane_connect(lane *l, const group_card *cards)
     l->functions->connect_group(l->group, cards);
 }
 
-/* Peers may go on signalling to a broken lane, so what it has on the device stays there. */
 void lane_leave(lane *l)
 {
     if (l->broken == STATUS_DONE) {
@@ -33,6 +32,8 @@ void lane_leave(lane *l)
             if (l->links[peer].signals_out)
                 l->functions->free_counter(l->group, l->links[peer].signals_out);
         l->functions->leave(l->group);
+    } else {
+        l->functions->abandon(l->group);
     }
     schedule_cache_free(&l->schedules);
     free(l->links);
@@ -67,11 +68,11 @@ const char *offload_obstacle(const device *d, const call *c, const method *how)
     if (r && (!r->kernel || !d->functions->can_accumulate(d, r->operation, r->element) ||
               element_size(r->element) > d->limits.largest_atomic))
         return "the device lacks the operation or the type";
-    const size_t bytes = largest_buffer(x), segment = how->value[PARAMETER_SEGMENT];
+    const size_t bytes = largest_buffer(x);
     if (bytes > d->limits.largest_staged)
         return "the buffers are too large for the device to stage";
     const lowering cuts = lowering_for(d, c, how);
-    if ((segment && bytes / segment > MOST_SEGMENTS) ||
+    if (!is_short_enough_to_lower(x, how) ||
         bytes / smaller(cuts.message_bytes, r ? cuts.atomic_bytes : SIZE_MAX) > MOST_FRAGMENTS)
         return "there are too many segments or fragments for a device";
     return NULL;
@@ -224,4 +225,9 @@ status offload_start(offload *x)
     if (!l->queued)
         l->queued = x;
     return offload_advance(x);
+}
+
+status offload_status(const offload *x)
+{
+    return x->status;
 }

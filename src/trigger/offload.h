@@ -26,8 +26,11 @@ const char *offload_obstacle(const device *d, const call *c, const method *how);
 /* Copies the call, but not what it points to. There must be no obstacle. NULL if memory ran out. */
 offload *offload_create(lane *l, const call *c, const method *how);
 /* Both go as far as they can, with all of the lane's offloads, and return STATUS_PENDING until this
- * one has ended. Then it may be started again. After a failure, later ones may fail too. */
+ * one has ended. Then it may be started again. After a failure, later ones may fail too,
+ * and unless it was a transfer that failed, peers may still reach the buffers. */
 status offload_start(offload *x);
 status offload_advance(offload *x);
+/* Does no work: with many pending, advance one and ask the others. */
+status offload_status(const offload *x);
 /* Not while it is pending. */
 void offload_destroy(offload *x);

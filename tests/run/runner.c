@@ -202,7 +202,7 @@ static void many_runs_share_a_runner(void **state)
         run_advance(runs[turn % RANKS][RUNS - 1]);
     for (int p = 0; p < RANKS; p++) {
         for (int i = 0; i < RUNS; i++) {
-            assert_int_equal(run_advance(runs[p][i]), STATUS_DONE);
+            assert_int_equal(run_status(runs[p][i]), STATUS_DONE);
             assert_true(part_is_right(parts[p][i]));
             run_destroy(runs[p][i]);
             part_free(parts[p][i]);

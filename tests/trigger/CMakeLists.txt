@@ -5,6 +5,7 @@ target_include_directories(device_suite PUBLIC .)
 target_link_libraries(device_suite PUBLIC trials tutti_trigger PkgConfig::CMOCKA)
 
 tutti_unit_test(shm_device device_suite)
+tutti_unit_test(lowered_programs tutti_simulate)
 
 # The device, the lowering and the buffers once more, instrumented. Sanitizers do not mix.
 if(NOT TUTTI_SANITIZE)

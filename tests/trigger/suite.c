@@ -234,6 +234,55 @@ static void works_within_a_network_cards_limits(void **state)
     job_run(&s, 3, soak);
 }
 
+static _Thread_local const device_functions *sound;
+static _Thread_local int calls_left;
+
+static status allocate_or_not(device_group *g, size_t bytes, region *r)
+{
+    return --calls_left ? sound->allocate(g, bytes, r) : STATUS_NO_MEMORY;
+}
+
+static status make_counter_or_not(device_group *g, counter **c)
+{
+    return --calls_left ? sound->make_counter(g, c) : STATUS_NO_MEMORY;
+}
+
+static status post_or_not(device_group *g, const device_operation *op)
+{
+    return --calls_left ? sound->post(g, op) : STATUS_NO_MEMORY;
+}
+
+/* Only the root calls, so it meets each failure within its start. */
+static void each_call_fails(member *m)
+{
+    device_functions failing = *(sound = m->device->functions);
+    failing.allocate = allocate_or_not;
+    failing.make_counter = make_counter_or_not;
+    failing.post = post_or_not;
+    m->device->functions = &failing;
+    for (int fails = 1; fails <= 6; fails++) {
+        lane *const l = job_lane(m);
+        calls_left = fails;
+        if (m->rank == 0) {
+            const trial t = {.collective = GATHER, .ranks = m->ranks, .bytes = 8, .gaps = 3};
+            exercise e = exercise_start(m, l, t, method_named(GATHER, "linear"));
+            if (offload_status(e.offload) != STATUS_NO_MEMORY ||
+                offload_start(e.offload) != STATUS_NO_MEMORY)
+                job_fail(m, "failure %d was not reported", fails);
+            offload_destroy(e.offload);
+            part_free(e.part);
+        }
+        job_barrier(m);
+        lane_leave(l);
+    }
+    m->device->functions = sound;
+}
+
+static void reports_a_lack_of_memory(void **state)
+{
+    job_run(&subject, 3, each_call_fails);
+}
+
 int run_device_suite(const char *name, setting device, bool quick)
 {
     subject = device;
@@ -248,6 +297,7 @@ int run_device_suite(const char *name, setting device, bool quick)
         cmocka_unit_test(starts_an_offload_again),
         cmocka_unit_test(survives_random_delays),
         cmocka_unit_test(works_within_a_network_cards_limits),
+        cmocka_unit_test(reports_a_lack_of_memory),
     };
     return cmocka_run_group_tests_name(name, tests, NULL, NULL);
 }

@@ -24,8 +24,8 @@ static cell *make_cell(device_group *g)
     cell *const c = calloc(1, sizeof *c);
     const pool_ref ref = c ? pool_allocate(g->shm->pool, CELL_BYTES, MAY_GROW) : 0;
     if (ref && counter_can_link(ref)) {
-        *c = (cell){.ref = ref, .shared = reach(&g->executor, ref)};
-        return c;
+        *c = (cell){.ref = ref, .shared = reach(&g->executor, ref), .earlier = g->latest};
+        return g->latest = c;
     }
     if (ref)
         pool_free(g->shm->pool, ref, CELL_BYTES);
@@ -123,18 +123,30 @@ void shm_connect_group(device_group *g, const group_card *cards)
         g->neighbours[peer].mailboxes = cards[peer].words[0];
 }
 
-void shm_leave(device_group *g)
+static void free_handles(device_group *g)
 {
-    reclaim_spent(g);
-    for (cell *c = g->spare, *next; c; c = next) {
-        next = c->next;
-        pool_free(g->shm->pool, c->ref, CELL_BYTES);
+    for (cell *c = g->latest, *earlier; c; c = earlier) {
+        earlier = c->earlier;
         free(c);
     }
-    for (int peer = 0; peer < g->ranks; peer++) {
+    for (int peer = 0; peer < g->ranks; peer++)
         free(g->neighbours[peer].signals);
+}
+
+void shm_leave(device_group *g)
+{
+    for (const cell *c = g->latest; c; c = c->earlier)
+        pool_free(g->shm->pool, c->ref, CELL_BYTES);
+    free_handles(g);
+    for (int peer = 0; peer < g->ranks; peer++)
         if (g->neighbours[peer].watching)
             atomic_store(&((mailbox *)reach(&g->executor, mailbox_at(g, peer)))->watched, false);
-    }
     sweep_departed(g->shm, g);
+}
+
+/* Its part of the pool goes with the pool. */
+void shm_abandon(device_group *g)
+{
+    free_handles(g);
+    free(g);
 }

@@ -12,8 +12,9 @@ _Static_assert(sizeof(posted_trigger) <= CELL_BYTES, "a trigger must fit a cell"
 struct counter {
     pool_ref ref;
     void *shared;
-    uint64_t events; /* when it was last read */
-    counter *next;
+    uint64_t events;  /* when it was last read */
+    counter *next;    /* in one of the group's three lists */
+    counter *earlier; /* the cell made before it */
 
     /* If it counts shared work, in which this rank should take part. */
     bool watched;
@@ -44,7 +45,7 @@ struct device_group {
     int ranks;
     pool_ref mailboxes_ref;
     mailbox *mailboxes;
-    cell *spare, *posted, *watched;
+    cell *spare, *posted, *watched, *latest;
     device_group *next_departed;
     neighbour neighbours[];
 };
@@ -60,7 +61,8 @@ static inline pool_ref mailbox_at(const device_group *g, int peer)
 device_group *shm_join(device *d, int rank, int ranks, group_card *mine);
 void shm_connect_group(device_group *g, const group_card *cards);
 void shm_leave(device_group *g);
-/* At the end. Memory that a peer still watches goes with the pool. */
+void shm_abandon(device_group *g);
+/* At the end. Memory that a peer may still use goes with the pool. */
 void shm_forget_departed(shm *s);
 
 /* NULL if there is no room. */

@@ -134,7 +134,11 @@ static void watch(device_group *g, counter *c, int peer, unsigned slot, claim_en
     while (*link)
         link = &(*link)->next;
     *link = c;
-    *c = (counter){c->ref, c->shared, c->events, NULL, true, end, peer, slot};
+    c->next = NULL;
+    c->watched = true;
+    c->end = end;
+    c->peer = peer;
+    c->slot = slot;
 }
 
 static void free_counter(device_group *g, counter *c)
@@ -250,6 +254,7 @@ const device_functions shm_device = {
     .join = shm_join,
     .connect_group = shm_connect_group,
     .leave = shm_leave,
+    .abandon = shm_abandon,
     .allocate = allocate,
     .free = free_region,
     .attach = attach,
