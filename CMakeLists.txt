@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
 project(tutti VERSION 0.1.0 LANGUAGES C)
 
+option(TUTTI_LTO "Optimise the libraries at link time (with GCC)" ON)
 option(TUTTI_STRICT "Build the source alone, without tests, with warnings as errors" OFF)
 set(TUTTI_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -34,6 +35,7 @@ include(cmake/modules.cmake)
 include(cmake/hosts.cmake)
 
 add_subdirectory(src)
+include(cmake/library.cmake)
 add_subdirectory(cli)
 add_subdirectory(examples)
 if(CMOCKA_FOUND AND NOT TUTTI_STRICT)

@@ -14,13 +14,16 @@ target_compile_definitions(tutti_cli PRIVATE DEFAULT_HOST="${default_host}")
 add_executable(tutti ${sources})
 target_link_libraries(tutti PRIVATE tutti_cli tutti_simulate PkgConfig::HWLOC)
 install(TARGETS tutti DESTINATION bin)
+add_custom_target(product) # all that is installed
+add_dependencies(product tutti)
 
 foreach(host ${TUTTI_HOSTS})
   target_compile_definitions(tutti_cli PRIVATE MPIRUN_${host}="${TUTTI_MPIRUN_${host}}")
   add_executable(bench-${host} ${bench_sources})
-  target_link_libraries(bench-${host} PRIVATE tutti_cli $<TARGET_NAME_IF_EXISTS:tutti-${host}> mpi_${host} ${CMAKE_DL_LIBS})
+  target_link_libraries(bench-${host} PRIVATE tutti_cli tutti-${host} mpi_${host} ${CMAKE_DL_LIBS})
   set_target_properties(bench-${host} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/tutti
     INSTALL_RPATH $ORIGIN/../../lib)
   install(TARGETS bench-${host} DESTINATION libexec/tutti)
+  add_dependencies(product bench-${host})
 endforeach()

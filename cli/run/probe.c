@@ -53,7 +53,7 @@ static bool read_at(int file, void *to, size_t bytes, size_t offset)
     return pread(file, to, bytes, (off_t)offset) == (ssize_t)bytes;
 }
 
-/* The loader that a program names. A library names none, and gets this command's own. */
+/* The loader that a program names. A library names none. */
 static bool find_loader(const char *name, path *loader)
 {
     const int file = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -103,10 +103,15 @@ static void take_library(char *line, void *result)
 bool probe_linkage(const char *file, linkage *found)
 {
     *found = (linkage){0};
-    path real, loader = {""}; /* $ORIGIN is the folder of the real file, not of a link to it */
+    path real; /* $ORIGIN is the folder of the real file, not of a link to it */
+    path loader = {""}, own_loader = {""};
     if (!realpath(file, real.text) || !find_loader(real.text, &loader))
         return false;
-    if (!*loader.text && !find_loader("/proc/self/exe", &loader))
+    find_loader("/proc/self/exe", &own_loader);
+    if (!*loader.text)
+        loader = own_loader;
+    /* Another kind of loader, such as musl's, would run the program in earnest. */
+    if (strcmp(basename(loader.text), basename(own_loader.text)) != 0)
         return false;
     read_output((const char *[]){loader.text, real.text, NULL}, "LD_TRACE_LOADED_OBJECTS",
                 take_library, found);

@@ -1,0 +1,18 @@
+# Installs the libraries, and optimises each as a whole.
+foreach(host ${TUTTI_HOSTS})
+  install(TARGETS tutti-${host} DESTINATION lib)
+endforeach()
+
+# A small collective crosses these modules, so they are inlined into one another at link time.
+# Their objects also hold plain code, which tests link quickly.
+if(TUTTI_LTO AND CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CMAKE_BUILD_TYPE STREQUAL Debug
+   AND NOT TUTTI_SANITIZE)
+  foreach(module call choose node pool report)
+    target_compile_options(tutti_${module} PRIVATE -flto -ffat-lto-objects)
+  endforeach()
+  foreach(host ${TUTTI_HOSTS})
+    target_compile_options(tutti-${host} PRIVATE -flto)
+    target_link_options(tutti-${host} PRIVATE -flto=auto)
+  endforeach()
+  add_link_options(-fno-lto)
+endif()
