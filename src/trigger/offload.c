@@ -72,8 +72,8 @@ const char *offload_obstacle(const device *d, const call *c, const method *how)
     if (bytes > d->limits.largest_staged)
         return "the buffers are too large for the device to stage";
     const lowering cuts = lowering_for(d, c, how);
-    if (!is_short_enough_to_lower(x, how) ||
-        bytes / smaller(cuts.message_bytes, r ? cuts.atomic_bytes : SIZE_MAX) > MOST_FRAGMENTS)
+    const size_t fragment = smaller(cuts.message_bytes, r ? cuts.atomic_bytes : SIZE_MAX);
+    if (!is_short_enough_to_lower(x, how) || bytes / MOST_FRAGMENTS > fragment)
         return "there are too many segments or fragments for a device";
     return NULL;
 }

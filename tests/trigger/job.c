@@ -118,7 +118,7 @@ static void *live(void *argument)
 void job_run(const setting *s, int ranks, void (*body)(member *))
 {
     job j = {.body = body};
-    member members[MOST_RANKS];
+    member members[MOST_RANKS] = {0};
     pthread_t threads[MOST_RANKS];
     pthread_barrier_init(&j.barrier, NULL, ranks);
     const size_t share = s->share ? s->share : POOL_SHARE;
