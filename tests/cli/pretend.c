@@ -1,0 +1,8 @@
+#include "greet.h"
+
+#include <stdio.h>
+
+int greet(void)
+{
+    return puts("pretending") == EOF;
+}
