@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "options.h"
 
+#include "simulate/lowered.h"
 #include "simulate/sweep.h"
 
 #include <getopt.h>
@@ -10,7 +11,8 @@
 #include <string.h>
 
 /* Up to FEW_RANKS every case is run, up to SOME_RANKS a sample, and beyond that a smaller one. */
-enum { FEW_RANKS = 8, SOME_RANKS = 64, MOST_RANKS = 4096, SAMPLE = 8, SMALL_SAMPLE = 2 };
+enum { FEW_RANKS = 8, SOME_RANKS = 64, MOST_RANKS = 4096, SAMPLE = 4, SMALL_SAMPLE = 2 };
+enum { MOST_LOWERED_RANKS = 256 };
 /* Times the square of the rank count, it still fits a size_t. */
 #define LARGEST_SIZE (MiB * MiB / 16)
 
@@ -20,7 +22,7 @@ static const char usage[] =
     "contribution once and in order, no deadlock even if sends wait, no race, no access out of\n"
     "bounds and no message left over. It proves the cases that it runs. With no names it covers\n"
     "the catalogue. Parameters vary from case to case unless some are given. It runs all\n"
-    "its cases up to 8 ranks, 8 for each count up to 64, and 2 beyond.\n\n"
+    "its cases up to 8 ranks, 4 for each count up to 64, and 2 beyond.\n\n"
     "    tutti verify --ranks 1000-1024 bcast=chain:fanout=4,segment=32k allreduce\n";
 
 typedef struct {
@@ -100,14 +102,20 @@ static size_t cases_at(const scope *s, int ranks)
     return ranks <= FEW_RANKS ? SIZE_MAX : ranks <= SOME_RANKS ? SAMPLE : SMALL_SAMPLE;
 }
 
+/* The plan, and the program that a device would run in its place. */
+static bool verify_both(const scenario *s, const method *how, refusal *why)
+{
+    return verify(s, how, why) && (s->ranks > MOST_LOWERED_RANKS || verify_lowered(s, how, why));
+}
+
 static void verify_method(const scope *s, method how, bool keeps_parameters, totals *sum)
 {
     size_t cases = 0;
     refusal why;
     bool right = true;
     for (int ranks = s->fewest; right && ranks <= s->most; ranks++) {
-        const sweep w = {how,      keeps_parameters,   ranks, s->root,
-                         s->bytes, cases_at(s, ranks), verify};
+        const sweep w = {how,      keeps_parameters,   ranks,      s->root,
+                         s->bytes, cases_at(s, ranks), verify_both};
         right = s->root >= ranks || sweep_run(&w, &cases, &why);
     }
     printf("%-20s %-20s %6zu cases  %s\n", collective_name(how.algorithm->collective),

@@ -33,15 +33,15 @@ static int knomial_size(int ranks, int64_t top, int64_t place_value)
     return (int)(place_value < ranks - top ? place_value : ranks - top);
 }
 
-void tree_knomial(tree *t, int ranks, int rank, int root, int radix)
+void tree_knomial(tree *t, int ranks, int rank, int root, int width)
 {
     const int me = behind(rank, root, ranks);
     int64_t lowest = 1; /* the place value of my lowest digit that is not zero */
-    while (lowest < ranks && me % (lowest * radix) == 0)
-        lowest *= radix;
-    begin(t, me ? (int)(me - me % (lowest * radix)) : NOBODY, knomial_size(ranks, me, lowest));
-    for (int64_t value = 1; value < lowest; value *= radix)
-        for (int64_t c = me + value; c < me + radix * value && c < ranks; c += value)
+    while (lowest < ranks && me % (lowest * width) == 0)
+        lowest *= width;
+    begin(t, me ? (int)(me - me % (lowest * width)) : NOBODY, knomial_size(ranks, me, lowest));
+    for (int64_t value = 1; value < lowest; value *= width)
+        for (int64_t c = me + value; c < me + width * value && c < ranks; c += value)
             adopt(t, (int)c, knomial_size(ranks, c, value));
     turn(t, ranks, root);
 }
@@ -65,22 +65,22 @@ static int child_above(const tree *t, int rank)
     return c;
 }
 
-void tree_kary(tree *t, int ranks, int rank, int root, int radix)
+void tree_kary(tree *t, int ranks, int rank, int root, int width)
 {
     const int me = behind(rank, root, ranks);
-    branch(t, NOBODY, 0, ranks, radix);
+    branch(t, NOBODY, 0, ranks, width);
     for (int top = 0; top != me;) {
         const int parent = top, c = child_above(t, me);
         top = t->child[c].rank;
-        branch(t, parent, top, t->child[c].size, radix);
+        branch(t, parent, top, t->child[c].size, width);
     }
     turn(t, ranks, root);
 }
 
-void tree_chains(tree *t, int ranks, int rank, int root, int chains)
+void tree_chains(tree *t, int ranks, int rank, int root, int width)
 {
     const int me = behind(rank, root, ranks);
-    branch(t, NOBODY, 0, ranks, chains);
+    branch(t, NOBODY, 0, ranks, width);
     if (me) {
         const int c = child_above(t, me), head = t->child[c].rank;
         branch(t, me == head ? 0 : me - 1, me, head + t->child[c].size - me, 1);

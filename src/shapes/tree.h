@@ -17,9 +17,8 @@ typedef struct {
 } tree;
 
 /* In these three a subtree begins with its own root. With root 0 they keep rank order. */
-void tree_knomial(tree *t, int ranks, int rank, int root, int radix);
-void tree_kary(tree *t, int ranks, int rank, int root, int radix);
-void tree_chains(tree *t, int ranks, int rank, int root, int chains);
+typedef void tree_shape(tree *t, int ranks, int rank, int root, int width);
+tree_shape tree_knomial, tree_kary, tree_chains; /* the width is a radix, or a number of chains */
 
 /* A binary tree with lower ranks to the left and higher to the right, whatever the root. */
 void tree_in_order(tree *t, int ranks, int rank, int root);

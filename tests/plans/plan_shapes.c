@@ -6,8 +6,6 @@
 
 #include <limits.h>
 
-typedef void shape(tree *t, int ranks, int rank, int root, int width);
-
 static void in_order(tree *t, int ranks, int rank, int root, int width)
 {
     (void)width;
@@ -15,7 +13,7 @@ static void in_order(tree *t, int ranks, int rank, int root, int width)
 }
 
 /* Counts a subtree by walking it, and holds each rank's own view against its parent's. */
-static int walk(shape *make, int ranks, int rank, int root, int width, int parent)
+static int walk(tree_shape *make, int ranks, int rank, int root, int width, int parent)
 {
     tree t;
     make(&t, ranks, rank, root, width);
@@ -34,7 +32,7 @@ static int walk(shape *make, int ranks, int rank, int root, int width, int paren
 /* Open MPI's two formulas went wrong from 5 ranks up, and at 7, 15 and 23. */
 TEST(parent_and_child_agree_on_every_subtree)
 {
-    shape *const shapes[] = {tree_knomial, tree_kary, tree_chains, in_order};
+    tree_shape *const shapes[] = {tree_knomial, tree_kary, tree_chains, in_order};
     const int widths[] = {2, 3, 5, LARGEST_RADIX};
     for (size_t s = 0; s < LENGTH(shapes); s++)
         for (size_t w = 0; w < LENGTH(widths); w++)

@@ -13,37 +13,34 @@ void bcast_down(plan *p, const tree *t, span data, size_t segment_bytes)
         plan_send(p, t->child[c].rank, segment(data, segment_bytes, i - 1));
 }
 
-void bcast_chain(plan *p, const task *x)
+static void over(plan *p, const task *x, tree_shape *shape, int width)
 {
     tree t;
-    tree_chains(&t, x->ranks, x->rank, x->root, x->fanout);
+    shape(&t, x->ranks, x->rank, x->root, width);
     bcast_down(p, &t, x->out, x->segment);
+}
+
+void bcast_chain(plan *p, const task *x)
+{
+    over(p, x, tree_chains, x->fanout);
 }
 
 void bcast_pipeline(plan *p, const task *x)
 {
-    tree t;
-    tree_chains(&t, x->ranks, x->rank, x->root, 1);
-    bcast_down(p, &t, x->out, x->segment);
+    over(p, x, tree_chains, 1);
 }
 
 void bcast_binary(plan *p, const task *x)
 {
-    tree t;
-    tree_kary(&t, x->ranks, x->rank, x->root, 2);
-    bcast_down(p, &t, x->out, x->segment);
+    over(p, x, tree_kary, 2);
 }
 
 void bcast_binomial(plan *p, const task *x)
 {
-    tree t;
-    tree_knomial(&t, x->ranks, x->rank, x->root, 2);
-    bcast_down(p, &t, x->out, x->segment);
+    over(p, x, tree_knomial, 2);
 }
 
 void bcast_knomial(plan *p, const task *x)
 {
-    tree t;
-    tree_knomial(&t, x->ranks, x->rank, x->root, x->radix);
-    bcast_down(p, &t, x->out, x->segment);
+    over(p, x, tree_knomial, x->radix);
 }

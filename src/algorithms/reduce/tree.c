@@ -29,46 +29,41 @@ void reduce_up(plan *p, const task *x, const tree *t)
         plan_contribute(p, t->parent, partial(x, t, slots, i - 1));
 }
 
-void reduce_chain(plan *p, const task *x)
+static void over(plan *p, const task *x, tree_shape *shape, int width)
 {
     tree t;
-    tree_chains(&t, x->ranks, x->rank, x->root, x->fanout);
+    shape(&t, x->ranks, x->rank, x->root, width);
     reduce_up(p, x, &t);
+}
+
+void reduce_chain(plan *p, const task *x)
+{
+    over(p, x, tree_chains, x->fanout);
 }
 
 void reduce_pipeline(plan *p, const task *x)
 {
-    tree t;
-    tree_chains(&t, x->ranks, x->rank, x->root, 1);
-    reduce_up(p, x, &t);
+    over(p, x, tree_chains, 1);
 }
 
 void reduce_binary(plan *p, const task *x)
 {
-    tree t;
-    tree_kary(&t, x->ranks, x->rank, x->root, 2);
-    reduce_up(p, x, &t);
+    over(p, x, tree_kary, 2);
 }
 
 void reduce_kary(plan *p, const task *x)
 {
-    tree t;
-    tree_kary(&t, x->ranks, x->rank, x->root, x->radix);
-    reduce_up(p, x, &t);
+    over(p, x, tree_kary, x->radix);
 }
 
 void reduce_binomial(plan *p, const task *x)
 {
-    tree t;
-    tree_knomial(&t, x->ranks, x->rank, x->root, 2);
-    reduce_up(p, x, &t);
+    over(p, x, tree_knomial, 2);
 }
 
 void reduce_knomial(plan *p, const task *x)
 {
-    tree t;
-    tree_knomial(&t, x->ranks, x->rank, x->root, x->radix);
-    reduce_up(p, x, &t);
+    over(p, x, tree_knomial, x->radix);
 }
 
 void reduce_in_order_binary(plan *p, const task *x)
