@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
 #define KiB ((size_t)1 << 10)
 #define MiB ((size_t)1 << 20)
 

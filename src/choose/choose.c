@@ -1,6 +1,7 @@
 #include "choose/choose.h"
 
 #include "choose/defaults.h"
+#include "node/brief.h"
 #include "node/collectives.h"
 #include "node/posted.h"
 #include "trigger/offload.h"
@@ -89,4 +90,11 @@ void choose(choice *result, const settings *s, const abilities *can, const call 
         else if (w->kind == WISH_NODE && result->path != PATH_NODE)
             result->reason = "the node path does not apply";
     }
+}
+
+size_t brief_limit(const settings *s, const abilities *can, collective which, int ranks)
+{
+    const wish_kind wished = s->wishes[which].kind;
+    const bool brief = can->node && ranks <= FAN_IN && (wished == WISH_AUTO || wished == WISH_NODE);
+    return brief ? BRIEF_BYTES + 1 : 0;
 }

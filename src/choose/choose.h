@@ -22,3 +22,6 @@ typedef struct {
 } choice;
 
 void choose(choice *result, const settings *s, const abilities *can, const call *c, form shape);
+
+/* Blocking calls with blocks shorter than this all take the node path in its brief form. */
+size_t brief_limit(const settings *s, const abilities *can, collective which, int ranks);

@@ -28,7 +28,7 @@ bool accounts_open(refusal *why)
     return json || refuse(why, "cannot write the report to %.300s: %s", name, strerror(errno));
 }
 
-static double seconds_now(void)
+double accounts_now(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -37,7 +37,7 @@ static double seconds_now(void)
 
 void accounts_begin(entry *e)
 {
-    e->started = counting ? seconds_now() : 0;
+    e->started = counting ? accounts_now() : 0;
 }
 
 static void add(const ledger_row *row)
@@ -51,7 +51,7 @@ static void add(const ledger_row *row)
 
 __attribute__((noinline)) static void count(const entry *e)
 {
-    const double seconds = seconds_now() - e->started;
+    const double seconds = accounts_now() - e->started;
     ledger_row row = ledger_row_for(e->collective, e->form, &e->choice);
     row.calls = 1;
     row.bytes = e->bytes;

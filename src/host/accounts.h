@@ -14,6 +14,7 @@ typedef struct {
 
 /* Refuses a report file that cannot be written, before the job has used its time. */
 bool accounts_open(refusal *why);
+double accounts_now(void);
 void accounts_begin(entry *e);
 void accounts_end(const entry *e);
 /* Collective over the world. */

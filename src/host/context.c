@@ -173,6 +173,9 @@ static void agree(context *x)
     connect_team(x, all, teams);
     connect_lane(x, all, lanes);
     free(all);
+    for (collective which = 0; !x->declined && which < COLLECTIVES; which++)
+        x->brief_below[which] =
+            (uint16_t)brief_limit(&job.settings, &x->can, which, x->blank.ranks);
     messenger_init(&x->blocking, x->peers, peer_count(x), x->tag, 0);
     messenger_init(&x->nonblocking, x->peers, peer_count(x), x->tag, 1);
 }

@@ -14,6 +14,8 @@ typedef struct context {
     const char *declined; /* agreed: why its calls go to the host, or NULL */
     problem blank;        /* what every call's problem begins as */
     abilities can;
+    /* A blocking call whose blocks are shorter than this may take the shortcut. */
+    uint16_t brief_below[COLLECTIVES];
     team *team; /* of the ranks on this node, or NULL */
     lane *lane; /* or NULL */
     int tag;

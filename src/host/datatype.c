@@ -64,6 +64,13 @@ static void analyse(datatype *type, MPI_Datatype handle)
         type->true_start = s.first;
 }
 
+static void find_kernels(datatype *type, type_family family)
+{
+    const unsigned allowed = family_operations(family, type->size, &type->element);
+    for (operation op = 0; op < OPERATIONS; op++)
+        type->kernels[op] = allowed >> op & 1 ? reduce_kernel_for(op, type->element) : NULL;
+}
+
 static void add_predefined(MPI_Datatype handle, type_family family)
 {
     datatype *const type = table_entry(handle);
@@ -71,7 +78,7 @@ static void add_predefined(MPI_Datatype handle, type_family family)
         return;
     analyse(type, handle);
     type->predefined = true;
-    type->operations = family_operations(family, type->size, &type->element);
+    find_kernels(type, family);
 }
 
 static int forget(MPI_Datatype handle, int key, void *type, void *unused)
@@ -107,7 +114,7 @@ static int analyse_and_cache(MPI_Datatype handle, const datatype **found)
     if (!type)
         return MPI_ERR_NO_MEM;
     analyse(type, handle);
-    type->operations = family_operations(parameterized_family(handle), type->size, &type->element);
+    find_kernels(type, parameterized_family(handle));
     *found = type;
     return PMPI_Type_set_attr(handle, keyval, type);
 }
@@ -124,8 +131,13 @@ __attribute__((noinline)) static int find_derived(MPI_Datatype handle, const dat
     return error;
 }
 
+const datatype *datatype_if_predefined(MPI_Datatype handle)
+{
+    const datatype *const type = table_entry(handle);
+    return type->predefined ? type : NULL;
+}
+
 int datatype_find(MPI_Datatype handle, const datatype **found)
 {
-    *found = table_entry(handle);
-    return (*found)->predefined ? MPI_SUCCESS : find_derived(handle, found);
+    return (*found = datatype_if_predefined(handle)) ? MPI_SUCCESS : find_derived(handle, found);
 }

@@ -14,12 +14,14 @@ typedef struct {
     bool packed; /* any number of elements lie in order, without gaps, from true_start on */
     bool predefined;
     element element;
-    unsigned operations; /* a bit for each predefined operation that MPI allows on it */
+    /* Of the operations that MPI defines on it. The last, for a user's, is always NULL. */
+    reduce_kernel *kernels[OPERATIONS + 1];
 } datatype;
 
 bool datatypes_start(void);
 void datatypes_stop(void);
 
+const datatype *datatype_if_predefined(MPI_Datatype handle);
 /* Sets *found, or returns an MPI error class. It lasts as long as the handle. */
 int datatype_find(MPI_Datatype handle, const datatype **found);
 

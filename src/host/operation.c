@@ -78,8 +78,7 @@ bool reducer_describe(host_reducer *r, MPI_Op handle, const datatype *type)
                         type,
                         true};
     if (op < OPERATIONS)
-        return type->operations >> op & 1 &&
-               (r->reducer.kernel = reduce_kernel_for(op, type->element));
+        return (r->reducer.kernel = type->kernels[op]);
     int commutes = 0;
     PMPI_Op_commutative(handle, &commutes);
     r->commutes = commutes;

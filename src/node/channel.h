@@ -8,6 +8,7 @@
  * A rank publishes in rising order of steps, and finishes in rising order. */
 #pragma once
 
+#include "kernels/copy.h"
 #include "node/node.h"
 
 #include <stdatomic.h>
@@ -56,11 +57,17 @@ typedef struct channel {
     int ranks, rank;
     step_number last_step;
     correspondent *peers; /* by rank, this one included */
-    uint64_t stamp;       /* of the message being written */
+
+    /* The message being written. */
+    slot *writing;
+    uint64_t stamp;
+    pool_ref ring_ref;
+    size_t ring_bytes;
 
     /* A queue of what may still be read. Positions in the ring count up for ever. */
     unread_message unread[SLOTS];
     unsigned oldest, newest;
+    step_number clear_until; /* the slots of steps up to this one are known to be free */
     uint64_t ring_end;
     struct ring *ring;
 } channel;
@@ -72,19 +79,67 @@ static inline step_number channel_steps(channel *c, size_t count)
     return c->last_step - count + 1;
 }
 
+/* Successive steps use distant lines, so that a reader's prefetcher leaves the next one alone. */
+static inline slot *channel_slot(const channel *c, int rank, step_number now)
+{
+    return &c->peers[rank].box->slots[now * 7 % SLOTS];
+}
+
 /* Where to write this step's message, or NULL until earlier ones have been read. */
 void *channel_try_claim(channel *c, step_number now, size_t bytes, audience readers);
-/* Waits for that. */
-void *channel_claim(channel *c, step_number now, size_t bytes, audience readers);
-void channel_publish(channel *c);
+void *channel_wait_to_claim(channel *c, step_number now, size_t bytes, audience readers);
+/* Readies the channel for the message after this step's, while there is time. */
+void channel_look_ahead(channel *c, step_number now);
 
-bool channel_has(const channel *c, int writer, step_number now);
+static inline void *channel_take_slot(channel *c, step_number now, audience readers)
+{
+    c->unread[c->newest++ % SLOTS] = (unread_message){now, readers, c->ring_end};
+    c->stamp = 2 * now;
+    c->writing = channel_slot(c, c->rank, now);
+    return c->writing->data;
+}
+
+static inline void *channel_claim(channel *c, step_number now, size_t bytes, audience readers)
+{
+    if (bytes <= SLOT_BYTES && now <= c->clear_until)
+        return channel_take_slot(c, now, readers);
+    return channel_wait_to_claim(c, now, bytes, readers);
+}
+
+static inline void channel_publish(channel *c)
+{
+    if (c->stamp & 1)
+        c->writing->in_ring = c->ring_ref;
+    atomic_store_explicit(&c->writing->stamp, c->stamp, memory_order_release);
+}
+
+static inline bool channel_has(const channel *c, int writer, step_number now)
+{
+    const slot *const s = channel_slot(c, writer, now);
+    return atomic_load_explicit(&s->stamp, memory_order_acquire) / 2 == now;
+}
+
 /* Waits for a message. It stays until this rank finishes the step. */
-void *channel_await(const channel *c, int writer, step_number now);
+static inline void *channel_await(const channel *c, int writer, step_number now)
+{
+    slot *const s = channel_slot(c, writer, now);
+    uint64_t stamp;
+    for (unsigned turns = 0;
+         (stamp = atomic_load_explicit(&s->stamp, memory_order_acquire)) / 2 != now;)
+        node_idle(c->node, &turns);
+    return stamp & 1 ? node_address(c->node, s->in_ring) : s->data;
+}
+
 /* Starts fetching a message that will be awaited among many. */
-void channel_expect(const channel *c, int writer, step_number now);
+static inline void channel_expect(const channel *c, int writer, step_number now)
+{
+    __builtin_prefetch(channel_slot(c, writer, now));
+}
 
 static inline void channel_finish(channel *c, step_number now)
 {
     atomic_store_explicit(&c->peers[c->rank].box->finished, now, memory_order_release);
+    prefetch_to_write(channel_slot(c, c->rank, now + 1)->data, CACHE_LINE);
+    if (c->ring_bytes || now >= c->clear_until)
+        channel_look_ahead(c, now);
 }

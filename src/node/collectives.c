@@ -1,6 +1,7 @@
 /* Picks the way of moving data. The thresholds were measured as docs/performance.md describes. */
 #include "node/collectives.h"
 
+#include "node/brief.h"
 #include "node/direct.h"
 #include "node/exchange.h"
 #include "node/pairwise.h"
@@ -29,8 +30,9 @@ static bool gains_by_slicing(const flow *f, collective which)
     const size_t ranks = (size_t)f->team->ranks;
     if (which == REDUCE && (ranks <= 3 || f->team->node->crowded))
         return false;
-    const size_t least = ranks == 2 ? 16 * KiB : f->team->node->crowded ? 16 * KiB : 512 * ranks;
-    return f->longest >= least && exchange_can_slice(f);
+    const bool reads_are_cheap = ranks == 2 || f->team->node->crowded;
+    return f->longest > (reads_are_cheap ? 16 * KiB : larger(BRIEF_BYTES, 512 * ranks)) &&
+           exchange_can_slice(f);
 }
 
 static bool gains_by_single_copy(const flow *f, const problem *x)

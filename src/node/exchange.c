@@ -1,13 +1,15 @@
 #include "node/exchange.h"
 
-enum { LARGEST_PIECE = 32 << 10, SMALLEST_PIECE = 4 << 10 };
+#include "node/brief.h"
+
+enum { LARGEST_PIECE = 32 << 10 };
 
 static size_t piece_for(const flow *f, size_t longest, bool personal)
 {
     /* The reader starts one piece late, and each piece costs a flag. Crowded ranks pay a context
      * switch instead. */
     size_t piece = f->team->node->crowded ? LARGEST_MESSAGE
-                   : longest <= 16 * KiB  ? SMALLEST_PIECE
+                   : longest <= 16 * KiB  ? BRIEF_BYTES
                    : longest <= 256 * KiB ? 16 * KiB
                                           : LARGEST_PIECE;
     const size_t unit = f->reducer ? f->reducer->unit : 1;

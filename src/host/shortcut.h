@@ -1,0 +1,58 @@
+/* The commonest calls go straight to the node path: short, blocking, with a predefined type and
+ * operation. Anything else, an error included, is left untouched for serve(). */
+#pragma once
+
+#include "host/accounts.h"
+#include "host/arguments.h"
+#include "host/communicators.h"
+#include "host/datatype.h"
+#include "host/job.h"
+#include "host/predefined.h"
+#include "node/brief.h"
+
+/* Both sides must name one type and count, as far as this rank uses them. */
+ALWAYS_INLINE bool describe_briefly(brief *b, const arguments *a, const team *t)
+{
+    const collective which = a->collective;
+    const bool at_root = t->rank == a->root, reduces = which == REDUCE || which == ALLREDUCE;
+    const bool sends = which != BCAST && (which != SCATTER || at_root);
+    const bool receives = (which != REDUCE && which != GATHER) || at_root;
+    const MPI_Count count = receives ? a->receive.count : a->send.count;
+    const datatype *const type = datatype_if_predefined(receives ? a->receive.type : a->send.type);
+    if (!type || !type->packed || count <= 0 || count > (MPI_Count)BRIEF_BYTES ||
+        (unsigned)a->root >= (unsigned)t->ranks ||
+        (sends && (a->send.type != type->handle || a->send.count != count)))
+        return false;
+    const bool in_place = which == BCAST || (which == ALLREDUCE && a->send.address == MPI_IN_PLACE);
+    b->out = (char *)a->receive.address;
+    b->in = in_place ? b->out : a->send.address;
+    b->bytes = (size_t)count * type->size;
+    b->kernel = reduces ? type->kernels[predefined_operation(a->op)] : NULL;
+    return b->in != MPI_IN_PLACE && b->out != MPI_IN_PLACE && (!reduces || b->kernel) &&
+           (which != REDUCE || b->in != b->out);
+}
+
+ALWAYS_INLINE bool take_shortcut(const arguments *a)
+{
+    if (a->form != BLOCKING || !has_brief_form(a->collective) || job.declined)
+        return false;
+    const context *const x = context_of(a->comm);
+    brief b = {.collective = a->collective, .root = a->root};
+    if (!x || !x->brief_below[a->collective] ||
+        (a->collective != BARRIER && !describe_briefly(&b, a, x->team)) ||
+        b.bytes >= x->brief_below[a->collective])
+        return false;
+    const double started = job.settings.report ? accounts_now() : 0;
+    brief_run(x->team, &b);
+    if (job.settings.report) {
+        const bool many =
+            a->collective == ALLGATHER || a->collective == ALLTOALL ||
+            ((a->collective == GATHER || a->collective == SCATTER) && a->root == x->team->rank);
+        accounts_end(&(entry){a->collective,
+                              BLOCKING,
+                              {.path = PATH_NODE},
+                              b.bytes * (many ? (size_t)x->team->ranks : 1),
+                              started});
+    }
+    return true;
+}

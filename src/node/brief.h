@@ -1,0 +1,97 @@
+/* One round of an exchange, written out for packed buffers and a collective that is known at
+ * compile time. Describing a flow costs more than such a call's whole latency.
+ *
+ * Its messages are those of exchange.c, so each rank may take either way. */
+#pragma once
+
+#include "call/problem.h"
+#include "kernels/reduce.h"
+#include "node/team.h"
+
+#include <string.h>
+
+/* In a team of up to FAN_IN ranks, blocks up to this size always move in one round. */
+#define BRIEF_BYTES (4 * KiB)
+
+static inline bool has_brief_form(collective which)
+{
+    return which == BARRIER || which == BCAST || which == REDUCE || which == ALLREDUCE ||
+           which == GATHER || which == SCATTER || which == ALLGATHER || which == ALLTOALL;
+}
+
+typedef struct {
+    collective collective;
+    const char *in; /* may be `out` in a broadcast or an allreduce */
+    char *out;
+    size_t bytes; /* 0 only in a barrier */
+    int root;
+    reduce_kernel *kernel;
+} brief;
+
+ALWAYS_INLINE void copy_briefly(char *to, const char *from, size_t bytes)
+{
+    if (bytes == sizeof(double))
+        memcpy(to, from, sizeof(double));
+    else if (bytes)
+        memmove(to, from, bytes);
+}
+
+ALWAYS_INLINE const char *brief_give(team *t, const brief *b, step_number now)
+{
+    channel *const c = &t->blocking;
+    const bool personal = b->collective == SCATTER || b->collective == ALLTOALL;
+    const bool to_root = b->collective == REDUCE || b->collective == GATHER;
+    const size_t bytes = b->bytes * (personal ? (size_t)t->ranks - 1 : 1);
+    const size_t before = personal ? b->bytes * (size_t)t->rank : bytes;
+    char *const message = channel_claim(
+        c, now, bytes, to_root ? team_ranks(t, b->root, b->root + 1) : team_ranks(t, 0, t->ranks));
+    copy_briefly(message, b->in, before);
+    if (personal)
+        copy_briefly(message + before, b->in + before + b->bytes, bytes - before);
+    channel_publish(c);
+    return message;
+}
+
+ALWAYS_INLINE void brief_fold(const channel *c, const brief *b, step_number now, const char *own)
+{
+    const char *left = c->rank == 0 ? own : channel_await(c, 0, now);
+    for (int giver = 1; giver < c->ranks; giver++, left = b->out)
+        b->kernel(b->out, left, giver == c->rank ? own : channel_await(c, giver, now), b->bytes);
+    if (c->ranks == 1)
+        copy_briefly(b->out, own, b->bytes);
+}
+
+ALWAYS_INLINE void brief_take(const channel *c, const brief *b, step_number now, int giver,
+                              char *to)
+{
+    const bool personal = b->collective == SCATTER || b->collective == ALLTOALL;
+    const bool own = giver == c->rank;
+    const char *const from = own ? b->in : channel_await(c, giver, now);
+    copy_briefly(to, from + (personal ? (size_t)(c->rank - (c->rank > giver)) * b->bytes : 0),
+                 own && b->collective == BCAST ? 0 : b->bytes);
+}
+
+ALWAYS_INLINE void brief_run(team *t, const brief *b)
+{
+    channel *const c = &t->blocking;
+    const bool from_root = b->collective == BCAST || b->collective == SCATTER;
+    const bool to_root = b->collective == REDUCE || b->collective == GATHER;
+    const bool at_root = t->rank == b->root;
+    const step_number now = channel_steps(c, 1);
+    const bool gives = t->ranks > 1 && (from_root ? at_root : !to_root || !at_root);
+    const char *const given = gives ? brief_give(t, b, now) : b->in;
+    if (from_root) {
+        brief_take(c, b, now, b->root, b->out);
+    } else if (!to_root || at_root) {
+        for (int giver = 0; t->ranks > 2 && giver < t->ranks; giver++)
+            channel_expect(c, giver, now);
+        if (b->collective == REDUCE || b->collective == ALLREDUCE)
+            brief_fold(c, b, now, b->in == b->out ? given : b->in);
+        else
+            for (int i = 0, giver = t->rank; i < t->ranks; i++) {
+                brief_take(c, b, now, giver, b->bytes ? b->out + (size_t)giver * b->bytes : NULL);
+                giver = giver + 1 < t->ranks ? giver + 1 : 0;
+            }
+    }
+    channel_finish(c, now);
+}
