@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stddef.h>
 
 typedef unsigned progress_function(void *worker);
 
@@ -16,4 +17,12 @@ __attribute__((visibility("default"))) unsigned ucp_worker_progress(void *worker
     if (!events)
         sched_yield();
     return events;
+}
+
+/* Over TCP, MPICH 4.0 hangs in MPI_Finalize: a rank waits for a peer to acknowledge the closing of
+ * their connection, after that peer has stopped polling. The connections go with the process. */
+__attribute__((visibility("default"))) void *ucp_disconnect_nb(void *endpoint)
+{
+    (void)endpoint;
+    return NULL;
 }

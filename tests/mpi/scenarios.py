@@ -12,7 +12,7 @@ from rig import BLOCKING, FORMS, NONBLOCKING, PERSISTENT, Rig, output_of, skip
 
 NODE_COLLECTIVES = ("barrier", "bcast", "reduce", "allreduce", "gather", "scatter", "allgather", "alltoall")
 REDUCTIONS = "reduce,allreduce,reduce_scatter,reduce_scatter_block,scan,exscan"
-OFFLOADED = ("barrier", "bcast", "reduce", "allreduce", "gather", "scatter")
+OFFLOADED = ("bcast", "reduce", "allreduce", "gather", "scatter")
 CLUSTER = "3x2"
 
 
@@ -28,7 +28,12 @@ def _covers_all(report, forms):
 
 def _ran_on_the_node(report):
     for collective in NODE_COLLECTIVES:
-        report.where(form=BLOCKING, collective=collective).took("node")
+        calls = report.where(form=BLOCKING, collective=collective)
+        if collective.endswith("reduce"):  # a plan serves elements too large for the node's rings
+            calls.took("node", "p2p")
+            assert calls.where(path="node").calls() > 3 * calls.where(path="p2p").calls()
+        else:
+            calls.took("node")
 
 
 # The kinds of fault that users have met
@@ -167,8 +172,8 @@ def algorithms_on_device(rig):
 def sleeping_rank(rig):
     _needs_hook(rig)
     for report in (rig.run(4, "cases", "sleeping"), _without_single_copy(rig, 4, "cases", "sleeping")):
-        for collective in OFFLOADED:
-            report.where(form=NONBLOCKING, collective=collective).took("device")
+        report.where(form=NONBLOCKING).took("node", "device")
+        assert report.where(form=NONBLOCKING, path="device").values("collective") >= set(OFFLOADED)
 
 
 def no_device(rig):

@@ -9,6 +9,13 @@ typedef struct {
     MPI_Op op;
 } call_arguments;
 
+/* Before version 5, MPICH keeps the other forms, and does not check their arguments well. */
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 50000000
+#define LAST_FORM BLOCKING
+#else
+#define LAST_FORM PERSISTENT
+#endif
+
 static MPI_Comm comm;
 static int handled, handled_code;
 
@@ -83,7 +90,7 @@ static void expect_class(const char *fault, bool (*applies)(collective), call_ar
     for (int used = 0; used < 2;
          used++) { /* before the communicator's first collective, and after */
         for (collective which = BCAST; which < COLLECTIVES; which++)
-            for (form f = 0; f < FORMS && (!applies || applies(which)); f++) {
+            for (form f = 0; f <= LAST_FORM && (!applies || applies(which)); f++) {
                 doing("%s in form %u of %s", fault, f, collective_name(which));
                 handled = 0;
                 int class, code = make_call(which, f, a);

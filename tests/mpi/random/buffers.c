@@ -94,29 +94,69 @@ static void work_out(const trial *t, content c, int items, item values[PERIOD])
 
 typedef enum { FILL, CHECK_AND_BLANK } visit;
 
+/* Most items are a word with no padding. Handling those as bits makes the test several times as
+ * fast. Returns how many items it did, stopping at the first whose bits differ. */
+static inline int visit_words(const block *b, char *element, const char *words, size_t bytes,
+                              visit purpose)
+{
+    const view v = *b->view;
+    for (int i = 0, j = 0, phase = 0; i < b->items; i++) {
+        char *const at = element + v.places[j];
+        if (purpose == FILL)
+            memcpy(at, words + phase * bytes, bytes);
+        else if (!memcmp(at, words + phase * bytes, bytes))
+            memset(at, BLANK_BYTE, bytes);
+        else
+            return i;
+        phase = phase + 1 < PERIOD ? phase + 1 : 0;
+        if (++j == v.items) {
+            j = 0;
+            element += v.extent;
+        }
+    }
+    return b->items;
+}
+
+static int visit_as_bits(const basis *kind, const block *b, char *start, const item *values,
+                         visit purpose)
+{
+    _Alignas(uint64_t) char words[PERIOD * sizeof(uint64_t)];
+    const size_t bytes = kind->extent;
+    if (bytes > sizeof(uint64_t) || kind->fields[1].size)
+        return 0;
+    for (int i = 0; i < PERIOD && i < b->items; i++)
+        store_item(kind, words + i * bytes, &values[i]);
+    return bytes == 1   ? visit_words(b, start, words, 1, purpose)
+           : bytes == 2 ? visit_words(b, start, words, 2, purpose)
+           : bytes == 4 ? visit_words(b, start, words, 4, purpose)
+                        : visit_words(b, start, words, 8, purpose);
+}
+
 static void visit_block(const trial *t, const side *s, int k, visit purpose)
 {
     const block *const b = &s->blocks[k];
+    const view *const v = b->view;
     const content c = purpose == FILL ? b->before : b->after;
     if (c.kind == NOTHING)
         return;
+    char *const start = s->origin + b->place;
     item values[PERIOD];
-    if (c.kind != UNDEFINED)
+    int i = 0;
+    if (c.kind != UNDEFINED) {
         work_out(t, c, b->items, values);
-    char *element = s->origin + b->place;
-    for (int i = 0; i < b->items; element += b->view->extent)
-        for (int j = 0; j < b->view->items; j++, i++) {
-            char *const at = element + b->view->places[j];
-            if (purpose == FILL) {
-                store_item(t->basis, at, &values[i % PERIOD]);
-                continue;
-            }
-            CHECK(c.kind == UNDEFINED || item_is(t->basis, at, &values[i % PERIOD]),
-                  "item %d of %d is wrong in block %d of the %s buffer (%d of a %s type)", i,
-                  b->items, k, s == &t->send ? "send" : "receive", b->count,
-                  shape_names[b->view->shape]);
-            blank_item(t->basis, at);
+        i = visit_as_bits(t->basis, b, start, values, purpose);
+    }
+    for (; i < b->items; i++) {
+        char *const at = start + i / v->items * v->extent + v->places[i % v->items];
+        if (purpose == FILL) {
+            store_item(t->basis, at, &values[i % PERIOD]);
+            continue;
         }
+        CHECK(c.kind == UNDEFINED || item_is(t->basis, at, &values[i % PERIOD]),
+              "item %d of %d is wrong in block %d of the %s buffer (%d of a %s type)", i, b->items,
+              k, s == &t->send ? "send" : "receive", b->count, shape_names[v->shape]);
+        blank_item(t->basis, at);
+    }
 }
 
 static void visit_all(const trial *t, visit purpose)

@@ -21,7 +21,9 @@ static int draw_divisor(int n, dice *d)
 static void make_vector(view *v, const basis *b, dice *d)
 {
     const int length = one_in(d, 2) ? 1 : draw_divisor(v->items, d);
-    const int stride = v->shape == VECTOR ? length + 1 + below(d, 2) : -length - below(d, 2);
+    int stride = v->shape == VECTOR ? length + 1 + below(d, 2) : -length - below(d, 2);
+    if (stride == -1 && b->extent == 1) /* Open MPI builds this type as if the stride were 1. */
+        stride = -2;
     MPI_Type_vector(v->items / length, length, stride, b->type, &v->type);
     for (int i = 0; i < v->items; i++)
         v->places[i] = i / length * stride + i % length;
