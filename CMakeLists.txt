@@ -14,7 +14,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # an MPI outside the system's folders
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # an hwloc or jansson outside the system's folders
 add_compile_definitions(_GNU_SOURCE TUTTI_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra)
 if(TUTTI_STRICT)

@@ -23,7 +23,7 @@ foreach(host ${TUTTI_HOSTS})
   target_link_libraries(bench-${host} PRIVATE tutti_cli tutti-${host} mpi_${host} ${CMAKE_DL_LIBS})
   set_target_properties(bench-${host} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/tutti
-    INSTALL_RPATH $ORIGIN/../../lib)
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/../../lib)
   install(TARGETS bench-${host} DESTINATION libexec/tutti)
   add_dependencies(product bench-${host})
 endforeach()

@@ -39,14 +39,18 @@ function(tutti_add_host wrapper)
 
   add_library(mpi_${host} INTERFACE)
   target_include_directories(mpi_${host} SYSTEM INTERFACE ${includes})
-  # Given whole paths, CMake records where each library is to be found at run time.
+  # An MPI outside the system's folders is found through an rpath, with the hwloc beside it.
   foreach(name ${names})
     tutti_find(library library ${name} HINTS ${folders})
-    if(library)
-      get_filename_component(name ${library} REALPATH)
+    get_filename_component(real ${library} REALPATH)
+    get_filename_component(folder ${real} DIRECTORY)
+    if(library AND NOT folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+      target_link_options(mpi_${host} INTERFACE -Wl,-rpath,${folder})
     endif()
-    target_link_libraries(mpi_${host} INTERFACE ${name})
   endforeach()
+  list(TRANSFORM folders PREPEND -L)
+  list(TRANSFORM names PREPEND -l)
+  target_link_libraries(mpi_${host} INTERFACE ${folders} ${names})
   list(FILTER words INCLUDE REGEX "^-Wl,--allow-shlib-undefined")
   target_link_options(mpi_${host} INTERFACE ${words})
 

@@ -1,5 +1,7 @@
 # Installs the libraries, and optimises each as a whole.
 foreach(host ${TUTTI_HOSTS})
+  # Otherwise CMake pads the rpath with an empty entry, which means the working folder.
+  set_target_properties(tutti-${host} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS tutti-${host} DESTINATION lib)
 endforeach()
 

@@ -13,6 +13,9 @@ class Installed(Case):
         self.greets(DIRECT, tutti=self.folder / "link")
         loads = self.call("ldd", moved / f"libexec/tutti/bench-{HOST}").stdout
         self.assertIn(f"{LIBRARY} => {moved}/", loads)
+        for file in (BUILD / "lib" / LIBRARY, moved / "lib" / LIBRARY):
+            # An empty entry in an rpath would load libraries from the working folder.
+            self.assertNotRegex(self.call("readelf", "-d", file).stdout, r"path: .*(\[:|::|:\])")
         options = ["--mpi", HOST, "-n", 2, "-c", "bcast", "-s", 8, "-t", 1, "--json"]
         self.assertEqual(json.loads(self.call(tutti, "bench", *options).stdout)["ranks"], 2)
 
