@@ -27,20 +27,6 @@ static int decide(invocation *v, const context *x, const arguments *a, entry *e)
     return e->choice.path == PATH_HOST ? HANDED_ON : MPI_SUCCESS;
 }
 
-/* Testing for messages already polls the host. */
-static status run_messages(context *x, const call *c, const choice *made)
-{
-    work w;
-    if (!work_create(&w, x, c, made, BLOCKING))
-        return STATUS_NO_MEMORY;
-    status outcome = work_start(&w);
-    for (unsigned turns = 0; outcome == STATUS_PENDING; outcome = work_advance(&w))
-        if (job.node.crowded)
-            node_idle(&job.node, &turns);
-    work_destroy(&w);
-    return outcome;
-}
-
 /* The lane is shared with pending requests. */
 static status run_on_device(context *x, const call *c, const choice *made)
 {

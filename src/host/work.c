@@ -1,5 +1,7 @@
 #include "host/work.h"
 
+#include "host/job.h"
+
 bool work_create(work *w, context *x, const call *c, const choice *made, form shape)
 {
     w->path = made->path;
@@ -35,3 +37,18 @@ void work_destroy(work *w)
     else if (w->path == PATH_DEVICE)
         offload_destroy(w->offload);
 }
+
+/* Testing for messages already polls the host. */
+status run_messages(context *x, const call *c, const choice *made)
+{
+    work w;
+    if (!work_create(&w, x, c, made, BLOCKING))
+        return STATUS_NO_MEMORY;
+    status outcome = work_start(&w);
+    for (unsigned turns = 0; outcome == STATUS_PENDING; outcome = work_advance(&w))
+        if (job.node.crowded)
+            node_idle(&job.node, &turns);
+    work_destroy(&w);
+    return outcome;
+}
+

@@ -21,3 +21,6 @@ bool work_create(work *w, context *x, const call *c, const choice *made, form sh
 status work_start(work *w);
 status work_advance(work *w);
 void work_destroy(work *w);
+
+/* A blocking call on the p2p path. */
+status run_messages(context *x, const call *c, const choice *made);
