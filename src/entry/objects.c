@@ -1,9 +1,10 @@
-/* The calls that start MPI, or that make, start or free something Tutti keeps track of. */
+/* The calls that start or end MPI, or that make, start or free something Tutti keeps track of. */
 #include "entry/export.h"
 #include "host/communicators.h"
 #include "host/holds.h"
 #include "host/job.h"
 #include "host/lifecycle.h"
+#include "host/progress.h"
 #include "host/request.h"
 
 MPI_FUNCTION(MPI_Init, (int *argc, char ***argv), (argc, argv))
@@ -17,6 +18,12 @@ MPI_FUNCTION(MPI_Init_thread, (int *argc, char ***argv, int wanted, int *given),
 {
     lifecycle_prepare();
     return lifecycle_start(host.MPI_Init_thread(argc, argv, wanted, given));
+}
+
+MPI_FUNCTION(MPI_Finalize, (void), ())
+{
+    progress_before_finalize();
+    return host.MPI_Finalize();
 }
 
 /* Setting up may block, so it is done here, in case the first collective is a nonblocking one. */

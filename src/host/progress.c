@@ -58,7 +58,7 @@ static int advance_all(void)
 #ifdef HAS_ASYNC_THINGS
 
 /* MPICH polls a hook until it says that it is done. */
-static bool armed;
+static bool armed, finalizing;
 static _Thread_local bool in_hook;
 
 static int hook(MPIX_Async_thing thing)
@@ -82,6 +82,12 @@ static void arm(void)
 
 void progress_start(void) {}
 
+/* MPICH drops its hooks before it runs the program's last callbacks, which may call collectives. */
+void progress_before_finalize(void)
+{
+    finalizing = true;
+}
+
 void progress_stop(void)
 {
     oldest = NULL; /* MPI_Finalize polls the hook until it is done */
@@ -89,7 +95,7 @@ void progress_stop(void)
 
 bool progress_is_hooked(void)
 {
-    return true;
+    return !finalizing;
 }
 
 /* MPICH's progress loop must not be entered from its hook. */
@@ -136,6 +142,8 @@ void progress_start(void)
 {
     hooked = call_registrar("opal_progress_register");
 }
+
+void progress_before_finalize(void) {}
 
 void progress_stop(void)
 {

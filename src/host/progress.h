@@ -14,6 +14,7 @@ typedef struct pending {
 } pending;
 
 void progress_start(void);
+void progress_before_finalize(void);
 void progress_stop(void);
 /* Whether this host has a hook. */
 bool progress_is_hooked(void);

@@ -134,6 +134,7 @@
     X(MPI_Init, (int *argc, char ***argv), (argc, argv)) \
     X(MPI_Init_thread, (int *argc, char ***argv, int wanted, int *given), \
       (argc, argv, wanted, given)) \
+    X(MPI_Finalize, (void), ()) \
     X(MPI_Start, (MPI_Request *request), (request)) \
     X(MPI_Startall, (int count, MPI_Request requests[]), (count, requests)) \
     X(MPI_Request_free, (MPI_Request *request), (request)) \
