@@ -53,7 +53,7 @@ class Rig:
         self.macros = dict(re.findall(r"#define (\w+) (.*)", output_of(
             mpicc, "-E", "-dM", "-x", "c", "-", input="#include <mpi.h>", env=self.environment)))
         # Without a progress hook, nonblocking and persistent calls are the host's, faults and all.
-        self.has_hook = host == "openmpi" or int(self.macros["MPICH_NUMVERSION"]) >= 50000000
+        self.has_hook = host == "openmpi" or int(self.macros["MPICH_NUMVERSION"]) >= 40300000
         self.forms = FORMS if self.has_hook else (BLOCKING,)
 
     def program(self, name):
@@ -69,7 +69,11 @@ class Rig:
         shown = output_of(wrapper, "-show", env=self.environment).split()
         folders = [f"-Wl,-rpath,{word[2:]}" for word in shown if word.startswith("-L")]
         source = Path(__file__).parent / "programs" / source
-        output_of(wrapper, source, "-o", source.stem, *flags, *folders, cwd=self.scratch, env=self.environment)
+        built = subprocess.run([wrapper, source, "-o", source.stem, *flags, *folders], text=True,
+                               cwd=self.scratch, env=self.environment, stderr=subprocess.PIPE)
+        if "created by a different version of GNU Fortran" in built.stderr:
+            skip("this MPI's modules are for another Fortran compiler")
+        assert built.returncode == 0, built.stderr
         return self.scratch / source.stem
 
     def launch(self, ranks, *command, **variables):

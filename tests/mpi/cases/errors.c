@@ -9,8 +9,8 @@ typedef struct {
     MPI_Op op;
 } call_arguments;
 
-/* Before version 5, MPICH keeps the other forms, and does not check their arguments well. */
-#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 50000000
+/* Before version 4.3, MPICH keeps the other forms, and does not check their arguments well. */
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40300000
 #define LAST_FORM BLOCKING
 #else
 #define LAST_FORM PERSISTENT
@@ -95,9 +95,13 @@ static void expect_class(const char *fault, bool (*applies)(collective), call_ar
                 handled = 0;
                 int class, code = make_call(which, f, a);
                 CHECK(handled == 1, "the handler ran %d times", handled);
-                MPI_Error_class(code, &class);
-                MPI_Error_class(handled_code, &code);
-                CHECK(class == code, "the handler saw class %d and the caller %d", code, class);
+                MPI_Error_class(code, &code);
+                MPI_Error_class(handled_code, &class);
+                /* The host rules on an operation that MPI leaves undefined, since it may allow it.
+                 * After a user's handler has run, MPICH 5 returns success. */
+                const bool hosts_own = wanted == MPI_ERR_OP && a.op != MPI_OP_NULL;
+                CHECK(code == class || (hosts_own && code == MPI_SUCCESS),
+                      "the handler saw class %d and the caller %d", class, code);
                 /* Open MPI finds first that no operation applies to a null type. */
                 CHECK(class == wanted || (wanted == MPI_ERR_TYPE && class == MPI_ERR_OP &&
                                           collective_reduces(which)),

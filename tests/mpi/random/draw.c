@@ -33,10 +33,22 @@ static bool hosts_get_wrong(const basis *b, reduction op)
            (f->kind != REAL && f->size == 8 && op <= MAX) || (f->kind == UNSIGNED && op <= MAX);
 }
 
+/* An MPI may name a type that it was built without. */
+static bool exists(const basis *b)
+{
+    int bytes = 0;
+    return b->type != MPI_DATATYPE_NULL && !MPI_Type_size(b->type, &bytes) && bytes > 0;
+}
+
+/* MPICH 5 packs only 10 of a binary128's bytes, so those stay out of derived types. */
+static bool can_move(const trial *t, const basis *b)
+{
+    return exists(b) && b->fields->kind != QUAD && !(t->options->tame && b->reductions >> MINLOC);
+}
+
 static bool can_reduce(const trial *t, const basis *b, reduction op)
 {
-    return (b->reductions >> op & 1) && b->type != MPI_DATATYPE_NULL &&
-           !(t->options->tame && hosts_get_wrong(b, op));
+    return (b->reductions >> op & 1) && exists(b) && !(t->options->tame && hosts_get_wrong(b, op));
 }
 
 /* The nth pair of a predefined type and operation, counting round and round. */
@@ -55,8 +67,7 @@ static void draw_basis(trial *t, dice *d)
     if (!collective_reduces(t->collective)) {
         do
             t->basis = &bases[one_in(d, 4) ? 0 : below(d, basis_count)];
-        while (t->basis->type == MPI_DATATYPE_NULL ||
-               (t->options->tame && t->basis->reductions >> MINLOC));
+        while (!can_move(t, t->basis));
     } else if (t->options->every_operation) {
         take_pair(t, t->number);
     } else if (one_in(d, 2)) {
