@@ -2,7 +2,7 @@
  * signature. A choice of path or algorithm may rest only on the fields marked "agreed". */
 #pragma once
 
-#include "base/basics.h"
+#include "call/placement.h"
 
 typedef enum {
     BARRIER,
@@ -37,14 +37,6 @@ bool collective_reduces(collective which);
 /* The root between two groups, as its own group sees it: MPI_ROOT and MPI_PROC_NULL. */
 enum { ROOT_IS_ME = -2, ROOT_IS_BESIDE_ME = -3 };
 
-/* Which ranks share a node. Nodes are numbered in order of their lowest rank. */
-typedef struct {
-    int nodes;
-    const int *node_of; /* by rank */
-    const int *members; /* all ranks, node by node, ascending within a node */
-    const int *first;   /* nodes + 1 places in members: where each node begins */
-} placement;
-
 typedef struct {
     collective collective; /* agreed */
     int ranks;             /* agreed */
@@ -77,4 +69,6 @@ typedef struct {
     bool in_place;
 
     const placement *placement; /* agreed. NULL if all ranks share a node, and between groups */
+    /* Agreed: the call may block in the node path's collectives among the ranks of each node. */
+    bool shares_memory;
 } problem;

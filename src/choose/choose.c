@@ -60,7 +60,7 @@ static void choose_default(choice *result, const settings *s, const abilities *c
         result->path = PATH_NODE;
     } else {
         result->path = PATH_P2P;
-        result->method = default_method(&c->problem);
+        result->method = default_method(&c->problem, &(link_model){0});
     }
 }
 

@@ -101,8 +101,9 @@ static method for_scan(const problem *x, algorithm_index doubling, algorithm_ind
                                                           : plain(doubling);
 }
 
-method default_method(const problem *x)
+method default_method(const problem *x, const link_model *wish)
 {
+    (void)wish;
     if (x->remote_ranks) /* MPI has no scans between groups */
         return method_of(algorithm_named(x->collective, "inter"));
     switch (x->collective) {

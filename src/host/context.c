@@ -1,5 +1,7 @@
 #include "host/context.h"
 
+#include "cost/link.h"
+#include "host/errors.h"
 #include "host/functions.h"
 #include "host/job.h"
 
@@ -9,7 +11,7 @@
 /* What each rank tells the others. */
 typedef struct {
     int tag; /* -1: this rank can do nothing */
-    bool has_lane;
+    bool has_lane, has_fabric;
     pool_ref mailbox; /* 0: it has no team */
     group_card lane;
 } card;
@@ -73,25 +75,12 @@ static bool is_neighbour(const context *x, int rank)
 
 static void find_placement(context *x)
 {
-    const int ranks = x->blank.ranks;
-    const size_t n = (size_t)ranks;
-    int *const node_of = x->placement_tables = job_allocate(3 * n + 2, sizeof(int));
-    int *const members = node_of + n, *const first = members + n;
-    int *const number_after = job_allocate((size_t)job.ranks, sizeof(int)), nodes = 0;
-    for (int rank = 0; rank < ranks; rank++) {
-        int *const known = &number_after[home_of(x, rank)->node];
-        *known = *known ? *known : ++nodes;
-        node_of[rank] = *known - 1;
-        first[node_of[rank] + 2]++;
-    }
-    free(number_after);
-    /* A counting sort. Each node's start is kept one place late, and moves up to its end. */
-    for (int i = 2; i <= nodes; i++)
-        first[i] += first[i - 1];
-    for (int rank = 0; rank < ranks; rank++)
-        members[first[node_of[rank] + 1]++] = rank;
-    x->placement = (placement){nodes, node_of, members, first};
-    x->blank.placement = &x->placement;
+    int *const homes = job_allocate((size_t)x->blank.ranks, sizeof *homes);
+    for (int rank = 0; rank < x->blank.ranks; rank++)
+        homes[rank] = home_of(x, rank)->node;
+    if (!(x->blank.placement = x->placement = placement_create(homes, x->blank.ranks)))
+        abort_job("out of memory");
+    free(homes);
 }
 
 /* Readies this rank's side of the team and the lane, as far as it can. */
@@ -112,6 +101,7 @@ static void prepare(context *x, card *mine)
     if (job.device && (job.device->limits.spans_nodes || !x->blank.placement))
         x->lane = lane_join(job.device, x->blank.rank, x->blank.ranks, &mine->lane);
     mine->has_lane = x->lane;
+    mine->has_fabric = x->placement && machine_has_fabric();
 }
 
 /* Between groups an allgather brings the other group's cards. Its first rank returns ours. */
@@ -163,13 +153,16 @@ static void agree(context *x)
         prepare(x, &mine);
     card *const all = job_allocate((size_t)peer_count(x), sizeof *all);
     exchange_cards(x, &mine, all);
-    bool teams = true, lanes = true;
+    bool teams = true, lanes = true, fabric = true;
     for (int peer = 0; peer < peer_count(x); peer++) {
         if ((x->peers[peer].tag = all[peer].tag) < 0)
             x->declined = "too many communicators and persistent requests";
         teams &= all[peer].mailbox != 0;
         lanes &= all[peer].has_lane;
+        fabric &= all[peer].has_fabric;
     }
+    if (x->placement)
+        x->placement->has_fabric = fabric;
     connect_team(x, all, teams);
     connect_lane(x, all, lanes);
     free(all);
@@ -213,7 +206,7 @@ static void context_close(context *x)
     if (x->team)
         team_destroy(x->team);
     job_return_tag(x->tag);
-    free(x->placement_tables);
+    free(x->placement);
     free(x->peers);
     free(x);
 }

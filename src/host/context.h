@@ -22,8 +22,7 @@ typedef struct context {
     address *peers;
     messenger blocking, nonblocking;
 
-    placement placement;
-    int *placement_tables;
+    placement *placement; /* or NULL */
     atomic_int users;
     struct context *previous, *next;
 } context;

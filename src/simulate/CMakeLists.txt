@@ -1,1 +1,1 @@
-tutti_module(simulate tutti_algorithms tutti_trigger)
+tutti_module(simulate tutti_cost tutti_trigger)

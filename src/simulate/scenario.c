@@ -146,7 +146,9 @@ static problem problem_at(const scenario *s, int rank)
                  .root = s->root,
                  .remote_ranks = s->remote_ranks ? others.count : 0,
                  .unit = s->unit,
-                 .commutes = s->commutes};
+                 .commutes = s->commutes,
+                 .placement = s->placement,
+                 .shares_memory = s->shares_memory};
     if (s->remote_ranks && collective_has_root(s->collective) && !in_second_group(s, rank))
         x.root = rank == s->root ? ROOT_IS_ME : ROOT_IS_BESIDE_ME;
     if (forms[s->collective].uneven)

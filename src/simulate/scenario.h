@@ -16,6 +16,8 @@ typedef struct {
     size_t bytes;
     size_t unit; /* of a reduction, which divides `bytes`; otherwise 1 */
     bool commutes, in_place;
+    const placement *placement; /* these two as in a problem */
+    bool shares_memory;
 } scenario;
 
 static inline int scenario_ranks(const scenario *s)

@@ -324,6 +324,7 @@ bool scenario_suits(const scenario *s, const algorithm *a)
                             .bytes = s->bytes,
                             .unit = s->unit,
                             .commutes = s->commutes,
-                            .in_place = s->in_place};
+                            .in_place = s->in_place,
+                            .placement = s->placement};
     return algorithm_applies(a, &agreed);
 }

@@ -12,7 +12,7 @@ static void assert_sound(const scenario *s)
     for (int rank = 0; rank < scenario_ranks(s); rank++) {
         role r;
         assert_true(scenario_role(s, rank, &r));
-        const method mine = default_method(&r.problem);
+        const method mine = default_method(&r.problem, &(link_model){0});
         assert_true(algorithm_applies(mine.algorithm, &r.problem));
         assert_true(rank == 0 || methods_equal(&mine, &chosen));
         chosen = mine;
@@ -53,7 +53,7 @@ TEST(one_rank_of_a_million_plans_little)
             for (size_t bytes = 8; bytes <= 2 * MiB; bytes *= 8) {
                 const problem x = {some[c],        1000000,   ranks[r],
                                    .bytes = bytes, .unit = 8, .commutes = true};
-                const method how = default_method(&x);
+                const method how = default_method(&x, &(link_model){0});
                 plan p = {0};
                 while (plan_next_round(&p, &x, &how))
                     continue;

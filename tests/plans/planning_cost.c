@@ -23,7 +23,7 @@ static int ascending(const void *a, const void *b)
 static void measure(collective which, int ranks, size_t bytes)
 {
     const problem x = {which, ranks, .bytes = bytes, .unit = 8, .commutes = true};
-    const method how = default_method(&x);
+    const method how = default_method(&x, &(link_model){0});
     double times[REPEATS];
     plan p = {0};
     for (int i = 0; i < REPEATS; i++) {

@@ -1,0 +1,26 @@
+/* Which ranks share a node. Nodes are numbered in order of their lowest rank. */
+#pragma once
+
+#include "base/basics.h"
+
+typedef struct {
+    int nodes;
+    int widest;         /* the most ranks on one node */
+    bool in_order;      /* each node holds a run of adjacent ranks, so members[r] == r */
+    bool has_fabric;    /* every node has an RDMA adapter. The creator may set this */
+    const int *node_of; /* by rank */
+    const int *seat_of; /* by rank: its place in members */
+    const int *members; /* all ranks, node by node, ascending within a node */
+    const int *first;   /* nodes + 1 places in members: where each node begins */
+} placement;
+
+/* Ranks with equal labels share a node. Labels are small, and not negative. Free the result with
+ * free(). NULL if memory ran out. */
+placement *placement_create(const int *labels, int ranks);
+/* Deals the ranks to `nodes` nodes, as evenly as can be: in runs, or else round-robin. */
+placement *placement_deal(int ranks, int nodes, bool round_robin);
+
+static inline int node_size(const placement *where, int node)
+{
+    return where->first[node + 1] - where->first[node];
+}

@@ -1,0 +1,18 @@
+/* The cost model: how long a method should take, from a formula for each algorithm. It looks only
+ * at agreed facts, and takes a link as a wish (see link.h). */
+#pragma once
+
+#include "algorithms/catalogue.h"
+#include "cost/link.h"
+
+/* Seconds. The method must apply. Where only pairs know their sizes, blocks are taken as 1 KiB. */
+double predict(const problem *x, const method *how, const link_model *wish);
+
+typedef struct {
+    method method;
+    double seconds;
+} candidate;
+
+/* Every algorithm that applies, each with its best parameters, the fastest first. Returns how many
+ * there are, which is at least one. */
+size_t rank_candidates(const problem *x, const link_model *wish, candidate ranked[ALGORITHMS]);
