@@ -8,7 +8,7 @@ set(scenarios
   fortran mpi4py linked sessions exported_symbols
   handed_to_host forced_algorithm_gives_way mistyped_settings settings_that_differ
   killed_job_leaves_nothing)
-set(slow_scenarios)
+set(slow_scenarios past_2gib past_2gib_in_plans bcast_5gib)
 
 # A plain MPI program for one host, as HOST/NAME in this folder of the build.
 function(add_mpi_program host name)

@@ -49,7 +49,8 @@ class Rig:
         self.tutti = self.build / "bin/tutti"
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith("TUTTI_")}
         # Some wrappers name the compiler that built their MPI, which may not be here.
-        self.environment.update(OMPI_CC="cc", MPICH_CC="cc", OMPI_FC="gfortran", MPICH_FC="gfortran")
+        self.environment.update(OMPI_CC="cc", MPICH_CC="cc", OMPI_FC="gfortran",
+                                MPICH_FC="gfortran")
         self.macros = dict(re.findall(r"#define (\w+) (.*)", output_of(
             mpicc, "-E", "-dM", "-x", "c", "-", input="#include <mpi.h>", env=self.environment)))
         # Without a progress hook, nonblocking and persistent calls are the host's, faults and all.
@@ -105,7 +106,8 @@ class Rig:
 
     def random(self, ranks, count, *arguments, forms=None, **variables):
         """Random calls, none of which may go to the host."""
-        report = self.run(ranks, "random", f"--count={count}", "--form=" + ",".join(forms or self.forms), *arguments, **variables)
+        report = self.run(ranks, "random", f"--count={count}",
+                          "--form=" + ",".join(forms or self.forms), *arguments, **variables)
         report.took("node", "p2p", "device")
         return report
 

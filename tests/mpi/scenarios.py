@@ -10,7 +10,8 @@ from pathlib import Path
 
 from rig import BLOCKING, FORMS, NONBLOCKING, PERSISTENT, Rig, output_of, skip
 
-NODE_COLLECTIVES = ("barrier", "bcast", "reduce", "allreduce", "gather", "scatter", "allgather", "alltoall")
+NODE_COLLECTIVES = ("barrier", "bcast", "reduce", "allreduce", "gather", "scatter", "allgather",
+                    "alltoall")
 REDUCTIONS = "reduce,allreduce,reduce_scatter,reduce_scatter_block,scan,exscan"
 OFFLOADED = ("bcast", "reduce", "allreduce", "gather", "scatter")
 CLUSTER = "3x2"
@@ -48,7 +49,8 @@ def _cases(rig, ranks, *names, **variables):
 
 def cases(rig):
     for ranks in (1, 2, 5):
-        _cases(rig, ranks, "all", "-threads", "-errors", "-lifetimes").where(form=BLOCKING).took("node", "p2p")
+        _cases(rig, ranks, "all", "-threads", "-errors",
+               "-lifetimes").where(form=BLOCKING).took("node", "p2p")
 
 
 def lifetimes(rig):
@@ -65,7 +67,8 @@ def invalid_arguments(rig):
 
 
 def cases_on_cluster(rig):
-    report = _cases(rig, "2x2", "all", "-threads", "-errors", "-run_ahead_bcast", "-run_ahead_reduce", "-comm_churn")
+    report = _cases(rig, "2x2", "all", "-threads", "-errors", "-run_ahead_bcast",
+                    "-run_ahead_reduce", "-comm_churn")
     assert report.where(form=BLOCKING, path="p2p").calls() > 0
 
 
@@ -74,13 +77,15 @@ def cases_on_cluster(rig):
 
 def node(rig):
     for ranks, count, most in ((2, 1500, "1M"), (3, 200, "6M"), (9, 1000, "128k")):
-        report = rig.random(ranks, count, "--intra", f"--bytes={most}", f"--seed={ranks}", forms=[BLOCKING])
+        report = rig.random(ranks, count, "--intra", f"--bytes={most}", f"--seed={ranks}",
+                            forms=[BLOCKING])
         _covers_all(report, [BLOCKING])
         _ran_on_the_node(report)
 
 
 def every_operation(rig):
-    report = rig.random(4, 1200, "--intra", "--every-operation", f"--collective={REDUCTIONS}", "--bytes=2k")
+    report = rig.random(4, 1200, "--intra", "--every-operation", f"--collective={REDUCTIONS}",
+                        "--bytes=2k")
     assert report.where(path="node").calls() > 0
 
 
@@ -101,7 +106,8 @@ def many_ranks(rig):
 
 
 def synthetic_topologies(rig):
-    for ranks, topology in ((12, "package:2 l3:3 core:2 pu:1"), (19, "package:2 l3:2 core:16 pu:2")):
+    for ranks, topology in ((12, "package:2 l3:3 core:2 pu:1"),
+                            (19, "package:2 l3:2 core:16 pu:2")):
         _ran_on_the_node(rig.random(ranks, 250, "--intra", "--bytes=256k", f"--seed={ranks}",
                                     forms=[BLOCKING], HWLOC_SYNTHETIC=topology))
 
@@ -118,13 +124,16 @@ def large_counts(rig):
 
 
 def _without_single_copy(rig, ranks, name, *arguments):
-    return rig.report_of(ranks, rig.build / "tests/mpi/without_single_copy", "tutti", "run", rig.program(name), *arguments,
-                         OMPI_MCA_btl_vader_single_copy_mechanism="none", OMPI_MCA_smsc="^cma", UCX_TLS="self,posix",
+    return rig.report_of(ranks, rig.build / "tests/mpi/without_single_copy", "tutti", "run",
+                         rig.program(name), *arguments,
+                         OMPI_MCA_btl_vader_single_copy_mechanism="none", OMPI_MCA_smsc="^cma",
+                         UCX_TLS="self,posix",
                          MPIR_CVAR_CH4_CMA_ENABLE=0)
 
 
 def single_copy_forbidden(rig):
-    _ran_on_the_node(_without_single_copy(rig, 4, "random", "--intra", "--count=400", "--bytes=2M", "--form=" + ",".join(rig.forms)))
+    _ran_on_the_node(_without_single_copy(rig, 4, "random", "--intra", "--count=400", "--bytes=2M",
+                                          "--form=" + ",".join(rig.forms)))
 
 
 # Every algorithm of the catalogue
@@ -140,13 +149,17 @@ def _force_each(rig, ranks, count, most, values, on="p2p", inter=False):
         entries = [entry for entry in entries if entry]
         settings = {}
         for entry in entries:
-            given = [f"{key}={value}" for key, value in values.items() if key in entry["parameters"]]
+            given = [f"{key}={value}" for key, value in values.items()
+                     if key in entry["parameters"]]
             settings["TUTTI_" + entry["collective"].upper()] = f"{entry['name']}:" + ",".join(given + [f"on={on}"])
-        report = rig.random(ranks, count * len(entries), "--inter" if inter else "--intra", f"--bytes={most}", f"--seed={seed + 100}",
-                            "--collective=" + ",".join(entry["collective"] for entry in entries), **settings)
+        report = rig.random(ranks, count * len(entries), "--inter" if inter else "--intra",
+                            f"--bytes={most}", f"--seed={seed + 100}",
+                            "--collective=" + ",".join(entry["collective"] for entry in entries),
+                            **settings)
         for entry in entries:
             ran = report.where(collective=entry["collective"], path=on).values("algorithm")
-            assert entry["name"] in {str(name).partition(":")[0] for name in ran}, f"{entry} never ran"
+            assert entry["name"] in {str(name).partition(":")[0]
+                                     for name in ran}, f"{entry} never ran"
 
 
 def algorithms_in_tiny_segments(rig):
@@ -171,20 +184,23 @@ def algorithms_on_device(rig):
 
 def sleeping_rank(rig):
     _needs_hook(rig)
-    for report in (rig.run(4, "cases", "sleeping"), _without_single_copy(rig, 4, "cases", "sleeping")):
+    for report in (rig.run(4, "cases", "sleeping"),
+                   _without_single_copy(rig, 4, "cases", "sleeping")):
         report.where(form=NONBLOCKING).took("node", "device")
         assert report.where(form=NONBLOCKING, path="device").values("collective") >= set(OFFLOADED)
 
 
 def no_device(rig):
     _needs_hook(rig)
-    rig.random(5, 500, "--intra", forms=[NONBLOCKING, PERSISTENT], TUTTI_DEVICE="none").took("node", "p2p")
+    rig.random(5, 500, "--intra", forms=[NONBLOCKING, PERSISTENT], TUTTI_DEVICE="none").took("node",
+                                                                                             "p2p")
 
 
 def no_progress_hook(rig):
     if rig.has_hook:
         skip("this MPI has a progress hook")
-    report = rig.run(3, "random", "--tame", "--intra", "--count=100", "--collective=bcast,allreduce,alltoall")
+    report = rig.run(3, "random", "--tame", "--intra", "--count=100",
+                     "--collective=bcast,allreduce,alltoall")
     for form in (NONBLOCKING, PERSISTENT):
         report.where(form=form).took("host")
         assert all(report.where(form=form).values("reason"))
@@ -196,11 +212,13 @@ def no_progress_hook(rig):
 
 def fortran(rig):
     for binding in (77, 90, 2008):
-        program = rig.compile("mpifort", "bindings.F90", f"-DBINDING={binding}", "-fallow-argument-mismatch", "-ffree-line-length-none", "-w")
+        program = rig.compile("mpifort", "bindings.F90", f"-DBINDING={binding}",
+                              "-fallow-argument-mismatch", "-ffree-line-length-none", "-w")
         report = rig.report_of(3, "tutti", "run", program)
         _ran_on_the_node(report)
         assert report.where(form=BLOCKING, collective="allreduce").calls() == 3 * 5
-        report.where(form=NONBLOCKING).took(*(("p2p", "device", "node") if rig.has_hook else ("host",)))
+        report.where(form=NONBLOCKING).took(*(("p2p", "device", "node")
+                                              if rig.has_hook else ("host",)))
 
 
 def mpi4py(rig):
@@ -208,11 +226,13 @@ def mpi4py(rig):
     module = output_of(sys.executable, "-c", code).strip()
 
     def mpi_of(file):
-        return {Path(path).resolve() for path in re.findall(r"libmpi(?:ch)?\.so\S* => (\S+)", output_of("ldd", file))}
+        return {Path(path).resolve() for path in re.findall(r"libmpi(?:ch)?\.so\S* => (\S+)",
+                                                            output_of("ldd", file))}
 
     if not module or mpi_of(module) != mpi_of(rig.library):
         skip("mpi4py is not built for this MPI")
-    report = rig.report_of(3, "tutti", "run", sys.executable, Path(__file__).parent / "programs/arrays_and_objects.py")
+    report = rig.report_of(3, "tutti", "run", sys.executable,
+                           Path(__file__).parent / "programs/arrays_and_objects.py")
     report.where(collective=("allreduce", "alltoall", "allgather")).took("node")
     report.took("node", "p2p", "device")
 
@@ -229,7 +249,8 @@ def sessions(rig):
 
 
 def exported_symbols(rig):
-    names = {line.split()[-1] for line in output_of("nm", "-D", "--defined-only", rig.library).splitlines()}
+    names = {line.split()[-1] for line in output_of("nm", "-D", "--defined-only",
+                                                    rig.library).splitlines()}
     assert {"MPI_Bcast", "PMPI_Bcast", "MPI_Iallreduce"} <= names
     strays = [name for name in names if not re.match("P?MPIX?_", name, re.IGNORECASE)]
     assert not strays, strays
@@ -239,7 +260,8 @@ def exported_symbols(rig):
 
 
 def handed_to_host(rig):
-    report = rig.run(3, "random", "--tame", "--intra", "--count=100", "--collective=bcast,gather", "--form=blocking,nonblocking", TUTTI_BCAST="host")
+    report = rig.run(3, "random", "--tame", "--intra", "--count=100", "--collective=bcast,gather",
+                     "--form=blocking,nonblocking", TUTTI_BCAST="host")
     report.where(collective="bcast").took("host")
     assert all(report.where(collective="bcast").values("reason"))
     report.where(collective="gather", form=BLOCKING).took("node")
@@ -253,7 +275,8 @@ def forced_algorithm_gives_way(rig):
 def mistyped_settings(rig):
     hello = ("tutti", "run", rig.program("hello"))
     said = rig.refusal(2, *hello, TUTTI_BCAST="binomal")
-    choices = [entry["name"] for entry in rig.catalogue() if entry["collective"] == "bcast" and not entry["between_groups"]]
+    choices = [entry["name"] for entry in rig.catalogue() if entry["collective"] == "bcast"
+               and not entry["between_groups"]]
     assert all(word in said for word in ["TUTTI_BCAST", "binomal"] + choices)
     said = rig.refusal(2, *hello, TUTTI_BCAST="chain:fanuot=2")
     assert "fanuot" in said and "fanout" in said
@@ -265,7 +288,8 @@ def mistyped_settings(rig):
 def settings_that_differ(rig):
     script = 'test "${OMPI_COMM_WORLD_RANK-$PMI_RANK}" = 1 && export "$1"; exec tutti run "$2"'
     for setting in ("TUTTI_ALLREDUCE=ring", "TUTTI_ALLREDUCE=host", "TUTTI_ALLREDUCE=rnig"):
-        assert "TUTTI_ALLREDUCE" in rig.refusal(3, "sh", "-c", script, "sh", setting, rig.program("hello"))
+        assert "TUTTI_ALLREDUCE" in rig.refusal(3, "sh", "-c", script, "sh", setting,
+                                                rig.program("hello"))
 
 
 def killed_job_leaves_nothing(rig):
@@ -276,7 +300,8 @@ def killed_job_leaves_nothing(rig):
 
     def left_of(shared):
         segments = {line.split()[1] for line in Path("/proc/sysvipc/shm").read_text().splitlines()}
-        return [path for number, path in shared if (number in segments if path.startswith("/SYSV") else Path(path).exists())]
+        return [path for number, path in shared
+                if (number in segments if path.startswith("/SYSV") else Path(path).exists())]
 
     hosts_own, with_tutti = shared_by(), shared_by("tutti", "run")
     assert len(with_tutti) > len(hosts_own), "Tutti shared no memory"
@@ -291,8 +316,11 @@ def past_2gib(rig):
 
 
 def past_2gib_in_plans(rig):
-    rig.run(3, "cases", "huge_bcast", "huge_gather", "huge_alltoall", "huge_gather_between_groups",
-            TUTTI_BCAST="binomial", TUTTI_GATHER="binomial", TUTTI_ALLTOALL="pairwise").took("p2p")
+    names = ("huge_bcast", "huge_gather", "huge_alltoall", "huge_gather_between_groups")
+    forced = dict(TUTTI_BCAST="binomial", TUTTI_GATHER="binomial", TUTTI_ALLTOALL="pairwise")
+    report = rig.run(3, "cases", *names, **forced)
+    report.where(collective=("bcast", "gather")).took("p2p")
+    report.where(collective="alltoall", reason=None).took("p2p")  # in place, pairwise gives way
 
 
 def bcast_5gib(rig):
