@@ -10,7 +10,7 @@
 #define KiB ((size_t)1 << 10)
 #define MiB ((size_t)1 << 20)
 
-enum { CACHE_LINE = 64, NOBODY = -1 };
+enum { CACHE_LINE = 64, PAGE_BYTES = 4096, NOBODY = -1 };
 
 static inline size_t smaller(size_t a, size_t b)
 {

@@ -5,34 +5,58 @@
 #if defined(__x86_64__)
 #include <immintrin.h>
 
-#define STREAM_LINES(name, instructions, vector, load, store)                          \
+typedef void line_copier(char *to, const char *from, size_t bytes);
+
+/* The processor does not prefetch across pages. The empty assembly keeps the compiler from turning
+ * the loop into memcpy. */
+#define COPY_LINES(name, instructions, vector, load, store, ahead)                     \
     __attribute__((target(instructions))) static void name(char *to, const char *from, \
                                                            size_t bytes)               \
     {                                                                                  \
-        for (size_t i = 0; i < bytes; i += sizeof(vector))                             \
+        for (size_t i = 0; i < bytes; i += sizeof(vector)) {                           \
+            if (ahead)                                                                 \
+                __builtin_prefetch(from + i + (ahead), 0, 2);                          \
             store((void *)(to + i), load((const void *)(from + i)));                   \
+            __asm__("");                                                               \
+        }                                                                              \
     }
-STREAM_LINES(stream_sse2, "sse2", __m128i, _mm_loadu_si128, _mm_stream_si128)
-STREAM_LINES(stream_avx2, "avx2", __m256i, _mm256_loadu_si256, _mm256_stream_si256)
-STREAM_LINES(stream_avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_stream_si512)
+COPY_LINES(store_avx2, "avx2", __m256i, _mm256_loadu_si256, _mm256_store_si256, 0)
+COPY_LINES(store_avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_store_si512, 0)
+COPY_LINES(stream_avx2, "avx2", __m256i, _mm256_loadu_si256, _mm256_stream_si256, PAGE_BYTES)
+COPY_LINES(stream_avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_stream_si512, PAGE_BYTES)
+
+static inline void copy_by_lines(char *to, const char *from, size_t bytes, line_copier *avx2,
+                                 line_copier *avx512)
+{
+    if (bytes < 4 * CACHE_LINE || !__builtin_cpu_supports("avx2")) {
+        memcpy(to, from, bytes);
+        return;
+    }
+    const size_t head = -(uintptr_t)to % CACHE_LINE, tail = (bytes - head) % CACHE_LINE;
+    if (head)
+        memcpy(to, from, CACHE_LINE);
+    (__builtin_cpu_supports("avx512f") ? avx512 : avx2)(to + head, from + head,
+                                                        bytes - head - tail);
+    if (tail)
+        memcpy(to + bytes - tail, from + bytes - tail, tail);
+}
+
+void copy_shared(void *to, const void *from, size_t bytes)
+{
+    copy_by_lines(to, from, bytes, store_avx2, store_avx512);
+}
 
 void copy_streaming(void *to, const void *from, size_t bytes)
 {
-    char *const target = to;
-    const char *const source = from;
-    const size_t head = smaller(-(uintptr_t)to % CACHE_LINE, bytes);
-    const size_t lines = (bytes - head) / CACHE_LINE * CACHE_LINE;
-    memcpy(target, source, head);
-    if (__builtin_cpu_supports("avx512f"))
-        stream_avx512(target + head, source + head, lines);
-    else if (__builtin_cpu_supports("avx2"))
-        stream_avx2(target + head, source + head, lines);
-    else
-        stream_sse2(target + head, source + head, lines);
-    memcpy(target + head + lines, source + head + lines, bytes - head - lines);
+    copy_by_lines(to, from, bytes, stream_avx2, stream_avx512);
     _mm_sfence();
 }
 #else
+void copy_shared(void *to, const void *from, size_t bytes)
+{
+    memcpy(to, from, bytes);
+}
+
 void copy_streaming(void *to, const void *from, size_t bytes)
 {
     memcpy(to, from, bytes);

@@ -3,6 +3,8 @@
 
 #include "base/basics.h"
 
+/* For lines that another core holds. One access a line keeps the most misses in flight. */
+void copy_shared(void *to, const void *from, size_t bytes);
 /* Writes past the caches, which saves reading the lines that are about to be overwritten. */
 void copy_streaming(void *to, const void *from, size_t bytes);
 

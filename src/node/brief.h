@@ -32,8 +32,8 @@ ALWAYS_INLINE void copy_briefly(char *to, const char *from, size_t bytes)
 {
     if (bytes == sizeof(double))
         memcpy(to, from, sizeof(double));
-    else if (bytes)
-        memmove(to, from, bytes);
+    else if (bytes && to != from)
+        copy_shared(to, from, bytes);
 }
 
 ALWAYS_INLINE const char *brief_give(team *t, const brief *b, step_number now)
@@ -68,7 +68,7 @@ ALWAYS_INLINE void brief_take(const channel *c, const brief *b, step_number now,
     const bool own = giver == c->rank;
     const char *const from = own ? b->in : channel_await(c, giver, now);
     copy_briefly(to, from + (personal ? (size_t)(c->rank - (c->rank > giver)) * b->bytes : 0),
-                 own && b->collective == BCAST ? 0 : b->bytes);
+                 b->bytes);
 }
 
 ALWAYS_INLINE void brief_run(team *t, const brief *b)

@@ -2,6 +2,10 @@
 
 #include "node/rings.h"
 
+#include <sched.h>
+
+enum { CROWDED_SPINS = 48 };
+
 /* Up to this size, the next message's lines are fetched beforehand. */
 #define PREPARED_BYTES (4 * KiB)
 
@@ -31,7 +35,8 @@ static bool make_room(channel *c, step_number now, uint64_t ring_end)
     return true;
 }
 
-/* A message never wraps round the ring's end. */
+/* A message never wraps round the ring's end. It has its pages to itself, since a reader's
+ * prefetcher runs on to the end of a page, and would take the next message's lines. */
 static uint64_t next_in_ring(const channel *c, size_t bytes)
 {
     const bool fits = c->ring_end % RING_BYTES + bytes <= RING_BYTES;
@@ -42,14 +47,14 @@ void *channel_try_claim(channel *c, step_number now, size_t bytes, audience read
 {
     if (bytes <= SLOT_BYTES)
         return make_room(c, now, c->ring_end) ? channel_take_slot(c, now, readers) : NULL;
-    bytes = round_up(bytes, 2 * CACHE_LINE);
-    const uint64_t start = next_in_ring(c, bytes);
-    if (!make_room(c, now, start + bytes) || !ring_hold(c, now))
+    const uint64_t start = next_in_ring(c, bytes), end = start + round_up(bytes, PAGE_BYTES);
+    if (!make_room(c, now, end) || !ring_hold(c, now))
         return NULL;
     c->ring_end = start;
     channel_take_slot(c, now, readers);
     c->stamp++;
-    c->ring_end += c->ring_bytes = bytes;
+    c->ring_end = end;
+    c->ring_bytes = bytes;
     c->ring_ref = c->ring->ref + start % RING_BYTES;
     return c->ring->base + start % RING_BYTES;
 }
@@ -77,4 +82,29 @@ void channel_look_ahead(channel *c, step_number now)
     make_room(c, now + SLOTS - 2, c->ring_end);
     const step_number oldest = c->oldest == c->newest ? now + 1 : c->unread[c->oldest % SLOTS].step;
     c->clear_until = oldest + SLOTS - 1;
+}
+
+/* Whether a rank that last ran on this processor has yet to reach the step. */
+static bool is_in_the_way(const channel *c, step_number now)
+{
+    outbox *const mine = c->peers[c->rank].box;
+    const int here = sched_getcpu();
+    atomic_store_explicit(&mine->processor, here, memory_order_relaxed);
+    atomic_store_explicit(&mine->waiting_in, now, memory_order_relaxed);
+    for (int rank = 0; rank < c->ranks; rank++) {
+        const outbox *const other = c->peers[rank].box;
+        if (other->processor == here && other->waiting_in < now && other->finished < now)
+            return true;
+    }
+    return false;
+}
+
+void channel_wait_for(const channel *c, int writer, step_number now)
+{
+    /* A yield costs two context switches, which a short spin often saves. */
+    if (c->node->crowded && !is_in_the_way(c, now))
+        for (int spin = 0; spin < CROWDED_SPINS && !channel_has(c, writer, now); spin++)
+            relax();
+    for (unsigned turns = 0; !channel_has(c, writer, now);)
+        node_idle(c->node, &turns);
 }

@@ -34,6 +34,9 @@ typedef struct {
 typedef struct {
     slot slots[SLOTS];
     _Alignas(2 * CACHE_LINE) _Atomic step_number finished;
+    /* Hints for ranks that share a processor. */
+    _Atomic step_number waiting_in;
+    atomic_int processor;
 } outbox;
 
 typedef struct {
@@ -119,14 +122,15 @@ static inline bool channel_has(const channel *c, int writer, step_number now)
     return atomic_load_explicit(&s->stamp, memory_order_acquire) / 2 == now;
 }
 
+void channel_wait_for(const channel *c, int writer, step_number now);
+
 /* Waits for a message. It stays until this rank finishes the step. */
 static inline void *channel_await(const channel *c, int writer, step_number now)
 {
     slot *const s = channel_slot(c, writer, now);
-    uint64_t stamp;
-    for (unsigned turns = 0;
-         (stamp = atomic_load_explicit(&s->stamp, memory_order_acquire)) / 2 != now;)
-        node_idle(c->node, &turns);
+    if (!channel_has(c, writer, now))
+        channel_wait_for(c, writer, now);
+    const uint64_t stamp = atomic_load_explicit(&s->stamp, memory_order_relaxed);
     return stamp & 1 ? node_address(c->node, s->in_ring) : s->data;
 }
 

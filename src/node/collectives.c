@@ -28,31 +28,54 @@ bool node_serves(const problem *x)
 static bool gains_by_slicing(const flow *f, collective which)
 {
     const size_t ranks = (size_t)f->team->ranks;
-    if (which == REDUCE && (ranks <= 3 || f->team->node->crowded))
+    const bool crowded = f->team->node->crowded;
+    if (ranks <= 2 || (which == REDUCE && ranks <= FAN_IN && (ranks == 3 || crowded)))
         return false;
-    const bool reads_are_cheap = ranks == 2 || f->team->node->crowded;
-    return f->longest > (reads_are_cheap ? 16 * KiB : larger(BRIEF_BYTES, 512 * ranks)) &&
+    return f->longest > (crowded ? 16 * KiB : larger(BRIEF_BYTES, 512 * ranks)) &&
            exchange_can_slice(f);
+}
+
+/* The block size from which single copy pays for its two handshakes and its system calls. */
+static size_t single_copy_threshold(const flow *f, const problem *x)
+{
+    const bool crowded = f->team->node->crowded, pair = x->ranks == 2 && !crowded;
+    if (pair && f->streams) /* the rings win again, since they can write past the cache */
+        return SIZE_MAX;
+    switch (x->collective) {
+    case REDUCE:
+    case ALLREDUCE:
+        if (crowded || x->ranks > FAN_IN)
+            return SIZE_MAX;
+        return pair && x->collective == ALLREDUCE ? 24 * KiB : 64 * KiB * (size_t)x->ranks;
+    case BCAST:
+    case ALLGATHER: /* many readers share one copy in a ring, but would contend for its pages */
+        return pair ? 20 * KiB : SIZE_MAX;
+    case ALLTOALL:
+        return x->in_place ? SIZE_MAX : pair ? 16 * KiB : 32 * KiB;
+    default:
+        return pair ? 24 * KiB : 32 * KiB;
+    }
 }
 
 static bool gains_by_single_copy(const flow *f, const problem *x)
 {
-    if (!f->team->node->single_copy || (x->collective == ALLTOALL && x->in_place))
-        return false;
-    if (x->collective == BCAST || x->collective == ALLGATHER)
-        /* Many readers of one block share its copy in the ring, but contend for its pages. */
-        return x->ranks == 2 && x->bytes >= 16 * KiB;
-    return x->bytes >= (f->team->node->crowded ? 256 * KiB : 16 * KiB);
+    return f->team->node->single_copy && x->ranks > 1 && x->bytes >= single_copy_threshold(f, x);
 }
 
-static void reduce(const flow *f, const problem *x, int root)
+static status reduce(const flow *f, const problem *x, int root)
 {
+    if (f->reducer && gains_by_single_copy(f, x)) {
+        const status outcome = direct_reduce(f, root);
+        if (outcome != STATUS_PENDING)
+            return outcome;
+    }
     if (f->reducer && gains_by_slicing(f, x->collective))
         exchange_sliced(f);
     else if (x->ranks > FAN_IN)
         relay_reduce(f, root, x->commutes ? BY_PLACE : BY_RANK);
     else
         exchange(f);
+    return STATUS_DONE;
 }
 
 static void move(const flow *f, const problem *x, int root)
@@ -64,7 +87,7 @@ static void move(const flow *f, const problem *x, int root)
         relay_scatter(f, root);
     else if (wide && small && x->collective != ALLTOALL)
         relay_gather(f, root);
-    else if (!gains_by_single_copy(f, x) || !direct_copy(f, x->collective, root))
+    else if (!gains_by_single_copy(f, x) || !direct_copy(f, x->collective))
         exchange(f);
 }
 
@@ -81,13 +104,10 @@ status node_run(team *t, const call *c)
     case ALLTOALLW:
         return pairwise(&f);
     case BARRIER:
-        reduce(&f, x, root);
-        break;
+        return reduce(&f, x, root);
     case REDUCE:
     case ALLREDUCE:
-        if (f.longest)
-            reduce(&f, x, root);
-        break;
+        return f.longest ? reduce(&f, x, root) : STATUS_DONE;
     case BCAST:
     case GATHER:
     case SCATTER:

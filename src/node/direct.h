@@ -3,7 +3,11 @@
 
 #include "node/flow.h"
 
-/* For blocks of equal size that are not reduced. `root` is NOBODY where there is none. Returns
+/* For blocks of equal size that are not reduced. Returns
  * false on all ranks alike if some buffer is not packed or some copy was refused; the data must
  * then be moved in another way. */
-bool direct_copy(const flow *f, collective which, int root);
+bool direct_copy(const flow *f, collective which);
+
+/* A reduce or allreduce in which each rank combines one slice of the vector. STATUS_PENDING, on all
+ * ranks alike, if nothing was done and it must be done in another way. */
+status direct_reduce(const flow *f, int root);

@@ -2,16 +2,17 @@
 
 #include "node/brief.h"
 
-enum { LARGEST_PIECE = 32 << 10 };
+enum { LARGEST_SLICE = 32 << 10 };
 
 static size_t piece_for(const flow *f, size_t longest, bool personal)
 {
     /* The reader starts one piece late, and each piece costs a flag. Crowded ranks pay a context
      * switch instead. */
     size_t piece = f->team->node->crowded ? LARGEST_MESSAGE
-                   : longest <= 16 * KiB  ? BRIEF_BYTES
+                   : longest <= 32 * KiB  ? BRIEF_BYTES
                    : longest <= 256 * KiB ? 16 * KiB
-                                          : LARGEST_PIECE;
+                   : f->streams           ? 64 * KiB
+                                          : 32 * KiB;
     const size_t unit = f->reducer ? f->reducer->unit : 1;
     piece = larger(piece, unit);
     if (personal && f->team->ranks > 2)
@@ -85,13 +86,13 @@ static void fold_some(const flow *f, const channel *c, step_number now, range st
         buffer_read(f->in.data, from, bytes, own_space);
         own = own_space;
     }
-    char *const sum = target ? target : sum_space;
+    char *const sum = target && !f->streams ? target : sum_space;
     const char *left = c->rank == 0 ? own : await_part(f, c, 0, now, stretch) + skip;
     for (int giver = 1; giver < f->givers.end; giver++, left = sum)
         combine(f->reducer, sum, left,
                 giver == c->rank ? own : await_part(f, c, giver, now, stretch) + skip, bytes);
     if (left != target)
-        buffer_write(f->out.data, to, bytes, left);
+        flow_deliver(f, (range){to, bytes}, left);
 }
 
 static void fold(const flow *f, const channel *c, step_number now, range stretch)
@@ -165,7 +166,7 @@ static void reduce_in_slices(const flow *f, range stretch)
     share.out.data = f->out.data;
     share.reducer = NULL;
 
-    _Alignas(CACHE_LINE) char space[LARGEST_PIECE];
+    _Alignas(CACHE_LINE) char space[LARGEST_SLICE];
     const buffer in_passing = packed_buffer(space);
     const range mine = block_of(&sum.in, c->rank);
     const bool has_output = f->givers.end > 0;
@@ -184,7 +185,7 @@ static void reduce_in_slices(const flow *f, range stretch)
 
 void exchange_sliced(const flow *f)
 {
-    const size_t most = LARGEST_PIECE - LARGEST_PIECE % f->reducer->unit;
+    const size_t most = LARGEST_SLICE - LARGEST_SLICE % f->reducer->unit;
     const size_t piece = smaller(piece_for(f, f->longest, true), most) * (size_t)f->team->ranks;
     for (size_t round = 0; round < exchange_rounds(f, piece); round++)
         reduce_in_slices(f, exchange_stretch(f, piece, round));

@@ -3,7 +3,7 @@
 #include "kernels/copy.h"
 
 /* From here on, the caches would be emptied for an output that they cannot keep. */
-#define STREAMING_BYTES (8 * MiB)
+#define STREAMING_BYTES (4 * MiB)
 
 typedef enum { ALL_TO_ALL, ROOT_TO_ALL, ALL_TO_ROOT, UP_TO_SELF, BELOW_SELF } direction;
 
@@ -96,10 +96,10 @@ void flow_describe(flow *f, team *t, const call *c)
 
 void flow_deliver(const flow *f, range to, const void *from)
 {
-    if (f->streams && buffer_is_packed(f->out.data))
-        copy_streaming(f->out.data->base + to.at, from, to.bytes);
-    else
+    if (!buffer_is_packed(f->out.data) || !to.bytes)
         buffer_write(f->out.data, to.at, to.bytes, from);
+    else
+        (f->streams ? copy_streaming : copy_shared)(f->out.data->base + to.at, from, to.bytes);
 }
 
 void flow_copy_own(const flow *f, range stretch)
@@ -109,7 +109,7 @@ void flow_copy_own(const flow *f, range stretch)
     const range from = part_of(block_of(&f->in, f->team->rank), stretch);
     range to = part_of(block_of(&f->out, f->team->rank), stretch);
     to.bytes = smaller(to.bytes, from.bytes);
-    if (buffer_is_packed(f->in.data) && to.bytes)
+    if (f->streams && buffer_is_packed(f->in.data) && to.bytes)
         flow_deliver(f, to, f->in.data->base + from.at);
     else
         buffer_copy(f->out.data, to.at, f->in.data, from.at, to.bytes);

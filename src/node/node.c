@@ -10,15 +10,6 @@
 enum { SPINS_FIRST = 128, SPINS_BETWEEN_POLLS = 16, SPINS_BEFORE_YIELDING = 2048 };
 enum { YIELDS_BETWEEN_POLLS = 8 };
 
-static void relax(void)
-{
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("isb");
-#endif
-}
-
 void node_idle(const node *n, unsigned *turns)
 {
     const unsigned turn = ++*turns;

@@ -26,6 +26,15 @@ typedef struct {
     struct closed_mailbox *closed;
 } node;
 
+static inline void relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+}
+
 /* One turn of a wait. `turns` starts at 0. */
 void node_idle(const node *n, unsigned *turns);
 

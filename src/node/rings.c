@@ -5,12 +5,13 @@
 ring *ring_add(node *n)
 {
     ring *const l = malloc(sizeof *l);
-    const pool_ref ref = l ? pool_allocate(n->pool, RING_BYTES, MAY_GROW) : 0;
+    const pool_ref ref = l ? pool_allocate(n->pool, RING_BYTES + PAGE_BYTES, MAY_GROW) : 0;
     if (!ref) {
         free(l);
         return NULL;
     }
-    *l = (ring){.base = node_address(n, ref), .ref = ref};
+    const pool_ref start = round_up(ref, PAGE_BYTES);
+    *l = (ring){.base = node_address(n, start), .ref = start};
     ring **last = &n->rings; /* the oldest come first, since their pages exist */
     while (*last)
         last = &(*last)->next;

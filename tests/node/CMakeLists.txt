@@ -1,0 +1,2 @@
+tutti_unit_test(node_collectives tutti_node)
+tutti_unit_test(node_hierarchy tutti_node)

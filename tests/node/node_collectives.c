@@ -1,0 +1,259 @@
+/* The node path with threads for ranks. Unlike an MPI job on a small machine, this can pretend
+ * that each of many ranks has a core, and so reaches every way of moving data. */
+#include "node/collectives.h"
+#include "node/posted.h"
+
+#include <sched.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+enum { MOST = 72 };
+
+typedef struct {
+    int ranks;
+    bool crowded, single_copy;
+    size_t most_words;
+    int trials;
+    step_number first_step;
+} setup;
+
+static setup run;
+static resident residents[MOST];
+static pool_ticket ticket;
+static pool *pools[MOST];
+static pool_ref cards[MOST];
+static pthread_barrier_t meeting;
+static atomic_int wrong;
+
+static uint32_t draw(uint64_t *seed, uint32_t below)
+{
+    *seed = *seed * 6364136223846793005u + 1442695040888963407u;
+    return (uint32_t)(*seed >> 33) % below;
+}
+
+/* Words are maps x -> a * x + b on 16 bits. Composing them shows any change of order. */
+static uint32_t compose(uint32_t f, uint32_t g)
+{
+    return (f >> 16) * (g >> 16) << 16 | (((f >> 16) * g + f) & 0xffff);
+}
+
+static void compose_all(void *out, const void *left, const void *right, size_t bytes)
+{
+    for (size_t i = 0; i < bytes / 4; i++)
+        ((uint32_t *)out)[i] = compose(((const uint32_t *)left)[i], ((const uint32_t *)right)[i]);
+}
+
+typedef struct {
+    collective which;
+    int root;
+    size_t words;
+    bool in_place, posted;
+    uint32_t salt;
+} trial;
+
+static uint32_t word(const trial *t, int giver, size_t i)
+{
+    return ((uint32_t)i * 2654435761u + (uint32_t)giver * 40503u + t->salt) | 1u << 16;
+}
+
+static bool is_personal(collective c)
+{
+    return c == SCATTER || c == ALLTOALL || c == ALLTOALLV || c == REDUCE_SCATTER_BLOCK;
+}
+
+static bool collects(collective c)
+{
+    return c == GATHER || c == ALLGATHER || c == ALLTOALL || c == ALLTOALLV;
+}
+
+static uint32_t expected(const trial *t, int rank, size_t i)
+{
+    const size_t at = i % t->words + (is_personal(t->which) ? rank * t->words : 0);
+    if (!collective_reduces(t->which))
+        return word(t, collects(t->which) ? (int)(i / t->words) : t->root, at);
+    uint32_t sum = word(t, 0, at);
+    for (int giver = 1; giver < (t->which == SCAN ? rank + 1 : run.ranks); giver++)
+        sum = compose(sum, word(t, giver, at));
+    return sum;
+}
+
+static trial draw_trial(uint64_t *seed)
+{
+    static const collective kinds[] = {
+        BARRIER,   BCAST,    REDUCE,    ALLREDUCE,           GATHER, SCAN, SCATTER,
+        ALLGATHER, ALLTOALL, ALLTOALLV, REDUCE_SCATTER_BLOCK};
+    trial t = {.which = kinds[draw(seed, LENGTH(kinds))], .salt = draw(seed, 1u << 30)};
+    t.root = collective_has_root(t.which) ? (int)draw(seed, run.ranks) : 0;
+    t.words = 1 + draw(seed, run.most_words);
+    t.words = 1 + (t.words >> (draw(seed, 2) ? 0 : draw(seed, 16)));
+    if (run.ranks > 3 && (is_personal(t.which) || collects(t.which)))
+        t.words = 1 + t.words / run.ranks * 2;
+    t.in_place = draw(seed, 3) == 0 && t.which != SCATTER && t.which != GATHER &&
+                 t.which != BCAST && t.which != BARRIER;
+    t.posted = draw(seed, 4) == 0;
+    return t;
+}
+
+static void perform(team *members, const trial *t, const call *c)
+{
+    posting p;
+    if (t->posted && posting_suits(&c->problem))
+        for (posting_start(&p, members, c); !posting_advance(&p);)
+            sched_yield();
+    else
+        wrong += node_run(members, c) != STATUS_DONE;
+}
+
+/* `spaced` is this rank's own affair: its output then has a gap after each word. */
+static void try_one(team *members, const trial *t, bool spaced)
+{
+    static const layout gapped = {.size = 4, .extent = 8, .run = 4};
+    static const reducer composer = {.kernel = compose_all, .unit = 4};
+    const int rank = members->rank;
+    const size_t n = t->words, step = spaced ? 2 : 1;
+    const size_t in_words = n * (is_personal(t->which) ? run.ranks : 1);
+    const bool receives =
+        t->which != BARRIER && (rank == t->root || (t->which != REDUCE && t->which != GATHER));
+    const size_t out_words = receives ? n * (collects(t->which) ? run.ranks : 1) : 0;
+    const bool in_place = t->in_place && receives;
+    uint32_t *in = malloc(4 * in_words), *out = calloc(larger(in_words, out_words), 4 * step);
+    for (size_t i = 0; i < in_words; i++)
+        if (in_place || t->which == BCAST)
+            out[(i + (t->which == ALLGATHER ? rank * n : 0)) * step] = word(t, rank, i);
+        else
+            in[i] = word(t, rank, i);
+
+    size_t starts[MOST + 1];
+    for (int peer = 0; peer <= run.ranks; peer++)
+        starts[peer] = 4 * n * peer;
+    const bool listed = t->which == ALLTOALLV, reduces = collective_reduces(t->which);
+    const call c = {.problem = {.collective = t->which,
+                                .ranks = run.ranks,
+                                .rank = rank,
+                                .root = t->root,
+                                .bytes = listed || t->which == BARRIER ? 0 : 4 * n,
+                                .in_starts = listed && !in_place ? starts : NULL,
+                                .out_starts = listed ? starts : NULL,
+                                .unit = reduces ? 4 : 1,
+                                .in_place = in_place},
+                    .in = packed_buffer(in),
+                    .out = {.base = (char *)out, .layout = spaced ? &gapped : NULL},
+                    .reducer = reduces ? &composer : NULL};
+    if (node_serves(&c.problem)) {
+        perform(members, t, &c);
+        size_t bad = 0;
+        for (size_t i = 0; i < out_words; i++)
+            bad += out[i * step] != expected(t, rank, i) || (spaced && out[i * step + 1]);
+        if (bad && !wrong++)
+            print_error("%s of %zu words, rank %d of %d: %zu wrong\n", collective_name(t->which), n,
+                        rank, run.ranks, bad);
+    }
+    free(in);
+    free(out);
+}
+
+static void yield(void)
+{
+    sched_yield();
+}
+
+static team *form_team(node *n, int rank)
+{
+    int everyone[MOST];
+    for (int i = 0; i < run.ranks; i++)
+        everyone[i] = i;
+    pthread_barrier_wait(&meeting);
+    team *members = team_create(n, everyone, run.ranks, rank, &cards[rank]);
+    pthread_barrier_wait(&meeting);
+    for (int i = 0; i < run.ranks; i++)
+        team_connect(members, i, cards[i]);
+    members->blocking.last_step = members->posted.last_step = run.first_step;
+    return members;
+}
+
+/* Two teams share the rank's rings, and are replaced while others may still be reading. */
+static void *rank_main(void *argument)
+{
+    const int rank = (int)((resident *)argument - residents);
+    node n = {pools[rank], residents, run.single_copy, run.crowded, .poll = yield};
+    uint64_t seed = run.ranks, own_seed = 1000 + rank;
+    node_open(&n);
+    team *teams[] = {form_team(&n, rank), form_team(&n, rank)};
+    for (int i = 0; i < run.trials; i++) {
+        const trial t = draw_trial(&seed);
+        team **members = &teams[draw(&seed, 2)];
+        try_one(*members, &t, draw(&own_seed, 4 * run.ranks) == 0);
+        if (draw(&seed, 40) == 0) {
+            team_destroy(*members);
+            *members = form_team(&n, rank);
+        }
+    }
+    team_destroy(teams[0]);
+    team_destroy(teams[1]);
+    node_close(&n);
+    return NULL;
+}
+
+static void run_ranks(setup wanted)
+{
+    pthread_t threads[MOST];
+    run = wanted;
+    pthread_barrier_init(&meeting, NULL, run.ranks);
+    for (int i = 0; i < run.ranks; i++) {
+        pools[i] = i ? pool_join(&ticket, i) : pool_create(run.ranks, POOL_SHARE, &ticket);
+        assert_non_null(pools[i]);
+        residents[i] = (resident){getpid(), {{i % 2, i % 2, i % 6, i}}};
+    }
+    for (int i = 0; i < run.ranks; i++)
+        pthread_create(&threads[i], NULL, rank_main, &residents[i]);
+    for (int i = 0; i < run.ranks; i++)
+        pthread_join(threads[i], NULL);
+    for (int i = 0; i < run.ranks; i++)
+        pool_close(pools[i]);
+    pthread_barrier_destroy(&meeting);
+    assert_int_equal(wrong, 0);
+}
+
+static void flat_teams(void **state)
+{
+    (void)state;
+    for (int ranks = 1; ranks <= FAN_IN; ranks += 1 + ranks / 5 * 2)
+        for (int mode = 0; mode < 4; mode++)
+            run_ranks((setup){ranks, mode & 1, mode & 2, (size_t)30000 * ranks, 400 / ranks, 0});
+}
+
+static void outputs_past_the_cache(void **state)
+{
+    (void)state;
+    run_ranks((setup){2, false, true, 2000000, 40, 0});
+}
+
+static void teams_with_trees(void **state)
+{
+    (void)state;
+    run_ranks((setup){9, false, true, 50000, 200, 0});
+    run_ranks((setup){19, true, false, 20000, 100, 0});
+    run_ranks((setup){MOST, false, true, 12000, 60, 0});
+}
+
+static void steps_pass_32_bits(void **state)
+{
+    (void)state;
+    run_ranks((setup){3, true, true, 3000, 300, UINT32_MAX - 20});
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(flat_teams),
+        cmocka_unit_test(outputs_past_the_cache),
+        cmocka_unit_test(teams_with_trees),
+        cmocka_unit_test(steps_pass_32_bits),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
