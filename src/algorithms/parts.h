@@ -8,6 +8,10 @@
 #include "algorithms/catalogue.def"
 #undef ALGORITHM
 
+/* A broadcast is not split into shares shorter than this. What is too short to share out among the
+ * ranks goes through a tree of that radix. */
+enum { SHORTEST_SHARE = 8, SHORT_RADIX = 4 };
+
 /* Pipelines over any tree. */
 void bcast_down(plan *p, const tree *t, span data, size_t segment_bytes);
 void reduce_up(plan *p, const task *x, const tree *t);

@@ -28,6 +28,13 @@ static span packed_in(span stage, const areas *a, const hop *h)
     return subspan(stage, h->packed.offset - a->work.offset, h->packed.bytes);
 }
 
+/* A single run needs no packing. */
+static span leaving_in(const task *x, const areas *a, const hop *h)
+{
+    return h->runs > 1 ? packed_in(a->leaving, a, h)
+                       : subspan(a->work, (size_t)h->first * x->bytes, h->packed.bytes);
+}
+
 static void move_runs(plan *p, const task *x, const areas *a, const hop *h, bool packing)
 {
     const span stage = packed_in(packing ? a->leaving : a->arriving, a, h);
@@ -46,13 +53,14 @@ static void exchange_digits(plan *p, const task *x, const areas *a, size_t place
     hop hops[LARGEST_RADIX];
     for (int digit = 1; digit < digits; digit++) {
         hops[digit] = hop_of(x, a, place, digit);
-        move_runs(p, x, a, &hops[digit], true);
+        if (hops[digit].runs > 1)
+            move_runs(p, x, a, &hops[digit], true);
     }
     if (plan_round(p))
         for (int digit = 1; digit < digits; digit++) {
             const hop *h = &hops[digit];
             plan_recv(p, behind(x->rank, h->first, x->ranks), packed_in(a->arriving, a, h));
-            plan_send(p, ahead(x->rank, h->first, x->ranks), packed_in(a->leaving, a, h));
+            plan_send(p, ahead(x->rank, h->first, x->ranks), leaving_in(x, a, h));
         }
     for (int digit = 1; digit < digits; digit++)
         move_runs(p, x, a, &hops[digit], false);

@@ -14,6 +14,12 @@ static void scatter_slice(plan *p, const task *x)
 
 static void scatter_then_spread(plan *p, const task *x, bool by_ring)
 {
+    if (x->bytes < (size_t)x->ranks * SHORTEST_SHARE) {
+        tree wide;
+        tree_knomial(&wide, x->ranks, x->rank, x->root, SHORT_RADIX);
+        bcast_down(p, &wide, x->out, 0);
+        return;
+    }
     const size_t turns = by_ring ? (size_t)x->ranks : 1;
     size_t i;
     if (!plan_rounds(p, slice_count(x) * turns, &i))

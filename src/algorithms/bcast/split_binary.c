@@ -35,7 +35,7 @@ void bcast_split_binary(plan *p, const task *x)
 {
     const blocks halves = split_evenly(x->out, 2, 1);
     const span half[2] = {block(&halves, 0), block(&halves, 1)};
-    if (x->ranks < 3 || half[1].bytes < larger(x->segment, 1)) {
+    if (x->ranks < 3 || half[1].bytes < larger(x->segment, SHORTEST_SHARE)) {
         bcast_pipeline(p, x);
         return;
     }

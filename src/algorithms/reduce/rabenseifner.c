@@ -42,6 +42,12 @@ static void retrace(plan *p, const task *x, const fold *f, span sum, bool to_all
 
 void reduce_rabenseifner(plan *p, const task *x)
 {
+    if (x->bytes < (size_t)x->ranks * x->unit) { /* some ranks would have no piece */
+        tree wide;
+        tree_knomial(&wide, x->ranks, x->rank, x->root, SHORT_RADIX);
+        reduce_up(p, x, &wide);
+        return;
+    }
     group turned;
     const task part = enter_from_root(p, x, &turned);
     const fold f = fold_of(part.ranks, part.rank);
