@@ -1,12 +1,11 @@
 #include "host/work.h"
 
-#include "host/job.h"
-
 bool work_create(work *w, context *x, const call *c, const choice *made, form shape)
 {
     w->path = made->path;
     w->call = c;
     w->team = x->team;
+    w->driver = shape == BLOCKING ? NULL : &x->nonblocking.drivers[w->path == PATH_DEVICE];
     if (w->path == PATH_NODE)
         return true;
     if (w->path == PATH_DEVICE)
@@ -23,11 +22,21 @@ status work_start(work *w)
     return work_advance(w);
 }
 
+/* One advance serves a whole runner or lane. So one of its pending requests drives it until that
+ * one ends, and the others only look. */
 status work_advance(work *w)
 {
-    if (w->path != PATH_NODE)
-        return w->path == PATH_P2P ? run_advance(w->run) : offload_advance(w->offload);
-    return posting_advance(&w->posting) ? STATUS_DONE : STATUS_PENDING;
+    if (w->path == PATH_NODE)
+        return posting_advance(&w->posting) ? STATUS_DONE : STATUS_PENDING;
+    const bool p2p = w->path == PATH_P2P;
+    status outcome = p2p ? run_status(w->run) : offload_status(w->offload);
+    if (w->driver && *w->driver && *w->driver != w)
+        return outcome;
+    if (outcome == STATUS_PENDING)
+        outcome = p2p ? run_advance(w->run) : offload_advance(w->offload);
+    if (w->driver)
+        *w->driver = outcome == STATUS_PENDING ? w : NULL;
+    return outcome;
 }
 
 void work_destroy(work *w)
@@ -37,18 +46,3 @@ void work_destroy(work *w)
     else if (w->path == PATH_DEVICE)
         offload_destroy(w->offload);
 }
-
-/* Testing for messages already polls the host. */
-status run_messages(context *x, const call *c, const choice *made)
-{
-    work w;
-    if (!work_create(&w, x, c, made, BLOCKING))
-        return STATUS_NO_MEMORY;
-    status outcome = work_start(&w);
-    for (unsigned turns = 0; outcome == STATUS_PENDING; outcome = work_advance(&w))
-        if (job.node.crowded)
-            node_idle(&job.node, &turns);
-    work_destroy(&w);
-    return outcome;
-}
-

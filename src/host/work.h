@@ -4,10 +4,11 @@
 #include "host/context.h"
 #include "node/posted.h"
 
-typedef struct {
+typedef struct work {
     path path;
     const call *call;
     team *team;
+    const struct work **driver; /* see work_advance; NULL in a blocking call */
     union {
         posting posting;
         run *run;
@@ -22,5 +23,5 @@ status work_start(work *w);
 status work_advance(work *w);
 void work_destroy(work *w);
 
-/* A blocking call on the p2p path. */
+/* A blocking call on the p2p path, from start to end. See repeat.c. */
 status run_messages(context *x, const call *c, const choice *made);

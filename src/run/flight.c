@@ -110,6 +110,13 @@ static bool must_follow(const flight *f, const step *s)
            state_of(f, s->follows)->stage == UNSTARTED;
 }
 
+/* Steps are started in order, so each message that ends is replaced by the next of its kind. */
+static bool exceeds_window(const flight *f, const step *s)
+{
+    const size_t window = f->schedule->method.value[PARAMETER_WINDOW];
+    return window && f->under_way[step_sends(s->kind)] >= window;
+}
+
 static status post(flight *f, size_t number, const step *s, bool early)
 {
     step_state *const state = state_of(f, number);
@@ -121,6 +128,7 @@ static status post(flight *f, size_t number, const step *s, bool early)
     if (request && posted == STATUS_DONE) {
         f->requests[f->request_count] = request;
         f->request_steps[f->request_count++] = number;
+        f->under_way[step_sends(s->kind)]++;
     }
     return posted;
 }
@@ -136,7 +144,7 @@ static status work(flight *f, size_t from)
         const bool early = must_wait(f, s);
         status outcome = STATUS_DONE;
         if (state->stage == UNSTARTED && s->peer != NOBODY) {
-            if (must_follow(f, s) ||
+            if (must_follow(f, s) || exceeds_window(f, s) ||
                 (early && (s->kind != STEP_COMBINE || !may_borrow(f, s->to.bytes))))
                 continue;
             outcome = post(f, number, s, early);
@@ -167,6 +175,7 @@ static size_t collect(flight *f)
             f->request_steps[kept++] = number;
         } else {
             state_of(f, number)->stage = ARRIVED;
+            f->under_way[step_sends(plan_step(&f->schedule->plan, number)->kind)]--;
             earliest = smaller(earliest, number);
         }
     }

@@ -29,6 +29,7 @@ typedef struct {
     step_state *states; /* a ring, by step number */
     transport_request *requests;
     size_t *request_steps, request_count;
+    size_t under_way[2]; /* of those, the receives and the sends */
 } flight;
 
 void flight_begin(flight *f, schedule *s, const call *c);

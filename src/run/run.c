@@ -40,6 +40,27 @@ void runner_destroy(runner *r)
     free(r);
 }
 
+status runner_play(runner *r, const script *s, const char *in, char *out, const reducer *how)
+{
+    if (r->broken != STATUS_DONE)
+        return r->broken;
+    workshop *const w = &r->flight.workshop;
+    const size_t scratch_bytes = script_scratch_bytes(s);
+    char *const scratch = scratch_bytes ? stock_borrow(&w->stock, scratch_bytes) : NULL;
+    if (scratch_bytes && !scratch)
+        return r->broken = STATUS_NO_MEMORY;
+    w->reducer = how;
+    status outcome = STATUS_DONE;
+    r->broken = script_play(s, w, (char *const[AREAS]){(char *)in, out, scratch}, &outcome);
+    if (r->broken != STATUS_DONE) {
+        r->flight.scratch.base = scratch; /* abandoned messages may still reach it */
+        return r->broken;
+    }
+    if (scratch)
+        stock_return(&w->stock, scratch, scratch_bytes);
+    return outcome;
+}
+
 run *run_create(runner *r, const call *c, const method *how)
 {
     if (!r->spare && !(r->spare = calloc(1, sizeof *r->spare)))

@@ -3,11 +3,12 @@
  * A runner is one ordered channel among the ranks of a communicator. All ranks start the same runs
  * on it in the same order, and it works through them one at a time, so one tag serves them all.
  * MPI lets ranks start persistent requests in different orders, so each needs its own runner and
- * tag. Calls on one runner and its runs must not overlap in time. No function blocks. */
+ * tag. Calls on one runner and its runs must not overlap in time. Only runner_play blocks. */
 #pragma once
 
 #include "algorithms/catalogue.h"
 #include "call/call.h"
+#include "run/script.h"
 #include "run/transport.h"
 
 typedef struct runner runner;
@@ -17,6 +18,10 @@ typedef struct run run;
 runner *runner_create(transport *t, int peers);
 /* After its runs are destroyed. */
 void runner_destroy(runner *r);
+
+/* A whole call on packed buffers, while no run is pending. It sends the same messages as a run of
+ * the same plan, and fails in the same ways, so ranks need not agree on which they use. */
+status runner_play(runner *r, const script *s, const char *in, char *out, const reducer *how);
 
 /* Copies the call, but not what it points to. The method must apply. NULL if memory ran out. */
 run *run_create(runner *r, const call *c, const method *how);

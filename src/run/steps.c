@@ -1,8 +1,5 @@
 #include "run/steps.h"
 
-/* A sender is never much further ahead of its receiver than this, which bounds what the host must
- * buffer. */
-enum { MESSAGES_PER_CONFIRMATION = 128 };
 /* Operands that are not packed are combined in pieces that stay in the cache. */
 enum { PIECE = 32 << 10 };
 
@@ -21,10 +18,8 @@ status step_send(workshop *w, const step *s, char **temporary, transport_request
             return STATUS_NO_MEMORY;
         buffer_read(w->areas[s->from.area], s->from.offset, bytes, *temporary);
     }
-    const bool synchronous = ++w->unconfirmed[s->peer] == MESSAGES_PER_CONFIRMATION;
-    if (synchronous)
-        w->unconfirmed[s->peer] = 0;
-    return w->transport->send(w->transport, s->peer, from, bytes, synchronous, request);
+    return w->transport->send(w->transport, s->peer, from, bytes, asks_confirmation(w, s->peer),
+                              request);
 }
 
 status step_receive(workshop *w, const step *s, bool early, char **temporary,

@@ -12,8 +12,18 @@ typedef struct {
     stock stock;
     const buffer *areas[AREAS];
     const reducer *reducer;
-    uint8_t *unconfirmed; /* by peer: messages since the last synchronous one, across runs */
+    uint8_t *unconfirmed; /* by peer: messages sent, across runs; it wraps */
 } workshop;
+
+/* A sender is never much further ahead of its receiver than this, which bounds what the host must
+ * buffer. */
+enum { MESSAGES_PER_CONFIRMATION = 128 };
+
+/* Counts a message, and says whether to send it synchronously. */
+static inline bool asks_confirmation(workshop *w, int peer)
+{
+    return ++w->unconfirmed[peer] % MESSAGES_PER_CONFIRMATION == 0;
+}
 
 /* These set *temporary if the message does not lie in the step's own span. A combine may receive
  * `early`, before the steps that it waits for have ended. */

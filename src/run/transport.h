@@ -9,7 +9,8 @@
 typedef uintptr_t transport_request;
 
 /* Peers are numbered as in problem.h. Messages from one rank to another match in the order of
- * posting, and may be empty. No function blocks. Each returns STATUS_DONE or a failure. */
+ * posting, and may be empty. Each returns STATUS_DONE or a failure. Only scripts block: in `wait`,
+ * or in a send or receive that is given no place for its request. */
 typedef struct transport {
     /* A synchronous send ends only once its receive is posted. */
     status (*send)(struct transport *, int peer, const void *from, size_t bytes, bool synchronous,
@@ -17,6 +18,8 @@ typedef struct transport {
     status (*receive)(struct transport *, int peer, void *to, size_t bytes, transport_request *);
     /* Sets to 0 those that have ended, well or not. None is 0 beforehand. */
     status (*test)(struct transport *, transport_request *requests, size_t count);
+    /* Sets it to 0. */
+    status (*wait)(struct transport *, transport_request *);
     /* Gives up a request after a failure. Its memory stays until the runner is destroyed. */
     void (*abandon)(struct transport *, transport_request);
 } transport;

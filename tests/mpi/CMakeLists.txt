@@ -3,7 +3,7 @@ set(scenarios
   cases lifetimes threads invalid_arguments cases_on_cluster
   node every_operation all_forms between_groups many_ranks synthetic_topologies cluster large_counts
   single_copy_forbidden
-  algorithms algorithms_in_tiny_segments algorithms_on_cluster algorithms_on_device
+  algorithms algorithms_in_tiny_segments algorithms_on_cluster algorithms_on_device repeated_calls
   sleeping_rank no_device no_progress_hook
   fortran mpi4py linked sessions exported_symbols
   handed_to_host forced_algorithm_gives_way mistyped_settings settings_that_differ

@@ -171,6 +171,12 @@ def algorithms(rig):
     _force_each(rig, 6, 30, "512k", {})
 
 
+def repeated_calls(rig):
+    """With so few sizes most calls come again, and are played from scripts."""
+    for ranks, variant in ((2, []), (4, ["--tame"])):
+        rig.random(ranks, 6000, "--intra", "--bytes=16", *variant, forms=[BLOCKING], TUTTI_POOL=0).took("p2p")
+
+
 def algorithms_on_cluster(rig):
     _force_each(rig, CLUSTER, 25, "128k", dict(segment=10001))
 

@@ -120,7 +120,7 @@ TEST(alltoall_keeps_as_many_in_flight_as_asked)
     const struct {
         const char *method;
         size_t at_once;
-    } rows[] = {{"linear", 16}, {"linear_sync:window=3", 6}, {"pairwise", 2}};
+    } rows[] = {{"linear", 16}, {"pairwise", 2}};
     for (size_t i = 0; i < LENGTH(rows); i++) {
         const method how = named(ALLTOALL, rows[i].method);
         plan p = whole_plan(&x, &how);

@@ -28,8 +28,15 @@ static void match(network *n, message *send, message *receive)
         message_free(receive);
 }
 
+static status wait_for(transport *t, transport_request *request);
+
 static status post(transport *t, int peer, message posted, transport_request *request)
 {
+    if (!request) {
+        transport_request own;
+        const status outcome = post(t, peer, posted, &own);
+        return outcome == STATUS_DONE && own ? wait_for(t, &own) : outcome;
+    }
     const endpoint *const e = (endpoint *)t;
     network *const n = e->network;
     if (n->fail_post && !--n->fail_post)
@@ -93,6 +100,17 @@ static status test(transport *t, transport_request *requests, size_t count)
     return outcome;
 }
 
+static status wait_for(transport *t, transport_request *request)
+{
+    network *const n = ((endpoint *)t)->network;
+    status outcome = STATUS_DONE;
+    while (*request) {
+        n->give_way(n);
+        outcome = test(t, request, 1);
+    }
+    return outcome;
+}
+
 static void abandon(transport *t, transport_request request)
 {
     message *const m = (message *)request;
@@ -109,7 +127,7 @@ network *network_create(int ranks, int remote_ranks, size_t eager_bytes, uint64_
     n->eager_bytes = eager_bytes;
     n->seed = seed;
     for (int p = 0; p < MOST_PROCESSES; p++)
-        n->endpoints[p] = (endpoint){{send, receive, test, abandon}, n, p};
+        n->endpoints[p] = (endpoint){{send, receive, test, wait_for, abandon}, n, p};
     return n;
 }
 

@@ -19,7 +19,8 @@ typedef struct network {
     trial groups;       /* only its numbers of ranks matter */
     size_t eager_bytes; /* a shorter send ends at once, unless it is synchronous */
     uint64_t seed;
-    size_t fail_message, fail_post; /* if not 0, counts down to a failure */
+    size_t fail_message, fail_post;     /* if not 0, counts down to a failure */
+    void (*give_way)(struct network *); /* lets other ranks run while one waits */
 
     size_t waiting, most_waiting; /* sends and receives that have not met */
     size_t requests, most_requests, abandoned;

@@ -5,6 +5,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <ucontext.h>
 
 #include <cmocka.h>
 
@@ -97,12 +98,73 @@ static int play(world *w)
     return wrong + left;
 }
 
+/* A rank that plays a script blocks, so each gets a stack of its own. */
+static struct {
+    world *world;
+    script *scripts[MOST_PROCESSES]; /* a rank with none runs step by step */
+    status outcomes[MOST_PROCESSES];
+    ucontext_t director, ranks[MOST_PROCESSES];
+    int current;
+} theatre;
+static size_t scripts_written;
+
+static void give_way(network *n)
+{
+    swapcontext(&theatre.ranks[theatre.current], &theatre.director);
+}
+
+static void act(void)
+{
+    const int p = theatre.current;
+    world *const w = theatre.world;
+    const call *const c = &w->parts[p]->call;
+    status s = theatre.scripts[p] ? runner_play(w->runners[p], theatre.scripts[p], c->in.base,
+                                                c->out.base, c->reducer)
+                                  : run_start(w->runs[p]);
+    for (; s == STATUS_PENDING; s = run_advance(w->runs[p]))
+        give_way(w->network);
+    theatre.outcomes[p] = s;
+}
+
+/* As play(), but with scripts wherever there can be one. */
+static int play_scripts(world *w, const method *how)
+{
+    static char stacks[MOST_PROCESSES][128 * KiB];
+    theatre.world = w;
+    w->network->give_way = give_way;
+    for (volatile int p = 0; p < w->processes; p++) {
+        const call *const c = &w->parts[p]->call;
+        const bool packed = buffer_is_packed(&c->in) && buffer_is_packed(&c->out);
+        part_reset(w->parts[p]);
+        theatre.scripts[p] = packed ? script_write(&c->problem, how) : NULL;
+        scripts_written += theatre.scripts[p] != NULL;
+        theatre.outcomes[p] = STATUS_PENDING;
+        getcontext(&theatre.ranks[p]);
+        theatre.ranks[p].uc_stack = (stack_t){.ss_sp = stacks[p], .ss_size = sizeof stacks[p]};
+        theatre.ranks[p].uc_link = &theatre.director;
+        makecontext(&theatre.ranks[p], act, 0);
+    }
+    for (volatile int turn = 0, left = w->processes; left && turn < 1000000; turn++) {
+        theatre.current = (int)(draw(&w->network->seed) % w->processes);
+        if (theatre.outcomes[theatre.current] != STATUS_PENDING)
+            continue;
+        swapcontext(&theatre.director, &theatre.ranks[theatre.current]);
+        left -= theatre.outcomes[theatre.current] != STATUS_PENDING;
+    }
+    int wrong = 0;
+    for (int p = 0; p < w->processes; p++) {
+        wrong += theatre.outcomes[p] != STATUS_DONE || !part_is_right(w->parts[p]);
+        free(theatre.scripts[p]);
+    }
+    return wrong;
+}
+
 static void check(const trial *t, const method *how, size_t eager_bytes)
 {
     world w = world_create(t, eager_bytes);
     create_runs(&w, how);
     for (int again = 0; again < 2; again++)
-        if (play(&w) || w.network->waiting)
+        if ((again && w.processes < 16 ? play_scripts(&w, how) : play(&w)) || w.network->waiting)
             fail_msg("%s %s: %d+%d ranks, root %d, %zu bytes, in place %d, reduction %d",
                      collective_name(t->collective), method_format(how).text, t->ranks,
                      t->remote_ranks, t->root, t->bytes, t->in_place, t->reduction);
@@ -115,6 +177,7 @@ static void every_algorithm_is_right(void **state)
     uint64_t seed = 1;
     for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++) {
         int ran = 0;
+        scripts_written = 0;
         for (int i = 0; i < 150; i++) {
             const int ranks = i < 147 ? 1 + i % 9 : 64 + 3 * (i - 147);
             trial t = random_trial(a->collective, ranks, i % 50 == 1 ? 100000 : 300, &seed);
@@ -130,7 +193,7 @@ static void every_algorithm_is_right(void **state)
             check(&t, &how, draw(&seed) % 2 ? 0 : 100);
             ran++;
         }
-        assert_true(ran > 0);
+        assert_true(ran > 0 && scripts_written > 0);
     }
 }
 
@@ -255,6 +318,52 @@ static void a_failed_post_breaks_the_runner(void **state)
     world_free(&w);
 }
 
+static void a_script_fails_as_a_run_does(void **state)
+{
+    world w = world_create(&(trial){.collective = GATHER, .ranks = 4, .bytes = 8}, 100);
+    const method how = parsed(GATHER, "linear");
+    create_runs(&w, &how);
+    w.network->fail_message = 2;
+    assert_int_equal(play_scripts(&w, &how), 1);
+    assert_int_equal(theatre.outcomes[0], STATUS_TRANSPORT_FAILED);
+    assert_int_equal(play_scripts(&w, &how), 0);
+
+    const call *const c = &w.parts[0]->call;
+    script *const s = script_write(&c->problem, &how);
+    w.network->fail_post = 2;
+    for (int again = 0; again < 2; again++)
+        assert_int_equal(runner_play(w.runners[0], s, c->in.base, c->out.base, NULL),
+                         STATUS_TRANSPORT_FAILED);
+    assert_int_equal(w.network->abandoned, 1);
+    free(s);
+    destroy_runs(&w);
+    world_free(&w);
+}
+
+/* Rank 0 receives first from rank 1 and sends first to rank 7, and both are late. */
+static void a_late_peer_holds_up_only_its_own_place_in_the_window(void **state)
+{
+    world w = world_create(&(trial){.collective = ALLTOALL, .ranks = 8, .bytes = 8}, 0);
+    const method how = parsed(ALLTOALL, "linear_sync:window=2"), open = parsed(ALLTOALL, "linear");
+    create_runs(&w, &open);
+    run_destroy(w.runs[0]);
+    run_start(w.runs[0] = run_create(w.runners[0], &w.parts[0]->call, &how));
+    assert_int_equal(w.network->requests, 4);
+    for (int p = 2; p < 7; p++)
+        run_start(w.runs[p]);
+    for (int turn = 0; turn < 100; turn++)
+        run_advance(w.runs[0]);
+    for (int p = 2; p < 7; p++)
+        assert_true(!w.network->unmatched[0][p] && !w.network->unmatched[p][0]);
+    run_start(w.runs[1]);
+    run_start(w.runs[7]);
+    for (int turn = 0; turn < 1000; turn++)
+        run_advance(w.runs[turn % w.processes]);
+    assert_true(part_is_right(w.parts[0]));
+    destroy_runs(&w);
+    world_free(&w);
+}
+
 static void every_allocation_may_fail(void **state)
 {
     const trial t = {.collective = REDUCE, .ranks = 12, .bytes = 16, .gaps = 3};
@@ -295,6 +404,8 @@ int main(void)
         cmocka_unit_test(a_sender_that_runs_ahead_is_held_back),
         cmocka_unit_test(a_failed_message_fails_only_its_run),
         cmocka_unit_test(a_failed_post_breaks_the_runner),
+        cmocka_unit_test(a_script_fails_as_a_run_does),
+        cmocka_unit_test(a_late_peer_holds_up_only_its_own_place_in_the_window),
         cmocka_unit_test(every_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

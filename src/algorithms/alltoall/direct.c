@@ -28,17 +28,11 @@ void alltoall_linear(plan *p, const task *x)
     keep_own(p, x);
 }
 
+/* The runner keeps to the window, since a plan cannot wait for whichever message ends first. No
+ * window deadlocks: the nearest distance that is unfinished anywhere is under way at both ends. */
 void alltoall_linear_sync(plan *p, const task *x)
 {
-    for (batch b = plan_batch(p, 1, x->ranks); b.first < b.end; b.first++) {
-        size_t before = p->end;
-        take(p, x, ahead(x->rank, b.first, x->ranks));
-        plan_throttle(p, before, (size_t)x->window);
-        before = p->end;
-        give(p, x, behind(x->rank, b.first, x->ranks));
-        plan_throttle(p, before, (size_t)x->window);
-    }
-    keep_own(p, x);
+    alltoall_linear(p, x);
 }
 
 void alltoall_pairwise(plan *p, const task *x)

@@ -1,0 +1,48 @@
+#include "host/repeat.h"
+
+#include "host/work.h"
+
+#include <stdlib.h>
+
+static bool may_be_repeated(const call *c, const choice *made)
+{
+    const problem *const x = &c->problem;
+    return has_equal_blocks(x->collective) && !x->remote_ranks && x->commutes && !made->reason &&
+           buffer_is_packed(&c->in) && buffer_is_packed(&c->out);
+}
+
+/* Notes the call. NULL is never a failure: the call then runs step by step. */
+static const script *script_for(messenger *m, const problem *x, const choice *made)
+{
+    if (!m->repeats && !(m->repeats = calloc(REPEATS, sizeof *m->repeats)))
+        return NULL;
+    const repeat_key key = {x->bytes, x->unit, x->collective, x->root, x->in_place};
+    repeat *const r = repeat_slot(m, key);
+    if (!repeat_keys_equal(r->key, key) || !methods_equal(&r->choice.method, &made->method)) {
+        free(r->script);
+        *r = (repeat){key, NULL, false, *made};
+    } else if (!r->tried) {
+        r->script = script_write(x, &made->method);
+        r->tried = true;
+    }
+    return r->script;
+}
+
+status run_messages(context *x, const call *c, const choice *made)
+{
+    runner *const r = messenger_runner(&x->blocking);
+    if (!r)
+        return STATUS_NO_MEMORY;
+    const script *const s =
+        may_be_repeated(c, made) ? script_for(&x->blocking, &c->problem, made) : NULL;
+    if (s)
+        return runner_play(r, s, c->in.base, c->out.base, c->reducer);
+    run *const stepwise = run_create(r, c, &made->method);
+    if (!stepwise)
+        return STATUS_NO_MEMORY;
+    status outcome = run_start(stepwise);
+    for (; outcome == STATUS_PENDING; outcome = run_advance(stepwise))
+        messenger_idle(&x->blocking);
+    run_destroy(stepwise);
+    return outcome;
+}
