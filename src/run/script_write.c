@@ -8,6 +8,7 @@
 
 /* Hosts send a message this short at once, without hearing from its receiver. */
 enum { SHORT_BYTES = 1024, MOST_TEMPORARY_BYTES = 4 << 20, MOST_ROUNDS = 4 * MOST_ACTIONS };
+enum { MOST_SEGMENTS = 4 };
 
 typedef uint64_t action_set;
 
@@ -161,8 +162,18 @@ static bool put_in_order(draft *d)
     return (size_t)__builtin_popcountll(d->ended) == d->count;
 }
 
+/* A script would post all of a pipeline's receives at once. The host would then fetch every segment
+ * before the first was combined or passed on. */
+static bool is_long_pipeline(const problem *x, const method *how)
+{
+    const size_t segment = how->value[PARAMETER_SEGMENT];
+    return segment > SHORT_BYTES && x->bytes / segment > MOST_SEGMENTS;
+}
+
 static bool build(plan *p, const problem *x, const method *how)
 {
+    if (is_long_pipeline(x, how))
+        return false;
     while (plan_next_round(p, x, how))
         if (p->end > MOST_ACTIONS || p->rounds > MOST_ROUNDS)
             return false;
