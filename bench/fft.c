@@ -48,7 +48,8 @@ static double solve(grid *g, long steps)
 {
     const size_t room = (size_t)fftw_mpi_local_size_2d_transposed(
         g->n, g->n, MPI_COMM_WORLD, &g->rows, &g->first_row, &g->columns, &g->first_column);
-    fftw_complex *const other = fftw_alloc_complex(room), *const spectrum = fftw_alloc_complex(room);
+    fftw_complex *const other = fftw_alloc_complex(room), *const spectrum =
+                                                              fftw_alloc_complex(room);
     g->decay = fftw_alloc_real((size_t)g->n);
     const unsigned effort = FFTW_ESTIMATE | FFTW_DESTROY_INPUT; /* the same plan on every run */
     fftw_plan forward = fftw_mpi_plan_dft_2d(g->n, g->n, other, spectrum, MPI_COMM_WORLD,

@@ -119,12 +119,40 @@ static int analyse_and_cache(MPI_Datatype handle, const datatype **found)
     return PMPI_Type_set_attr(handle, keyval, type);
 }
 
-__attribute__((noinline)) static int find_derived(MPI_Datatype handle, const datatype **found)
+/* ScaLAPACK and its kin make a vector type for each call. An attribute would cost more than the
+ * collective does. */
+static bool describe_in_passing(datatype *type, MPI_Datatype handle)
+{
+    plain_vector v;
+    const datatype *const part =
+        is_plain_vector(handle, &v) ? datatype_if_predefined(v.part) : NULL;
+    if (!part || !part->packed || !host_can_pack(handle))
+        return false;
+    const type_shape s = plain_vector_shape(&v, part->size);
+    type->handle = handle;
+    type->size = s.runs * s.run;
+    type->extent = type->true_extent = s.stride * (ptrdiff_t)(s.runs - 1) + (ptrdiff_t)s.run;
+    type->true_start = 0;
+    type->packed = s.runs == 1;
+    type->predefined = false;
+    type->element = part->element;
+    for (size_t op = 0; op < LENGTH(type->kernels); op++)
+        type->kernels[op] = NULL;
+    type->layout = layout_of(type, s);
+    return true;
+}
+
+__attribute__((noinline)) static int find_derived(MPI_Datatype handle, datatype *room,
+                                                  const datatype **found)
 {
     if (handle == MPI_DATATYPE_NULL || !handle)
         return MPI_ERR_TYPE;
     if (is_cached(handle, found))
         return MPI_SUCCESS;
+    if (room && describe_in_passing(room, handle)) {
+        *found = room;
+        return MPI_SUCCESS;
+    }
     pthread_mutex_lock(&analysing);
     const int error = is_cached(handle, found) ? MPI_SUCCESS : analyse_and_cache(handle, found);
     pthread_mutex_unlock(&analysing);
@@ -137,7 +165,8 @@ const datatype *datatype_if_predefined(MPI_Datatype handle)
     return type->predefined ? type : NULL;
 }
 
-int datatype_find(MPI_Datatype handle, const datatype **found)
+int datatype_find(MPI_Datatype handle, datatype *room, const datatype **found)
 {
-    return (*found = datatype_if_predefined(handle)) ? MPI_SUCCESS : find_derived(handle, found);
+    return (*found = datatype_if_predefined(handle)) ? MPI_SUCCESS
+                                                     : find_derived(handle, room, found);
 }

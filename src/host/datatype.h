@@ -22,8 +22,9 @@ bool datatypes_start(void);
 void datatypes_stop(void);
 
 const datatype *datatype_if_predefined(MPI_Datatype handle);
-/* Sets *found, or returns an MPI error class. It lasts as long as the handle. */
-int datatype_find(MPI_Datatype handle, const datatype **found);
+/* Sets *found, or returns an MPI error class. It lasts as long as the handle, unless it is `room`,
+ * which may be NULL. */
+int datatype_find(MPI_Datatype handle, datatype *room, const datatype **found);
 
 /* Elements beginning at `address`. If they are too large to cut, the caller must pack them. */
 static inline buffer datatype_buffer(const datatype *type, intptr_t address)

@@ -29,9 +29,14 @@ static inline int view(invocation *v, role which, const datatype *type, intptr_t
     return datatype_can_be_cut(type) || !count ? MPI_SUCCESS : stage(v, which, type, count, b);
 }
 
-static inline int find_type(const invocation *v, MPI_Datatype handle, const datatype **type)
+static inline int find_type(invocation *v, MPI_Datatype handle, const datatype **type)
 {
-    const int error = datatype_find(handle, type);
+    const bool has_room = v->own_type.handle == MPI_DATATYPE_NULL;
+    if (!has_room && v->own_type.handle == handle) {
+        *type = &v->own_type;
+        return MPI_SUCCESS;
+    }
+    const int error = datatype_find(handle, has_room ? &v->own_type : NULL, type);
     if (!error && !(*type)->predefined && v->holds)
         holds_add(v->holds, HELD_TYPE, (uintptr_t)handle);
     return error;
@@ -225,7 +230,7 @@ static inline int describe_reduction(invocation *v, const arguments *a)
     const datatype *type;
     if (a->op == MPI_OP_NULL || !a->op || a->op == MPI_REPLACE || a->op == MPI_NO_OP)
         return x->root == ROOT_IS_BESIDE_ME ? MPI_SUCCESS : MPI_ERR_OP;
-    int error = datatype_find(a->send.type, &type);
+    int error = find_type(v, a->send.type, &type);
     if (error)
         return x->root == ROOT_IS_BESIDE_ME ? MPI_SUCCESS : error;
     v->undefined_operation = !reducer_describe(&v->reducer, a->op, type);
@@ -265,6 +270,7 @@ int invocation_describe(invocation *v, const arguments *a)
     v->undefined_operation = false;
     v->bytes = 0;
     v->staged = NULL;
+    v->own_type.handle = MPI_DATATYPE_NULL;
     v->tables[INPUT] = v->tables[OUTPUT] = NULL;
     x->collective = a->collective;
     x->in_place = a->send.address == MPI_IN_PLACE && !x->remote_ranks;

@@ -22,8 +22,9 @@ typedef struct {
     bool undefined_operation; /* see reducer_describe */
     size_t bytes;             /* of this rank's larger buffer, for the report */
     staged *staged;
-    void *tables[2]; /* of blocks, for the input and the output */
-    holds *holds;    /* takes the program's own types and operation; NULL in a blocking call */
+    datatype own_type; /* described for this call alone, if its handle is not null */
+    void *tables[2];   /* of blocks, for the input and the output */
+    holds *holds;      /* takes the program's own types and operation; NULL in a blocking call */
 } invocation;
 
 /* The problem's group fields and `holds` must be set. Returns an MPI error class. The invocation

@@ -1,6 +1,7 @@
 #include "host/job.h"
 
 #include "host/errors.h"
+#include "host/functions.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -26,6 +27,16 @@ void job_return_tag(int tag)
 {
     if (tag >= 0)
         atomic_fetch_and(&taken_tags[tag / 2 / WORD_BITS], ~(1ull << tag / 2 % WORD_BITS));
+}
+
+MPI_Comm job_copy_of(MPI_Comm comm)
+{
+    MPI_Group group;
+    MPI_Comm copy;
+    PMPI_Comm_group(comm, &group);
+    host.MPI_Comm_create_group(comm, group, JOB_TAG, &copy);
+    PMPI_Group_free(&group);
+    return copy;
 }
 
 /* A probe that finds a message returns without making progress, so this one must find none. */

@@ -35,6 +35,10 @@ int job_take_tag(void);
 /* Ignores -1. */
 void job_return_tag(int tag);
 
+/* Collective. MPI_Comm_dup would do, but Open MPI then polls its nonblocking collectives for as
+ * long as the original lives, which slows every message of the program. */
+MPI_Comm job_copy_of(MPI_Comm comm);
+
 /* Lets the host move its messages, and with them Tutti's requests. */
 void job_poll(void);
 

@@ -108,8 +108,8 @@ int lifecycle_start(int code)
     job.threaded = level == MPI_THREAD_MULTIPLE;
     PMPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
     PMPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
-    host.MPI_Comm_dup(MPI_COMM_WORLD, &job.world);
-    host.MPI_Comm_dup(MPI_COMM_SELF, &job.self);
+    job.world = job_copy_of(MPI_COMM_WORLD);
+    job.self = job_copy_of(MPI_COMM_SELF);
 
     refusal why;
     stop_unless_all(settings_read(&job.settings, environ, &why) && accounts_open(&why), &why);

@@ -111,13 +111,14 @@ static int set_up_node(MPI_Comm local, int me, int count)
 
 void neighbours_meet(void)
 {
-    MPI_Comm local;
+    MPI_Comm local, everyone = job_copy_of(job.world); /* splitting has the fault of a dup */
     int me, count;
-    host.MPI_Comm_split_type(job.world, MPI_COMM_TYPE_SHARED, job.rank, MPI_INFO_NULL, &local);
+    host.MPI_Comm_split_type(everyone, MPI_COMM_TYPE_SHARED, job.rank, MPI_INFO_NULL, &local);
     PMPI_Comm_rank(local, &me);
     PMPI_Comm_size(local, &count);
     const home mine = {set_up_node(local, me, count), me};
     PMPI_Comm_free(&local);
+    PMPI_Comm_free(&everyone);
     job.homes = job_allocate((size_t)job.ranks, sizeof mine);
     host.MPI_Allgather(&mine, sizeof mine, MPI_BYTE, job.homes, sizeof mine, MPI_BYTE, job.world);
 }

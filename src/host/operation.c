@@ -9,17 +9,24 @@
 /* A user's function sees this much at a time, or else one element. */
 #define BATCH_BYTES (64 * KiB)
 
+typedef struct {
+    void *heap;
+    char stack[2 * KiB];
+} operand_room;
+
 /* Room for elements in the user's own layout. Returns the address that the user's function gets. */
-static char *allocate_elements(const datatype *type, size_t count, void **memory)
+static char *allocate_elements(const datatype *type, size_t count, operand_room *room)
 {
     const ptrdiff_t reach = (ptrdiff_t)(count - 1) * type->extent;
     const ptrdiff_t lowest = type->true_start + (reach < 0 ? reach : 0);
     /* A function may assign whole structures, so their padding needs room as well. */
-    const size_t padding = smaller((size_t)labs(type->extent), 4 * KiB) + CACHE_LINE;
-    *memory = malloc((size_t)(labs(reach) + type->true_extent) + 2 * padding + CACHE_LINE);
-    if (!*memory)
+    const size_t padding = smaller((size_t)labs(type->extent - type->true_extent), 4 * KiB);
+    const size_t bytes = (size_t)(labs(reach) + type->true_extent) + 2 * padding + CACHE_LINE;
+    room->heap = NULL;
+    if (bytes > sizeof room->stack && !(room->heap = malloc(bytes)))
         abort_job("no memory for the operands of a reduction");
-    const uintptr_t origin = (uintptr_t)*memory + padding - (uintptr_t)lowest;
+    const uintptr_t origin =
+        (uintptr_t)(room->heap ? room->heap : room->stack) + padding - (uintptr_t)lowest;
     return (char *)(origin + -origin % CACHE_LINE);
 }
 
@@ -33,17 +40,17 @@ static void apply_to_copies(const host_reducer *r, char *out, const char *left, 
                             size_t count)
 {
     const size_t bytes = count * r->type->size;
-    void *memory[2];
-    const intptr_t first = (intptr_t)allocate_elements(r->type, count, &memory[0]);
-    const intptr_t second = (intptr_t)allocate_elements(r->type, count, &memory[1]);
+    operand_room rooms[2];
+    const intptr_t first = (intptr_t)allocate_elements(r->type, count, &rooms[0]);
+    const intptr_t second = (intptr_t)allocate_elements(r->type, count, &rooms[1]);
     const buffer first_buffer = datatype_buffer(r->type, first);
     const buffer second_buffer = datatype_buffer(r->type, second);
     buffer_write(&first_buffer, 0, bytes, left);
     buffer_write(&second_buffer, 0, bytes, right);
     call_user(r, first, second, count);
     buffer_read(&second_buffer, 0, bytes, out);
-    free(memory[0]);
-    free(memory[1]);
+    free(rooms[0].heap);
+    free(rooms[1].heap);
 }
 
 static void apply_batch(const host_reducer *r, char *out, const char *left, const char *right,

@@ -10,9 +10,8 @@ typedef enum { PACK, UNPACK } direction;
 
 bool host_can_pack(MPI_Datatype handle)
 {
-    int bytes;
-    return PMPI_Pack_size(0, handle, job.self, &bytes) == MPI_SUCCESS &&
-           PMPI_Send(&bytes, 0, handle, MPI_PROC_NULL, 0, job.self) == MPI_SUCCESS;
+    const char unread = 0; /* MPICH checks the type only if there is something to send */
+    return PMPI_Send(&unread, 1, handle, MPI_PROC_NULL, 0, job.self) == MPI_SUCCESS;
 }
 
 int byte_run(size_t bytes, MPI_Datatype *type)

@@ -1,5 +1,6 @@
 #include "host/progress.h"
 
+#include "host/errors.h"
 #include "host/job.h"
 
 #include <dlfcn.h>
@@ -117,7 +118,7 @@ int progress_test_some(int count, MPI_Request *requests, int *ended_count, int *
 
 /* Open MPI polls a hook from when it is registered. MPICH before 4.3 has none. */
 typedef int registrar(int (*hook)(void));
-static bool hooked;
+static bool hooked, armed;
 
 static int hook(void)
 {
@@ -136,18 +137,23 @@ static bool call_registrar(const char *name)
     return function && function(hook) == 0;
 }
 
-static void arm(void) {}
+/* Not before it is needed, since the host then calls it in every wait. */
+static void arm(void)
+{
+    if (!armed && !(armed = call_registrar("opal_progress_register")))
+        abort_job("the host MPI refused a progress hook");
+}
 
 void progress_start(void)
 {
-    hooked = call_registrar("opal_progress_register");
+    hooked = dlsym(RTLD_NEXT, "opal_progress_register");
 }
 
 void progress_before_finalize(void) {}
 
 void progress_stop(void)
 {
-    if (hooked)
+    if (armed)
         call_registrar("opal_progress_unregister");
 }
 

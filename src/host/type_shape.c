@@ -77,6 +77,30 @@ static bool is_basic(int combiner)
            combiner == MPI_COMBINER_F90_COMPLEX || combiner == MPI_COMBINER_F90_INTEGER;
 }
 
+bool is_plain_vector(MPI_Datatype handle, plain_vector *v)
+{
+    const recipe r = envelope_of(handle);
+    const bool contiguous = r.combiner == MPI_COMBINER_CONTIGUOUS;
+    int n[3];
+    MPI_Aint no_addresses[1];
+    if (r.large || (!contiguous && r.combiner != MPI_COMBINER_VECTOR))
+        return false;
+    PMPI_Type_get_contents(handle, (int)r.ints, 0, 1, n, no_addresses, &v->part);
+    if (!is_basic(type_combiner(v->part))) {
+        host.MPI_Type_free(&v->part);
+        return false;
+    }
+    *v = contiguous ? (plain_vector){1, n[0], n[0], v->part}
+                    : (plain_vector){n[0], n[1], n[2], v->part};
+    return v->blocks > 0 && v->length > 0 && v->stride >= v->length;
+}
+
+type_shape plain_vector_shape(const plain_vector *v, size_t part_size)
+{
+    return repeated((type_shape){1, part_size * (size_t)v->length, 0, 0}, v->blocks,
+                    (ptrdiff_t)part_size * v->stride);
+}
+
 static bool read_recipe(MPI_Datatype handle, recipe *r)
 {
     const size_t numbers = (size_t)(r->ints + r->addresses + r->large);

@@ -14,5 +14,15 @@ typedef struct {
 
 type_shape type_shape_of(MPI_Datatype handle);
 
+/* The arguments of MPI_Type_vector, or of MPI_Type_contiguous as one block. */
+typedef struct {
+    int blocks, length, stride;
+    MPI_Datatype part;
+} plain_vector;
+
+/* Whether the type was made by one of those calls from a named type, and runs forwards. */
+bool is_plain_vector(MPI_Datatype handle, plain_vector *v);
+type_shape plain_vector_shape(const plain_vector *v, size_t part_size);
+
 /* The MPI_COMBINER_ constant of the call that made a type. */
 int type_combiner(MPI_Datatype handle);
