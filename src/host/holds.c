@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <search.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 typedef struct held {
@@ -13,6 +14,7 @@ typedef struct held {
 } held;
 
 static void *all_held;
+static atomic_size_t held_count;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static int compare(const void *left, const void *right)
@@ -40,8 +42,8 @@ static held *take_hold(const held *key)
             h = NULL;
         }
     }
-    if (h)
-        h->holders++;
+    if (h && h->holders++ == 0)
+        held_count++;
     pthread_mutex_unlock(&lock);
     return h;
 }
@@ -69,8 +71,10 @@ static void let_go(held *h)
 {
     pthread_mutex_lock(&lock);
     const bool last = --h->holders == 0;
-    if (last)
+    if (last) {
         tdelete(h, &all_held, compare);
+        held_count--;
+    }
     pthread_mutex_unlock(&lock);
     if (!last)
         return;
@@ -91,6 +95,8 @@ void holds_release(holds *h)
 
 bool holds_defer_free(held_kind kind, uintptr_t handle)
 {
+    if (!atomic_load(&held_count))
+        return false;
     pthread_mutex_lock(&lock);
     held *const h = find(&(held){.kind = kind, .handle = handle});
     if (h)

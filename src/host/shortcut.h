@@ -1,5 +1,5 @@
-/* The commonest calls go straight to the node path: short, blocking, with a predefined type and
- * operation. Anything else, an error included, is left untouched for serve(). */
+/* The commonest calls go straight to the node path: short, blocking, with packed data and a
+ * predefined operation. Anything else, an error included, is left untouched for serve(). */
 #pragma once
 
 #include "host/accounts.h"
@@ -18,10 +18,16 @@ ALWAYS_INLINE bool describe_briefly(brief *b, const arguments *a, const team *t)
     const bool sends = which != BCAST && (which != SCATTER || at_root);
     const bool receives = (which != REDUCE && which != GATHER) || at_root;
     const MPI_Count count = receives ? a->receive.count : a->send.count;
-    const datatype *const type = datatype_if_predefined(receives ? a->receive.type : a->send.type);
-    if (!type || !type->packed || count <= 0 || count > (MPI_Count)BRIEF_BYTES ||
-        (unsigned)a->root >= (unsigned)t->ranks ||
-        (sends && (a->send.type != type->handle || a->send.count != count)))
+    datatype room;
+    const datatype *type;
+    if (count <= 0 || count > (MPI_Count)BRIEF_BYTES || (unsigned)a->root >= (unsigned)t->ranks ||
+        (sends && receives && (a->send.type != a->receive.type || a->send.count != count)))
+        return false;
+    MPI_Datatype handle = receives ? a->receive.type : a->send.type;
+    if (!(type = datatype_if_predefined(handle)) &&
+        (reduces || datatype_find(handle, &room, &type) || type->true_start || !type->size))
+        return false;
+    if (!type->packed)
         return false;
     const bool in_place = which == BCAST || (which == ALLREDUCE && a->send.address == MPI_IN_PLACE);
     b->out = (char *)a->receive.address;
@@ -32,11 +38,20 @@ ALWAYS_INLINE bool describe_briefly(brief *b, const arguments *a, const team *t)
            (which != REDUCE || b->in != b->out);
 }
 
+/* A third of ScaLAPACK's broadcasts on a thin grid. Nothing moves, whatever the type is like. */
+ALWAYS_INLINE bool is_lone_bcast(const arguments *a, const context *x)
+{
+    return a->collective == BCAST && x->brief_below[BCAST] && x->blank.ranks == 1 && !a->root &&
+           a->receive.count >= 0 && a->receive.type != MPI_DATATYPE_NULL && !job.settings.report;
+}
+
 ALWAYS_INLINE bool take_shortcut(const arguments *a)
 {
     if (a->form != BLOCKING || !has_brief_form(a->collective) || job.declined)
         return false;
     const context *const x = context_of(a->comm);
+    if (x && is_lone_bcast(a, x))
+        return true;
     brief b = {.collective = a->collective, .root = a->root};
     if (!x || !x->brief_below[a->collective] ||
         (a->collective != BARRIER && !describe_briefly(&b, a, x->team)) ||
