@@ -22,6 +22,20 @@ status work_start(work *w)
     return work_advance(w);
 }
 
+/* Runs go one at a time, and the progress hook visits every request between two advances. So a long
+ * queue is polled for as long as its runs keep ending, or it would take quadratic time. */
+static status drive(run *x)
+{
+    enum { VISITS_PER_POLL = 8, MOST_POLLS_IN_VAIN = 64 };
+    size_t in_vain = 0, backlog;
+    do {
+        backlog = run_backlog(x);
+        run_advance(x);
+        in_vain = run_backlog(x) < backlog ? 0 : in_vain + 1;
+    } while (in_vain < smaller(backlog / VISITS_PER_POLL, MOST_POLLS_IN_VAIN));
+    return run_status(x);
+}
+
 /* One advance serves a whole runner or lane. So one of its pending requests drives it until that
  * one ends, and the others only look. */
 status work_advance(work *w)
@@ -33,7 +47,7 @@ status work_advance(work *w)
     if (w->driver && *w->driver && *w->driver != w)
         return outcome;
     if (outcome == STATUS_PENDING)
-        outcome = p2p ? run_advance(w->run) : offload_advance(w->offload);
+        outcome = p2p ? drive(w->run) : offload_advance(w->offload);
     if (w->driver)
         *w->driver = outcome == STATUS_PENDING ? w : NULL;
     return outcome;

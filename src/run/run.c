@@ -19,6 +19,7 @@ struct runner {
     flight flight;
     schedule_cache schedules;
     run *oldest, *newest; /* those that are pending; the oldest is in flight */
+    size_t backlog;
     run *spare;
     status broken; /* STATUS_DONE, or why messages no longer match */
     uint8_t unconfirmed[];
@@ -99,6 +100,7 @@ status run_start(run *x)
         flight_begin(&r->flight, x->schedule, &x->call);
     }
     r->newest = x;
+    r->backlog++;
     return run_advance(x);
 }
 
@@ -106,6 +108,7 @@ static void break_down(runner *r, status why)
 {
     flight_abandon(&r->flight);
     r->broken = why;
+    r->backlog = 0;
     for (; r->oldest; r->oldest = r->oldest->next)
         r->oldest->status = why;
 }
@@ -122,6 +125,7 @@ status run_advance(run *x)
             break;
         }
         r->oldest->status = r->flight.outcome;
+        r->backlog--;
         if ((r->oldest = r->oldest->next))
             flight_begin(&r->flight, r->oldest->schedule, &r->oldest->call);
     }
@@ -131,4 +135,9 @@ status run_advance(run *x)
 status run_status(const run *x)
 {
     return x->status;
+}
+
+size_t run_backlog(const run *x)
+{
+    return x->runner->backlog;
 }

@@ -32,5 +32,7 @@ status run_start(run *x);
 status run_advance(run *x);
 /* Does no work: with many pending, advance one and ask the others. */
 status run_status(const run *x);
+/* How many runs are pending on its runner. */
+size_t run_backlog(const run *x);
 /* Not while it is pending. */
 void run_destroy(run *x);
