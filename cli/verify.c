@@ -12,7 +12,8 @@
 
 /* Up to FEW_RANKS every case is run, up to SOME_RANKS a sample, and beyond that a smaller one. */
 enum { FEW_RANKS = 8, SOME_RANKS = 64, MOST_RANKS = 4096, SAMPLE = 4, SMALL_SAMPLE = 2 };
-enum { MOST_LOWERED_RANKS = 256 };
+/* Placements and slices multiply the cases of an algorithm that works by node by 48. */
+enum { SAMPLE_BY_NODE = 200, MOST_LOWERED_RANKS = 256 };
 /* Times the square of the rank count, it still fits a size_t. */
 #define LARGEST_SIZE (MiB * MiB / 16)
 
@@ -22,7 +23,8 @@ static const char usage[] =
     "contribution once and in order, no deadlock even if sends wait, no race, no access out of\n"
     "bounds and no message left over. It proves the cases that it runs. With no names it covers\n"
     "the catalogue. Parameters vary from case to case unless some are given. It runs all\n"
-    "its cases up to 8 ranks, 4 for each count up to 64, and 2 beyond.\n\n"
+    "its cases up to 8 ranks, 4 for each count up to 64, and 2 beyond. Algorithms named node_\n"
+    "also meet uneven and round-robin placements, in 200 cases for each count up to 8.\n\n"
     "    tutti verify --ranks 1000-1024 bcast=chain:fanout=4,segment=32k allreduce\n";
 
 typedef struct {
@@ -95,11 +97,13 @@ static const command_option options[] = {
 
 static const option_table table = {"verify", usage, options, LENGTH(options)};
 
-static size_t cases_at(const scope *s, int ranks)
+static size_t cases_at(const scope *s, const algorithm *a, int ranks)
 {
     if (s->cases)
         return (size_t)s->cases;
-    return ranks <= FEW_RANKS ? SIZE_MAX : ranks <= SOME_RANKS ? SAMPLE : SMALL_SAMPLE;
+    if (ranks <= FEW_RANKS)
+        return a->by_node ? SAMPLE_BY_NODE : SIZE_MAX;
+    return ranks <= SOME_RANKS ? SAMPLE : SMALL_SAMPLE;
 }
 
 /* The plan, and the program that a device would run in its place. */
@@ -114,8 +118,9 @@ static void verify_method(const scope *s, method how, bool keeps_parameters, tot
     refusal why;
     bool right = true;
     for (int ranks = s->fewest; right && ranks <= s->most; ranks++) {
-        const sweep w = {how,      keeps_parameters,   ranks,      s->root,
-                         s->bytes, cases_at(s, ranks), verify_both};
+        const sweep w = {how,        keeps_parameters, ranks,
+                         s->root,    s->bytes,         cases_at(s, how.algorithm, ranks),
+                         verify_both};
         right = s->root >= ranks || sweep_run(&w, &cases, &why);
     }
     printf("%-20s %-20s %6zu cases  %s\n", collective_name(how.algorithm->collective),

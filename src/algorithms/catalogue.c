@@ -40,8 +40,12 @@ static const condition ordered = {"the operation commutes, or the root is 0", ke
 #define RADIX(value) .parameters[PARAMETER_RADIX] = {true, value}
 #define FANOUT(value) .parameters[PARAMETER_FANOUT] = {true, value}
 #define WINDOW(value) .parameters[PARAMETER_WINDOW] = {true, value}
+#define SLICE(bytes) .parameters[PARAMETER_SLICE] = {true, bytes}
+#define PIPELINED SEGMENT(32 * KiB), SLICE(256 * KiB)
 #define WHEN(condition) .when = (&(condition))
 #define DEVICE .on_device = true
+#define BY_NODE .by_node = true
+#define OVER(index) BY_NODE, .between_nodes = (&catalogue[index])
 #define INTER .between_groups = true
 
 const algorithm catalogue[ALGORITHMS] = {

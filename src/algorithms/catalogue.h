@@ -10,6 +10,7 @@ typedef enum {
     PARAMETER_FANOUT,
     PARAMETER_WINDOW,
     PARAMETER_SEGMENT,  /* bytes; 0: one piece */
+    PARAMETER_SLICE,    /* bytes of a vector or a block that pass through a node at once; 0: all */
     PARAMETER_FRAGMENT, /* bytes of a device's largest transfer; 0: its own limit. Not in plans */
     PARAMETERS
 } parameter;
@@ -31,7 +32,7 @@ typedef struct {
 typedef struct task task;
 typedef void builder(plan *p, const task *x);
 
-typedef struct {
+typedef struct algorithm {
     collective collective;
     const char *name;
     builder *build;
@@ -45,6 +46,9 @@ typedef struct {
     /* Can be lowered to a triggered device. With segment=0 its plans then have no STEP_REDUCE, and
      * copies only before or after all transfers. The trees end even if run a step at a time. */
     bool on_device;
+    /* Works in two levels: within each node, and between the nodes' leaders. */
+    bool by_node;
+    const struct algorithm *between_nodes; /* what the leaders run, if it is in the catalogue */
 } algorithm;
 
 /* Places in the catalogue, such as BCAST_binomial. */

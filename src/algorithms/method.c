@@ -13,6 +13,7 @@ const parameter_range parameter_ranges[PARAMETERS] = {
     [PARAMETER_FANOUT] = {"fanout", 1, LARGEST_RADIX, false},
     [PARAMETER_WINDOW] = {"window", 1, 1024, false},
     [PARAMETER_SEGMENT] = {"segment", 0, (MiB * MiB), true},
+    [PARAMETER_SLICE] = {"slice", 0, (MiB * MiB), true},
     [PARAMETER_FRAGMENT] = {"fragment", 0, (MiB * MiB), true},
 };
 

@@ -16,6 +16,9 @@ enum { SHORTEST_SHARE = 8, SHORT_RADIX = 4 };
 void bcast_down(plan *p, const tree *t, span data, size_t segment_bytes);
 void reduce_up(plan *p, const task *x, const tree *t);
 
+/* Leaves this rank's block of the sum of x->ins in its place among `sums`. */
+void sum_by_circulant(plan *p, const task *x, const blocks *sums);
+
 /* The rest claim no rounds: they emit into the caller's. */
 
 /* The halves of a barrier. */

@@ -102,9 +102,15 @@ static void alias(task *t, collective which)
     }
 }
 
+static size_t in_units(size_t asked, size_t unit)
+{
+    return asked ? larger(asked - asked % unit, unit) : 0;
+}
+
 task task_of(const problem *x, const method *how)
 {
-    const size_t unit = larger(x->unit, 1), asked = how->value[PARAMETER_SEGMENT];
+    const size_t unit = larger(x->unit, 1);
+    const algorithm *const between = how->algorithm->between_nodes;
     task t = {
         .ranks = x->ranks,
         .rank = x->rank,
@@ -113,10 +119,14 @@ task task_of(const problem *x, const method *how)
         .bytes = x->bytes,
         .unit = unit,
         .commutes = x->commutes,
-        .segment = asked ? larger(asked - asked % unit, unit) : 0,
+        .segment = in_units(how->value[PARAMETER_SEGMENT], unit),
+        .slice = in_units(how->value[PARAMETER_SLICE], unit),
         .radix = (int)how->value[PARAMETER_RADIX],
         .fanout = (int)how->value[PARAMETER_FANOUT],
         .window = (int)how->value[PARAMETER_WINDOW],
+        .placement = x->placement,
+        .shares_memory = x->shares_memory,
+        .between = between ? between->build : NULL,
     };
     /* Where there is no root, every rank plays both parts. */
     const bool is_root =

@@ -12,6 +12,7 @@ typedef struct {
     span whole;
     const size_t *starts;
     size_t each, odd, unit; /* every block has `each` bytes, and the first `odd` a unit more */
+    const int *shares;      /* or block i starts at shares[i] * each: one for each rank of a node */
 } blocks;
 
 struct task {
@@ -22,8 +23,11 @@ struct task {
     blocks ins, outs;
     size_t bytes, unit; /* as in the problem */
     bool commutes;
-    size_t segment; /* a multiple of the unit */
+    size_t segment, slice; /* multiples of the unit */
     int radix, fanout, window;
+    const placement *placement; /* these two as in the problem */
+    bool shares_memory;
+    builder *between; /* what runs between the nodes */
 };
 
 task task_of(const problem *x, const method *how);
@@ -37,7 +41,7 @@ static inline blocks equal_blocks(span whole, size_t each)
 static inline blocks split_evenly(span whole, int count, size_t unit)
 {
     const size_t units = whole.bytes / unit;
-    return (blocks){whole, NULL, units / (size_t)count * unit, units % (size_t)count, unit};
+    return (blocks){whole, NULL, units / (size_t)count * unit, units % (size_t)count, unit, NULL};
 }
 
 /* The same cuts in another span. */
@@ -49,6 +53,8 @@ static inline blocks blocks_in(span whole, blocks like)
 
 static inline size_t block_start(const blocks *b, int i)
 {
+    if (b->shares)
+        return (size_t)b->shares[i] * b->each;
     return b->starts ? b->starts[i] : (size_t)i * b->each + smaller((size_t)i, b->odd) * b->unit;
 }
 

@@ -5,7 +5,8 @@
 #include "algorithms/catalogue.h"
 #include "cost/link.h"
 
-/* Seconds. The method must apply. Where only pairs know their sizes, blocks are taken as 1 KiB. */
+/* Seconds, or infinity without a formula. The method must apply. Where only pairs know their sizes,
+ * blocks are taken as 1 KiB. */
 double predict(const problem *x, const method *how, const link_model *wish);
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     double seconds;
 } candidate;
 
-/* Every algorithm that applies, each with its best parameters, the fastest first. Returns how many
+/* Every algorithm that applies, each with its best parameters, the fastest first. Those that work
+ * by node are left out unless there are two levels. Returns how many
  * there are, which is at least one. */
 size_t rank_candidates(const problem *x, const link_model *wish, candidate ranked[ALGORITHMS]);

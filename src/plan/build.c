@@ -49,6 +49,7 @@ static void infer_order(plan *p)
 {
     step *s = newest(p);
     span to = s->to, from = s->from, with = s->with;
+    bool after_node_step = s->kind == STEP_NODE;
     for (size_t i = p->end - 1; i-- > p->first;) {
         const step *earlier = plan_step(p, i);
         if (earlier->peer == s->peer && s->peer != NOBODY && s->follows == NO_STEP &&
@@ -61,9 +62,20 @@ static void infer_order(plan *p)
         waits |= written_by(earlier, &to);
         waits |= written_by(earlier, &from);
         waits |= written_by(earlier, &with);
+        if (after_node_step && earlier->kind == STEP_NODE) {
+            waits = true;
+            after_node_step = false;
+        }
         if (waits)
             wait_for(p, i);
     }
+}
+
+static int outer_rank(const group *g, int rank)
+{
+    if (g->places)
+        return rank == g->replaced ? g->stand_in : g->members[g->places[rank]];
+    return g->members ? g->members[rank] : ahead(g->first, rank, g->ranks);
 }
 
 static void add(plan *p, step s)
@@ -73,7 +85,7 @@ static void add(plan *p, step s)
     if (p->failed)
         return;
     for (const group *g = p->group; g && s.peer != NOBODY; g = g->outer)
-        s.peer = g->members ? g->members[s.peer] : ahead(g->first, s.peer, g->ranks);
+        s.peer = outer_rank(g, s.peer);
     s.follows = NO_STEP;
     s.first_wait = p->wait_end;
     p->end++;
@@ -129,6 +141,13 @@ void plan_reduce(plan *p, span to, span left, span right)
 {
     if (to.bytes)
         add(p, (step){.kind = STEP_REDUCE, .peer = NOBODY, .to = to, .from = left, .with = right});
+}
+
+void plan_node(plan *p, collective which, int root, span to, span from)
+{
+    const step s = {STEP_NODE, NOBODY, .to = to, .from = from, .collective = which, .root = root};
+    if (which == BARRIER || to.bytes || from.bytes)
+        add(p, s);
 }
 
 void plan_fence(plan *p)

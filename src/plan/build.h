@@ -22,6 +22,33 @@ static inline bool plan_round(plan *p)
     return plan_rounds(p, 1, &i);
 }
 
+typedef struct {
+    size_t turn, end;
+} repetition;
+
+/* Claims `turns` times `rounds` rounds. If one of them is being built, says in which turn, and the
+ * caller then claims that turn's rounds, or fewer, and calls plan_end_repeat. */
+static inline bool plan_repeat(plan *p, size_t turns, size_t rounds, repetition *r)
+{
+    size_t i;
+    if (!plan_rounds(p, turns * rounds, &i))
+        return false;
+    *r = (repetition){i / rounds, p->rounds};
+    p->rounds = p->rounds_built - i % rounds;
+    return true;
+}
+
+static inline void plan_end_repeat(plan *p, const repetition *r)
+{
+    p->rounds = r->end;
+}
+
+/* A plan that only counts the claims made on it. */
+static inline plan plan_for_counting(void)
+{
+    return (plan){.rounds_built = SIZE_MAX};
+}
+
 /* Claims scratch. Call it outside any round's `if`. */
 static inline span plan_scratch(plan *p, size_t bytes)
 {
@@ -55,6 +82,8 @@ void plan_combine(plan *p, int peer, span to, span own, operand_order order);
 void plan_copy(plan *p, span to, span from);
 void plan_reduce(plan *p, span to, span left, span right);
 
+void plan_node(plan *p, collective which, int root, span to, span from);
+
 /* All later steps wait for all earlier ones. */
 void plan_fence(plan *p);
 /* Keeps at most `limit` steps of a kind in flight: the step just emitted waits for the one of its
@@ -65,6 +94,9 @@ void plan_throttle(plan *p, size_t since, size_t limit);
 typedef struct group {
     const int *members;
     int first, ranks;
+    /* With places, rank r is members[places[r]], except that `stand_in` is rank `replaced`. */
+    const int *places;
+    int replaced, stand_in;
     const struct group *outer; /* set by plan_enter */
 } group;
 

@@ -2,6 +2,7 @@
  * A plan holds no addresses and no run state, so a whole one can be kept and run again. */
 #pragma once
 
+#include "call/problem.h"
 #include "plan/span.h"
 
 typedef enum {
@@ -13,6 +14,9 @@ typedef enum {
     STEP_AWAIT,
     STEP_COPY,   /* to = from; they never overlap */
     STEP_REDUCE, /* to = from (op) with */
+    /* One collective on the node path, among the ranks of this node, with input `from` and output
+     * `to`. Only in problems that share memory. Each waits for the one before. */
+    STEP_NODE,
 } step_kind;
 
 static inline bool step_sends(step_kind kind)
@@ -39,6 +43,10 @@ typedef struct {
     span from, with;     /* read. Spans that a kind does not use are empty */
     size_t follows;      /* the last step in the same direction with this peer, or NO_STEP */
     size_t first_wait, waits; /* see plan_wait */
+    /* Of a node step: a barrier, bcast, reduce, gather or scatter, and its root among the node's
+     * ranks. A root whose own block is in place has an empty span for it. */
+    collective collective;
+    int root;
 } step;
 
 /* Plans grow a round at a time. Every algorithm is free of deadlock, even if sends wait for their

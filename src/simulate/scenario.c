@@ -30,12 +30,22 @@ bool scenario_allows_in_place(const scenario *s)
     return !s->remote_ranks && s->collective != BARRIER && s->collective != BCAST;
 }
 
+enum { RANKS_SHOWN = 16 };
+
 void scenario_describe(const scenario *s, refusal *to)
 {
     refuse_more(to, "%d", s->ranks);
     if (s->remote_ranks)
         refuse_more(to, " and %d", s->remote_ranks);
     refuse_more(to, " ranks");
+    for (int rank = 0; s->placement && rank < s->ranks && rank <= RANKS_SHOWN; rank++)
+        refuse_more(to,
+                    rank == RANKS_SHOWN ? " ..."
+                    : rank              ? " %d"
+                                        : " on nodes %d",
+                    s->placement->node_of[rank]);
+    if (s->shares_memory)
+        refuse_more(to, ", sharing memory");
     if (collective_has_root(s->collective))
         refuse_more(to, ", root %d", s->root);
     if (s->collective != BARRIER)
@@ -206,4 +216,18 @@ bool scenario_role(const scenario *s, int rank, role *result)
     if (s->in_place && is_root)
         overlay(result, &in, &out);
     return true;
+}
+
+bool scenario_suits(const scenario *s, const algorithm *a)
+{
+    const problem agreed = {.collective = s->collective,
+                            .ranks = s->ranks,
+                            .root = s->root,
+                            .remote_ranks = s->remote_ranks,
+                            .bytes = s->bytes,
+                            .unit = s->unit,
+                            .commutes = s->commutes,
+                            .in_place = s->in_place,
+                            .placement = s->placement};
+    return algorithm_applies(a, &agreed);
 }

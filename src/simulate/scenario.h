@@ -2,9 +2,7 @@
  * This is written apart from algorithms/task.c, so that each checks the other. */
 #pragma once
 
-#include "base/text.h"
-#include "call/problem.h"
-#include "plan/span.h"
+#include "algorithms/catalogue.h"
 
 /* Between groups, ranks are numbered through the first group and on through the second, and the
  * root is in the first. */
@@ -26,6 +24,8 @@ static inline int scenario_ranks(const scenario *s)
 }
 
 bool scenario_allows_in_place(const scenario *s);
+/* Whether the algorithm applies to the scenario. */
+bool scenario_suits(const scenario *s, const algorithm *a);
 /* Adds "7 ranks, root 3, 24 bytes" and so on to the text. */
 void scenario_describe(const scenario *s, refusal *to);
 

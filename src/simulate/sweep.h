@@ -1,5 +1,6 @@
 /* The cases that an algorithm is verified on: roots, awkward sizes, parameters, in place or not,
- * commutative or not. They are the same from run to run. */
+ * commutative or not, and for those that work by node, placements. They are the same from run to
+ * run. */
 #pragma once
 
 #include "simulate/verify.h"

@@ -4,8 +4,8 @@
 #include "simulate/verify.h"
 
 #include "simulate/hearsay.h"
+#include "simulate/node_steps.h"
 #include "simulate/races.h"
-#include "simulate/world.h"
 
 #include <stdlib.h>
 
@@ -21,6 +21,7 @@ typedef struct {
                                         have ended */
     progress *progress;              /* of the present round's steps */
     size_t room;
+    size_t node_step; /* the one that it is in, or NO_STEP */
     hearsay hearsay;
 } actor;
 
@@ -30,7 +31,8 @@ typedef struct {
     bool step_by_step, is_barrier;
     int ranks;
     actor *actors;
-    int *queue; /* a ring of the ranks that may be able to move */
+    step *node_steps; /* by rank */
+    int *queue;       /* a ring of the ranks that may be able to move */
     size_t queue_first, queue_end;
     bool *marks;
     size_t mark_room;
@@ -175,6 +177,41 @@ static bool start_transfer(trial *t, int rank, size_t number)
     return true;
 }
 
+static int absent_housemate(const trial *t, int rank)
+{
+    const housemates h = housemates_of(&t->world->scenario, rank);
+    for (int i = h.count; i-- > 0;)
+        if (t->actors[housemate(h, i)].node_step == NO_STEP)
+            return housemate(h, i);
+    return NOBODY;
+}
+
+/* The last rank to arrive ends it for all. */
+static bool start_node_step(trial *t, int rank, size_t number)
+{
+    actor *const me = &t->actors[rank];
+    if (me->node_step != NO_STEP)
+        return refuse(t->why, "may overtake step %zu", me->node_step) || blame(t, rank, number);
+    set_progress(me, me->node_step = number, STARTED);
+    const step *const s = step_of(t, rank, number);
+    t->node_steps[rank] = *s;
+    if (absent_housemate(t, rank) != NOBODY)
+        return true;
+    const housemates h = housemates_of(&t->world->scenario, rank);
+    for (int i = 0; t->is_barrier && s->collective == BARRIER && i < 2 * h.count; i++) {
+        actor *const other = &t->actors[housemate(h, i % h.count)];
+        actor *const to = i < h.count ? me : other, *const from = i < h.count ? other : me;
+        hearsay_pass(&to->hearsay, to->node_step, &from->hearsay, from->node_step);
+    }
+    for (int i = 0; i < h.count; i++) {
+        actor *const other = &t->actors[housemate(h, i)];
+        set_progress(other, other->node_step, ENDED);
+        other->node_step = NO_STEP;
+        enqueue(t, housemate(h, i));
+    }
+    return world_node_step(t->world, h, t->node_steps, number, t->why) || blame(t, rank, number);
+}
+
 static bool start(trial *t, int rank, size_t number)
 {
     actor *a = &t->actors[rank];
@@ -183,6 +220,8 @@ static bool start(trial *t, int rank, size_t number)
         hearsay_start(&a->hearsay, &a->plan, number);
     if (s->peer != NOBODY)
         return start_transfer(t, rank, number);
+    if (s->kind == STEP_NODE)
+        return start_node_step(t, rank, number);
     set_progress(a, number, ENDED);
     const location to = {rank, s->to}, from = {rank, s->from}, with = {rank, s->with};
     return (s->kind == STEP_COPY ? world_copy(t->world, to, from, number, t->why)
@@ -230,7 +269,7 @@ static bool explain_hang(trial *t, int rank)
     for (int hops = 0;; hops++) {
         const size_t number = t->actors[rank].oldest_open;
         const step *s = step_of(t, rank, number);
-        const int peer = peer_of(t, rank, s);
+        const int peer = s->kind == STEP_NODE ? absent_housemate(t, rank) : peer_of(t, rank, s);
         if (!is_stuck(t, peer))
             refuse(t->why, "%s: rank %d has finished",
                    step_sends(s->kind) ? "the message is left over" : "nothing is sent", peer);
@@ -261,7 +300,8 @@ static bool holds_everyone(trial *t)
 static bool run(trial *t)
 {
     for (int rank = 0; rank < t->ranks; rank++) {
-        t->actors[rank] = (actor){.has_more = true, .hearsay = {.rank = rank, .ranks = t->ranks}};
+        t->actors[rank] = (actor){
+            .has_more = true, .node_step = NO_STEP, .hearsay = {.rank = rank, .ranks = t->ranks}};
         enqueue(t, rank);
     }
     while (t->queue_first < t->queue_end) {
@@ -286,15 +326,18 @@ static bool try_scenario(const scenario *s, const method *how, bool step_by_step
                .is_barrier = s->collective == BARRIER,
                .ranks = ranks,
                .actors = calloc((size_t)ranks, sizeof(actor)),
+               .node_steps = calloc((size_t)ranks, sizeof(step)),
                .queue = calloc((size_t)ranks, sizeof(int)),
                .why = &fault};
-    const bool right = t.world && t.actors && t.queue ? run(&t) : refuse(&fault, "out of memory");
+    const bool right =
+        t.world && t.actors && t.node_steps && t.queue ? run(&t) : refuse(&fault, "out of memory");
     for (int rank = 0; t.actors && rank < ranks; rank++) {
         plan_free(&t.actors[rank].plan);
         hearsay_free(&t.actors[rank].hearsay);
         free(t.actors[rank].progress);
     }
     free(t.actors);
+    free(t.node_steps);
     free(t.queue);
     free(t.marks);
     world_free(t.world);
@@ -313,18 +356,4 @@ bool verify(const scenario *s, const method *how, refusal *why)
 bool verify_step_by_step(const scenario *s, const method *how, refusal *why)
 {
     return try_scenario(s, how, true, why);
-}
-
-bool scenario_suits(const scenario *s, const algorithm *a)
-{
-    const problem agreed = {.collective = s->collective,
-                            .ranks = s->ranks,
-                            .root = s->root,
-                            .remote_ranks = s->remote_ranks,
-                            .bytes = s->bytes,
-                            .unit = s->unit,
-                            .commutes = s->commutes,
-                            .in_place = s->in_place,
-                            .placement = s->placement};
-    return algorithm_applies(a, &agreed);
 }

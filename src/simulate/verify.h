@@ -2,11 +2,7 @@
  * a host may have: the smallest window, and every send waiting for its receive. */
 #pragma once
 
-#include "algorithms/catalogue.h"
 #include "simulate/scenario.h"
-
-/* Whether the algorithm applies to the scenario. */
-bool scenario_suits(const scenario *s, const algorithm *a);
 
 /* A failure names the method, the scenario, the rank and the step. */
 bool verify(const scenario *s, const method *how, refusal *why);

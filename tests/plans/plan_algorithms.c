@@ -139,25 +139,27 @@ TEST(pipelines_hold_little_at_any_size)
             continue;
         method how = method_of(a);
         how.value[PARAMETER_SEGMENT] = 64 * KiB;
-        const scenario s = {a->collective,    3,
-                            .bytes = 5 * GiB, .unit = 1,
-                            .commutes = true, .in_place = a->collective != BCAST};
+        scenario s = {a->collective, 3, .bytes = 5 * GiB, .unit = 1, .commutes = true};
+        s.in_place = !scenario_suits(&s, a) || collective_reduces(a->collective);
         const cost c = cost_at(s, &how, 1);
         assert_in_range(c.scratch + c.footprint, 1, MiB);
-        assert_in_range(c.largest_message, 0, 64 * KiB);
+        assert_in_range(c.largest_message, 0, larger(64 * KiB, how.value[PARAMETER_SLICE]));
     }
 }
 
 TEST(rounds_stay_narrow_at_4096_ranks)
 {
+    placement *const where = placement_deal(4096, 64, true);
     for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++) {
         scenario s = {a->collective, 4096,      a->between_groups ? 4096 : 0,
                       .bytes = 8,    .unit = 8, .commutes = true};
         s.in_place = !scenario_suits(&s, a);
+        s.placement = a->by_node ? where : NULL;
         const method how = method_of(a);
         if (scenario_suits(&s, a))
             assert_in_range(cost_at(s, &how, 0).widest_round, 0, 128);
     }
+    free(where);
 }
 
 /* Checks rank by rank that a plan has transfers in one stretch, and only copies around them. */

@@ -57,7 +57,7 @@ TEST(one_rank_of_a_million_plans_little)
                 plan p = {0};
                 while (plan_next_round(&p, &x, &how))
                     continue;
-                assert_in_range(p.end + p.rounds, 1, 400);
+                assert_in_range(p.end + p.rounds, 1, 1000);
                 assert_in_range(plan_footprint(&p), 1, 128 * KiB);
                 plan_free(&p);
             }

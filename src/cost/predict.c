@@ -1,0 +1,106 @@
+#include "cost/predict.h"
+
+#include "cost/composed.h"
+#include "shapes/tree.h"
+
+#include <math.h>
+
+/* Memory that grows with the data, and a connection to every rank, cost more than their time. */
+#define MUCH_SCRATCH 64e6
+#define MANY_PEERS 4096
+/* Planning takes time for each segment. */
+enum { MOST_SHORT_SEGMENTS = 256, MOST_OPTIONS = 32 };
+
+static double seconds_of(const outline *o, const method *how, formula *cost)
+{
+    if (!cost)
+        return INFINITY;
+    const estimate e = estimate_of(o, how, cost);
+    return (e.lead + e.work) * (e.scratch > MUCH_SCRATCH ? 2 : 1) * (e.peers > MANY_PEERS ? 16 : 1);
+}
+
+double predict(const problem *x, const method *how, const link_model *wish)
+{
+    const outline o = outline_of(x, wish);
+    return seconds_of(&o, how, formula_behind(how->algorithm));
+}
+
+typedef struct {
+    size_t count, values[MOST_OPTIONS];
+} options;
+
+/* For each number of levels, the smallest radix that needs no more. */
+static options radices_for(int ranks)
+{
+    options o = {1, {2}};
+    for (int radix = 3, levels = levels_to(ranks, 2); radix <= LARGEST_RADIX && levels > 1; radix++)
+        if (levels_to(ranks, radix) < levels) {
+            levels = levels_to(ranks, radix);
+            o.values[o.count++] = (size_t)radix;
+        }
+    return o;
+}
+
+static options sizes_below(size_t bytes, size_t least)
+{
+    options o = {1, {0}};
+    for (size_t size = 4 * MiB; size >= least; size /= 2)
+        if (size < bytes)
+            o.values[o.count++] = size;
+    return o;
+}
+
+static options options_for(const outline *o, const algorithm *a, parameter which)
+{
+    const bool slices_vector = o->collective <= ALLREDUCE || o->collective == REDUCE_SCATTER;
+    const size_t times = o->collective == REDUCE_SCATTER ? (size_t)o->ranks : 1;
+    const bool merges = a->by_node && o->traits & (TRAIT_COMMUTES | TRAIT_IN_ORDER);
+    /* Between groups, not all ranks know the same sizes. Nor do they where blocks differ. */
+    const bool keeps_preset = !a->parameters[which].taken || a->between_groups ||
+                              o->collective == ALLTOALLV || o->collective == ALLTOALLW;
+    if (!keeps_preset && which == PARAMETER_RADIX)
+        return radices_for(merges ? o->nodes : o->ranks);
+    if (!keeps_preset && which == PARAMETER_SEGMENT)
+        return sizes_below(o->bytes,
+                           larger(KiB, smaller(o->bytes / MOST_SHORT_SEGMENTS, 32 * KiB)));
+    if (!keeps_preset && which == PARAMETER_SLICE)
+        return sizes_below(o->bytes * times, slices_vector ? 32 * KiB : 256);
+    return (options){1, {a->parameters[which].preset}};
+}
+
+static candidate best_of(const outline *o, const algorithm *a)
+{
+    formula *const cost = formula_behind(a);
+    const options radices = options_for(o, a, PARAMETER_RADIX);
+    const options segments = options_for(o, a, PARAMETER_SEGMENT);
+    const options slices = options_for(o, a, PARAMETER_SLICE);
+    candidate best = {method_of(a), INFINITY};
+    method how = best.method;
+    for (size_t i = 0; i < radices.count * segments.count * slices.count; i++) {
+        how.value[PARAMETER_RADIX] = radices.values[i % radices.count];
+        how.value[PARAMETER_SEGMENT] = segments.values[i / radices.count % segments.count];
+        how.value[PARAMETER_SLICE] = slices.values[i / radices.count / segments.count];
+        const double seconds = seconds_of(o, &how, cost);
+        if (seconds < best.seconds)
+            best = (candidate){how, seconds};
+    }
+    return best;
+}
+
+size_t rank_candidates(const problem *x, const link_model *wish, candidate ranked[ALGORITHMS])
+{
+    const outline o = outline_of(x, wish);
+    /* On one node, or with a node for each rank, there is only one level. */
+    const bool has_levels = o.nodes > 1 && o.widest > 1;
+    size_t count = 0;
+    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++) {
+        if (!algorithm_applies(a, x) || (a->by_node && !has_levels))
+            continue;
+        const candidate next = best_of(&o, a);
+        size_t place = count++;
+        for (; place > 0 && next.seconds < ranked[place - 1].seconds; place--)
+            ranked[place] = ranked[place - 1];
+        ranked[place] = next;
+    }
+    return count;
+}

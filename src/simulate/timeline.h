@@ -1,0 +1,17 @@
+/* Fills a timeline with all ranks' plans, for the clock to run. */
+#pragma once
+
+#include "simulate/clock.h"
+
+/* What the clock needs of a rank beside its timeline. */
+typedef struct {
+    size_t *waits; /* a step's begin at its first_wait */
+    size_t wait_count, wait_room, step_room;
+} wait_list;
+
+/* As many rounds as a runner holds at once. */
+enum { ROUNDS_HELD = 8 };
+
+/* Leaves every start and end negative, and every message paired. `lists` has one for each rank. */
+bool timeline_fill(timeline *t, wait_list *lists, const scenario *s, const method *how,
+                   refusal *why);
