@@ -31,13 +31,22 @@ static const command_option options[] = {
     {"mpi", 0, NEEDS_VALUE, "NAME", "the program's MPI: openmpi or mpich", take_host, NULL},
     {"report", 0, MAY_HAVE_VALUE, "FILE", "at exit, print a table of calls, or write JSON",
      take_variable, "TUTTI_REPORT"},
+    {"check", 0, NO_VALUE, NULL, "stop if ranks disagree on a call", take_variable, "TUTTI_CHECK"},
+    {"timeout", 0, NEEDS_VALUE, "SECONDS", "name the ranks that a call waits for, and stop",
+     take_variable, "TUTTI_TIMEOUT"},
+    {"reproducible", 0, NO_VALUE, NULL, "give reductions the same bits on every run", take_variable,
+     "TUTTI_REPRODUCIBLE"},
+    {"rules", 0, NEEDS_VALUE, "FILE", "choose algorithms by rules, as from `tutti tune`",
+     take_variable, "TUTTI_RULES"},
 };
 
 static const option_table table = {
     "run",
     "usage: mpirun -n RANKS tutti run [OPTIONS] PROGRAM [ARGUMENTS]\n\n"
     "Runs an unmodified MPI program on Tutti's collectives. Its MPI is found from its libraries,\n"
-    "also behind a script or Python, or else from the launcher.\n",
+    "also behind a script or Python, or else from the launcher.\n"
+    "TUTTI_BCAST=chain:fanout=4 and the like force an algorithm; `tutti list` shows them.\n"
+    "With --timeout=SECONDS,wait the job goes on after the message.\n",
     options, LENGTH(options)};
 
 static bool arrange_preload(const host *stated, const finding *program, refusal *why)

@@ -1,1 +1,1 @@
-tutti_module(choose tutti_cost tutti_node tutti_trigger)
+tutti_module(choose tutti_cost tutti_node tutti_trigger PkgConfig::JANSSON)

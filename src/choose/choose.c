@@ -1,6 +1,7 @@
 #include "choose/choose.h"
 
 #include "choose/defaults.h"
+#include "choose/reproducible.h"
 #include "node/brief.h"
 #include "node/collectives.h"
 #include "node/posted.h"
@@ -39,13 +40,20 @@ static const algorithm *triggered_algorithm(const problem *x)
     }
 }
 
-static bool choose_device(choice *result, const abilities *can, const call *c)
+static void use_device(method *how, const settings *s)
+{
+    how->on_device = true;
+    if (!how->value[PARAMETER_FRAGMENT])
+        how->value[PARAMETER_FRAGMENT] = s->book.fragment;
+}
+
+static bool choose_device(choice *result, const settings *s, const abilities *can, const call *c)
 {
     const algorithm *const a = can->device ? triggered_algorithm(&c->problem) : NULL;
     if (!a || !algorithm_applies(a, &c->problem))
         return false;
     result->method = method_of(a);
-    result->method.on_device = true;
+    use_device(&result->method, s);
     return !offload_obstacle(can->device, c, &result->method);
 }
 
@@ -54,35 +62,112 @@ static void choose_default(choice *result, const settings *s, const abilities *c
 {
     /* A device that the user asked for comes before the node path. */
     const bool node = suits_node(can, &c->problem, shape);
-    if (shape != BLOCKING && (!node || s->device != DEVICE_SHM) && choose_device(result, can, c)) {
+    if (shape != BLOCKING && (!node || s->device != DEVICE_SHM) &&
+        choose_device(result, s, can, c)) {
         result->path = PATH_DEVICE;
     } else if (node) {
         result->path = PATH_NODE;
     } else {
         result->path = PATH_P2P;
-        result->method = default_method(&c->problem, &(link_model){0});
+        result->method = default_method(&c->problem, &s->link);
     }
 }
 
-static void choose_method(choice *result, const method *how, const abilities *can, const call *c)
+static void choose_method(choice *result, const method *how, const settings *s,
+                          const abilities *can, const call *c)
 {
     result->method = *how;
-    if (how->on_device)
-        result->reason =
-            can->device ? offload_obstacle(can->device, c, how) : "the communicator has no device";
-    result->method.on_device = how->on_device && !result->reason;
-    result->path = result->method.on_device ? PATH_DEVICE : PATH_P2P;
+    result->path = PATH_P2P;
+    if (!how->on_device)
+        return;
+    use_device(&result->method, s);
+    result->reason = can->device ? offload_obstacle(can->device, c, &result->method)
+                                 : "the communicator has no device";
+    result->method.on_device = !result->reason;
+    result->path = result->reason ? PATH_P2P : PATH_DEVICE;
+}
+
+static void choose_canonical(choice *result, const abilities *can, const problem *x, form shape)
+{
+    result->path = node_is_canonical(x) && suits_node(can, x, shape) ? PATH_NODE : PATH_P2P;
+    result->method = canonical_method(x);
+}
+
+static bool can_grant(const wish *w, const abilities *can, const problem *x, form shape)
+{
+    return w->kind == WISH_METHOD ? algorithm_applies(w->method.algorithm, x)
+                                  : w->kind != WISH_NODE || suits_node(can, x, shape);
+}
+
+static const rule *find_rule(const rule_list *list, const abilities *can, const problem *x,
+                             form shape)
+{
+    source passed_over = SOURCE_DEFAULT;
+    for (size_t i = 0; i < list->count; i++) {
+        const rule *const r = &list->rules[i];
+        if (r->source == passed_over || !rule_matches(r, x, shape))
+            continue;
+        if (r->wish.kind == WISH_NONE)
+            passed_over = r->source;
+        else if (r->source != SOURCE_RULES || can_grant(&r->wish, can, x, shape))
+            return r;
+    }
+    return NULL;
+}
+
+static const wish automatic = {.kind = WISH_AUTO};
+
+/* The wishes that hold for every call of a collective. */
+static verdict find_standing_wish(const settings *s, const abilities *can, collective which)
+{
+    if (can->hints && can->hints[which].kind != WISH_NONE)
+        return (verdict){&can->hints[which], SOURCE_HINT, NULL};
+    if (s->wishes[which].kind != WISH_NONE)
+        return (verdict){&s->wishes[which], SOURCE_SETTING, NULL};
+    return (verdict){&automatic, SOURCE_DEFAULT, NULL};
+}
+
+verdict find_wish(const settings *s, const abilities *can, const call *c, form shape)
+{
+    const problem *const x = &c->problem;
+    if (s->reproducible && order_matters(c))
+        return (verdict){&automatic, SOURCE_REPRODUCIBLE, NULL};
+    verdict found = find_standing_wish(s, can, x->collective);
+    if (found.source == SOURCE_DEFAULT &&
+        (found.rule = find_rule(&s->book.lists[x->collective], can, x, shape)))
+        found = (verdict){&found.rule->wish, found.rule->source, found.rule};
+    /* Some hosts saturate small integers, or compare unsigned ones as signed. */
+    if (s->reproducible && c->reducer && found.wish->kind == WISH_HOST)
+        return (verdict){&automatic, SOURCE_DEFAULT, NULL};
+    return found;
+}
+
+static const char *why_the_host(source from)
+{
+    switch (from) {
+    case SOURCE_HINT:
+        return "an info key asks for the host";
+    case SOURCE_SETTING:
+        return "a setting asks for the host";
+    case SOURCE_RULES:
+        return "a rule asks for the host";
+    default:
+        return "Open MPI's settings name an algorithm that Tutti lacks";
+    }
 }
 
 void choose(choice *result, const settings *s, const abilities *can, const call *c, form shape)
 {
-    const wish *const w = &s->wishes[c->problem.collective];
+    const verdict found = find_wish(s, can, c, shape);
+    const wish *const w = found.wish;
     result->reason = NULL;
-    if (w->kind == WISH_HOST) {
+    if (found.source == SOURCE_REPRODUCIBLE) {
+        choose_canonical(result, can, &c->problem, shape);
+    } else if (w->kind == WISH_HOST) {
         result->path = PATH_HOST;
-        result->reason = "a setting asks for the host";
+        result->reason = why_the_host(found.source);
     } else if (w->kind == WISH_METHOD && algorithm_applies(w->method.algorithm, &c->problem)) {
-        choose_method(result, &w->method, can, c);
+        choose_method(result, &w->method, s, can, c);
     } else {
         choose_default(result, s, can, c, shape);
         if (w->kind == WISH_METHOD)
@@ -92,9 +177,38 @@ void choose(choice *result, const settings *s, const abilities *can, const call 
     }
 }
 
+static bool leaves_node(const wish *w)
+{
+    return w->kind == WISH_HOST || w->kind == WISH_METHOD;
+}
+
+/* A size below which no rule leaves the node path. It may be lower than need be. */
+static size_t first_ruled_size(const rule_list *list, const problem *x)
+{
+    size_t first = SIZE_MAX, kept = 0; /* earlier rules keep the sizes below `kept` on the node */
+    for (size_t i = 0; i < list->count; i++) {
+        const rule *const r = &list->rules[i];
+        const bounds sizes = r->bounds[BY_BYTES];
+        if (!rule_covers(r, x, BLOCKING) || r->wish.kind == WISH_NONE)
+            continue;
+        /* Open MPI may count all ranks' blocks together. */
+        const size_t from = sizes.from / (r->source == SOURCE_RULES ? 1 : (size_t)x->ranks);
+        if (leaves_node(&r->wish))
+            first = smaller(first, larger(from, kept));
+        else if (from <= kept)
+            kept = larger(kept, sizes.below);
+    }
+    return first;
+}
+
 size_t brief_limit(const settings *s, const abilities *can, collective which, int ranks)
 {
-    const wish_kind wished = s->wishes[which].kind;
-    const bool brief = can->node && ranks <= FAN_IN && (wished == WISH_AUTO || wished == WISH_NODE);
-    return brief ? BRIEF_BYTES + 1 : 0;
+    const verdict standing = find_standing_wish(s, can, which);
+    if (!can->node || ranks > FAN_IN || leaves_node(standing.wish) || s->check || s->timeout > 0 ||
+        (s->reproducible && which == REDUCE && ranks > 2))
+        return 0;
+    if (standing.source != SOURCE_DEFAULT)
+        return BRIEF_BYTES + 1;
+    const problem x = {.collective = which, .ranks = ranks};
+    return smaller(BRIEF_BYTES + 1, first_ruled_size(&s->book.lists[which], &x));
 }

@@ -13,6 +13,7 @@ const char *path_name(path which);
 typedef struct {
     bool node;            /* they share a node and its pool */
     const device *device; /* or NULL */
+    const wish *hints;    /* by collective, from the communicator's info keys; or NULL */
 } abilities;
 
 typedef struct {
@@ -20,6 +21,15 @@ typedef struct {
     const char *reason; /* why the host, or why not as wished; or NULL. Lasts for ever */
     method method;      /* for a plan */
 } choice;
+
+typedef struct {
+    const wish *wish; /* never WISH_NONE */
+    source source;
+    const rule *rule; /* where the source has rules */
+} verdict;
+
+/* The first source that has a wish for the call. */
+verdict find_wish(const settings *s, const abilities *can, const call *c, form shape);
 
 void choose(choice *result, const settings *s, const abilities *can, const call *c, form shape);
 

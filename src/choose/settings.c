@@ -1,14 +1,15 @@
 #include "choose/settings.h"
 
+#include "choose/rules_file.h"
 #include "pool/pool.h"
 
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 static const char prefix[] = "TUTTI_";
-static const char *const wish_names[] = {"auto", "host", "node"};
 const char *const device_names[DEVICE_KINDS] = {"shm", "portals4", "ofi", "none"};
 
 static size_t index_of(const char *text, const char *const *words, size_t count)
@@ -40,22 +41,6 @@ static bool parse_switch(const char *text, bool *on, refusal *why)
     return known;
 }
 
-bool wish_parse(collective which, const char *text, wish *result, refusal *why)
-{
-    *result = (wish){.kind = (wish_kind)index_of(text, wish_names, LENGTH(wish_names))};
-    return result->kind != WISH_METHOD || method_parse(which, text, &result->method, why) ||
-           refuse_more(why, " (or auto, node or host)");
-}
-
-method_text wish_format(const wish *w)
-{
-    if (w->kind == WISH_METHOD)
-        return method_format(&w->method);
-    method_text result;
-    snprintf(result.text, sizeof result.text, "%s", wish_names[w->kind]);
-    return result;
-}
-
 static bool read_device(settings *s, const char *text, refusal *why)
 {
     size_t index;
@@ -69,15 +54,21 @@ static void show_device(const settings *s, char *text, size_t room)
     snprintf(text, room, "%s", device_names[s->device]);
 }
 
-static bool read_single_copy(settings *s, const char *text, refusal *why)
-{
-    return parse_switch(text, &s->single_copy, why);
-}
+/* Defines read_FIELD and show_FIELD. */
+#define SWITCH(field)                                                     \
+    static bool read_##field(settings *s, const char *text, refusal *why) \
+    {                                                                     \
+        return parse_switch(text, &s->field, why);                        \
+    }                                                                     \
+    static void show_##field(const settings *s, char *text, size_t room)  \
+    {                                                                     \
+        snprintf(text, room, "%s", switch_words[s->field]);               \
+    }
 
-static void show_single_copy(const settings *s, char *text, size_t room)
-{
-    snprintf(text, room, "%s", switch_words[s->single_copy]);
-}
+SWITCH(check)
+SWITCH(follow_host)
+SWITCH(reproducible)
+SWITCH(single_copy)
 
 static bool read_pool(settings *s, const char *text, refusal *why)
 {
@@ -90,13 +81,18 @@ static void show_pool(const settings *s, char *text, size_t room)
     snprintf(text, room, "%s", format_bytes(s->pool_share).text);
 }
 
+static bool read_name(char name[PATH_MAX], const char *text, refusal *why)
+{
+    return snprintf(name, PATH_MAX, "%s", text) < PATH_MAX ||
+           refuse(why, "the file name is too long");
+}
+
 static bool read_report(settings *s, const char *text, refusal *why)
 {
     if (parse_switch(text, &s->report, why))
         return true;
     s->report = true;
-    return snprintf(s->report_file, sizeof s->report_file, "%s", text) < PATH_MAX ||
-           refuse(why, "the file name is too long");
+    return read_name(s->report_file, text, why);
 }
 
 /* Only the first rank uses the file's name. */
@@ -105,16 +101,64 @@ static void show_report(const settings *s, char *text, size_t room)
     snprintf(text, room, "%s", switch_words[s->report]);
 }
 
+static bool read_rules(settings *s, const char *text, refusal *why)
+{
+    return read_name(s->rules_file, text, why);
+}
+
+/* The first rank reads the file for all, but no rank may name one in vain. */
+static void show_rules(const settings *s, char *text, size_t room)
+{
+    snprintf(text, room, "%s", *s->rules_file ? "a file" : "");
+}
+
+static bool read_link(settings *s, const char *text, refusal *why)
+{
+    return link_parse(text, &s->link, why);
+}
+
+static void show_link(const settings *s, char *text, size_t room)
+{
+    snprintf(text, room, "%s", link_format(&s->link).text);
+}
+
+/* strtod would follow the program's locale. */
+static bool read_timeout(settings *s, const char *text, refusal *why)
+{
+    const char *c = text;
+    for (s->timeout = 0; isdigit((unsigned char)*c); c++)
+        s->timeout = 10 * s->timeout + (*c - '0');
+    double worth = 1;
+    for (c += *c == '.'; isdigit((unsigned char)*c); c++)
+        s->timeout += (*c - '0') * (worth /= 10);
+    c += tolower((unsigned char)*c) == 's';
+    s->waits_after_timeout = !strcasecmp(c, ",wait");
+    return (isdigit((unsigned char)text[*text == '.']) && s->timeout <= 1e9 &&
+            (!*c || s->waits_after_timeout)) ||
+           refuse(why, "give seconds, such as 30 or 0.5, or 30,wait to let the job go on");
+}
+
+static void show_timeout(const settings *s, char *text, size_t room)
+{
+    snprintf(text, room, "%g%s", s->timeout, s->waits_after_timeout ? ",wait" : "");
+}
+
 /* Beside these, each collective has a setting. */
 static const struct {
     const char *name;
     bool (*read)(settings *, const char *text, refusal *why);
     void (*show)(const settings *, char *text, size_t room);
 } named[] = {
+    {"CHECK", read_check, show_check},
     {"DEVICE", read_device, show_device},
+    {"FOLLOW_HOST", read_follow_host, show_follow_host},
+    {"LINK", read_link, show_link},
     {"POOL", read_pool, show_pool},
     {"REPORT", read_report, show_report},
+    {"REPRODUCIBLE", read_reproducible, show_reproducible},
+    {"RULES", read_rules, show_rules},
     {"SINGLE_COPY", read_single_copy, show_single_copy},
+    {"TIMEOUT", read_timeout, show_timeout},
 };
 
 size_t settings_count(void)
@@ -181,9 +225,20 @@ static bool read_variable(settings *s, const char *variable, refusal *why)
 
 bool settings_read(settings *s, char *const *variables, refusal *why)
 {
-    *s = (settings){.single_copy = true, .pool_share = POOL_SHARE};
+    *s = (settings){.single_copy = true, .follow_host = true, .pool_share = POOL_SHARE};
     for (; *variables; variables++)
         if (!strncmp(*variables, prefix, strlen(prefix)) && !read_variable(s, *variables, why))
             return false;
+    s->watched = s->report || s->check || s->timeout > 0;
+    return true;
+}
+
+bool settings_read_rules(settings *s, refusal *why)
+{
+    link_model link = {0};
+    if (*s->rules_file && !rules_file_read(s->rules_file, &s->book, &link, why))
+        return false;
+    if (!strcmp(link_format(&s->link).text, link_format(&(link_model){0}).text))
+        s->link = link;
     return true;
 }

@@ -1,20 +1,10 @@
 /* The TUTTI_ variables. */
 #pragma once
 
-#include "algorithms/catalogue.h"
+#include "choose/rules.h"
+#include "cost/link.h"
 
 #include <limits.h>
-
-typedef enum { WISH_AUTO, WISH_HOST, WISH_NODE, WISH_METHOD } wish_kind;
-
-/* How the user wants a collective to run. */
-typedef struct {
-    wish_kind kind;
-    method method;
-} wish;
-
-bool wish_parse(collective which, const char *text, wish *result, refusal *why);
-method_text wish_format(const wish *w);
 
 typedef enum { DEVICE_SHM, DEVICE_PORTALS4, DEVICE_OFI, DEVICE_NONE, DEVICE_KINDS } device_kind;
 extern const char *const device_names[DEVICE_KINDS];
@@ -26,10 +16,20 @@ typedef struct {
     size_t pool_share;
     bool report;
     char report_file[PATH_MAX]; /* empty: a table on standard error */
+    bool check, reproducible;
+    double timeout; /* seconds, or 0 */
+    bool waits_after_timeout;
+    bool watched;     /* any of report, check and timeout */
+    bool follow_host; /* Open MPI's own settings */
+    link_model link;
+    char rules_file[PATH_MAX]; /* or empty */
+    rulebook book;             /* the caller fills it, and frees it */
 } settings;
 
 /* Reads a list of NAME=VALUE, such as `environ`. */
 bool settings_read(settings *s, char *const *variables, refusal *why);
+/* Reads the rules file, if there is one. TUTTI_LINK wins over its link. */
+bool settings_read_rules(settings *s, refusal *why);
 
 /* Setting number i in one spelling for each meaning, so that ranks can compare them. */
 typedef struct {

@@ -1,114 +1,193 @@
 #include "host/accounts.h"
 
-#include "host/errors.h"
+#include "host/check.h"
+#include "host/communicators.h"
+#include "host/functions.h"
 #include "host/job.h"
-#include "report/report.h"
+#include "host/lateness.h"
+#include "host/progress.h"
+#include "host/totals.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
-#include <unistd.h>
+/* Once all ranks have started them, ballots end this soon, unless the ranks made different calls.
+ */
+#define LONGEST_BALLOT 5.0
 
-static bool counting;
-static ledger calls;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static FILE *json;
+static bool counting, timing, can_ballot;
+static void (*plain_poll)(void);
 
 bool accounts_open(refusal *why)
 {
-    const char *const name = job.settings.report_file;
-    MPI_Comm parent;
-    PMPI_Comm_get_parent(&parent);
+    can_ballot = watches_are_possible();
+    if (job.settings.check && !can_ballot)
+        return refuse(why, "--check needs an MPI with tags up to 65535");
     counting = job.settings.report;
-    /* Spawned ranks inherit the name, but the file is their parents'. */
-    if (job.rank > 0 || !*name || parent != MPI_COMM_NULL)
-        return true;
-    json = fopen(name, "ae"); /* an earlier report stays until there is a new one */
-    return json || refuse(why, "cannot write the report to %.300s: %s", name, strerror(errno));
+    return totals_open(why);
 }
 
-double accounts_now(void)
+static void farewell(watch *w, bool finalizing)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+    if (job.settings.check)
+        check_leaving(w, finalizing);
+    if (timing && !finalizing)
+        timeout_forget(w);
+    lateness_flush(w);
+}
+
+static bool keep_watch(pending *unused)
+{
+    (void)unused;
+    if (job.settings.check)
+        ballots_advance();
+    if (timing)
+        timeout_advance();
+    return false;
+}
+
+/* Without a progress hook, only Tutti's own waits keep watch. */
+static void poll_and_keep_watch(void)
+{
+    plain_poll();
+    progress_lock();
+    keep_watch(NULL);
+    progress_unlock();
+}
+
+static void keep_watch_in_waits(void)
+{
+    static pending for_ever = {.advance = keep_watch};
+    if (progress_is_hooked()) {
+        progress_lock();
+        progress_add(&for_ever);
+        progress_unlock();
+    } else {
+        plain_poll = job.node.poll;
+        job.node.poll = poll_and_keep_watch;
+    }
+}
+
+void accounts_start(void)
+{
+    if (!job.settings.watched)
+        return;
+    if (counting)
+        lateness_start();
+    if ((timing = job.settings.timeout > 0))
+        timeout_start();
+    watches_start(farewell);
+    context *const world = context_of(MPI_COMM_WORLD);
+    if (!world->declined) /* a rank that makes no call at all must still say that it ends */
+        watch_of(world);
+    if (job.settings.check || timing)
+        keep_watch_in_waits();
 }
 
 void accounts_begin(entry *e)
 {
-    e->started = counting ? accounts_now() : 0;
+    if (!job.settings.watched)
+        return;
+    e->started = counting ? monotonic_seconds() : 0;
+    e->watch = NULL;
+    e->ticket = timing && e->own_context ? timeout_enter_start(e->own_context, e->collective) : 0;
 }
 
-static void add(const ledger_row *row)
+static void find_watch(entry *e, context *x, int root)
 {
-    pthread_mutex_lock(&lock);
-    const bool added = ledger_add(&calls, row);
-    pthread_mutex_unlock(&lock);
-    if (!added)
-        abort_job("no memory for the report");
+    e->watch = watch_of(x);
+    e->is_root = collective_has_root(e->collective) &&
+                 root == (x->blank.remote_ranks ? MPI_ROOT : x->blank.rank);
+}
+
+void accounts_enter(entry *e, context *x, const arguments *a)
+{
+    find_watch(e, x, a->root);
+    if (!e->watch || !(timing || job.settings.check) || !check_is_valid(x, a))
+        return;
+    e->watch->calls++;
+    watch_rename(e->watch);
+    if (timing)
+        e->ticket = timeout_enter(e->watch, e->collective, e->form);
+    if (job.settings.check)
+        check_call(e->watch, a);
+}
+
+void accounts_begin_chosen(entry *e, context *x, collective which, int root, size_t block_bytes,
+                           const choice *made)
+{
+    const bool many = which == ALLGATHER || which == ALLTOALL || which == REDUCE_SCATTER_BLOCK ||
+                      ((which == GATHER || which == SCATTER) && root == x->blank.rank);
+    *e = (entry){.collective = which,
+                 .choice = *made,
+                 .bytes = block_bytes * (many ? (size_t)x->blank.ranks : 1)};
+    find_watch(e, x, root);
+    e->started = monotonic_seconds();
 }
 
 __attribute__((noinline)) static void count(const entry *e)
 {
-    const double seconds = accounts_now() - e->started;
+    const double now = monotonic_seconds();
     ledger_row row = ledger_row_for(e->collective, e->form, &e->choice);
     row.calls = 1;
     row.bytes = e->bytes;
-    row.seconds = seconds;
-    add(&row);
+    row.seconds = now - e->started;
+    totals_add(&row);
+    if (e->form == BLOCKING && e->watch && can_ballot)
+        lateness_note(e->watch, &(visit){e->collective, &e->choice, e->is_root, e->started, now});
+}
+
+void accounts_abandon(const entry *e)
+{
+    if (timing && e->ticket)
+        timeout_leave(e->ticket);
 }
 
 void accounts_end(const entry *e)
 {
+    accounts_abandon(e);
     if (counting)
         count(e);
 }
 
-static void add_ledger_of(int rank)
+void accounts_persist(entry *e, const context *own)
 {
-    MPI_Status arrived;
-    int bytes;
-    PMPI_Probe(rank, JOB_TAG, job.world, &arrived);
-    PMPI_Get_count(&arrived, MPI_BYTE, &bytes);
-    ledger_row *const rows = job_allocate((size_t)bytes, 1);
-    PMPI_Recv(rows, bytes, MPI_BYTE, rank, JOB_TAG, job.world, MPI_STATUS_IGNORE);
-    for (size_t i = 0; i < (size_t)bytes / sizeof *rows; i++)
-        add(&rows[i]);
-    free(rows);
+    accounts_abandon(e);
+    e->own_context = own;
+    if (timing)
+        timeout_prepare_starts(own);
 }
 
-/* Along a binomial tree, so that no rank holds more than one ledger of another. */
-static void sum_at_first_rank(void)
+static void advance_ballots(unsigned *turns)
 {
-    for (int bit = 1; bit < job.ranks; bit *= 2)
-        if (job.rank & bit) {
-            PMPI_Send(calls.rows, (int)(calls.count * sizeof *calls.rows), MPI_BYTE, job.rank - bit,
-                      JOB_TAG, job.world);
-            return;
-        } else if (job.rank + bit < job.ranks) {
-            add_ledger_of(job.rank + bit);
-        }
+    progress_lock();
+    ballots_advance();
+    progress_unlock();
+    node_idle(&job.node, turns);
 }
 
-static bool write_json(void)
+/* Until all ranks have come, this one still answers for its calls. */
+static void end_watches(void)
 {
-    /* A pipe or a terminal cannot be cut short, and need not be. */
-    const bool emptied = !ftruncate(fileno(json), 0) || errno == EINVAL;
-    const bool written = emptied && report_json(json, &calls, job.ranks);
-    return !fclose(json) && written;
+    MPI_Request everyone;
+    unsigned turns = 0;
+    watches_end();
+    host.MPI_Ibarrier(job.world, &everyone);
+    for (int arrived = 0; !arrived; PMPI_Test(&everyone, &arrived, MPI_STATUS_IGNORE))
+        advance_ballots(&turns);
+    const double deadline = monotonic_seconds() + LONGEST_BALLOT;
+    while (ballots_are_pending() && monotonic_seconds() < deadline)
+        advance_ballots(&turns);
 }
 
 void accounts_close(void)
 {
-    if (!counting)
+    if (!job.settings.watched)
         return;
-    counting = false;
-    sum_at_first_rank();
-    const bool written = json && write_json();
-    if (json && !written)
-        complain("cannot write the report to %s: %s", job.settings.report_file, strerror(errno));
-    if (job.rank == 0 && !written)
-        report_table(stderr, &calls, job.ranks);
-    ledger_free(&calls);
+    end_watches();
+    progress_lock();
+    const bool timed = timing, counted = counting;
+    timing = counting = job.settings.check = false;
+    progress_unlock();
+    if (timed)
+        timeout_stop();
+    if (counted)
+        totals_report(lateness_stop());
 }

@@ -1,21 +1,41 @@
-/* Counts this rank's calls for the report, and makes the report at the end. */
+/* Follows each call from its start to its end, for --report, --check and --timeout. */
 #pragma once
 
-#include "choose/choose.h"
+#include "host/arguments.h"
+#include "host/timeout.h"
 
-/* One call, from its start to its end. */
+/* One call. It may be copied. */
 typedef struct {
     collective collective;
     form form;
     choice choice;
     size_t bytes;
+    const context *own_context; /* of a persistent request, or NULL */
+
+    /* Set by the functions below, and only if job.settings.watched. */
     double started;
+    watch *watch; /* or NULL */
+    bool is_root;
+    ticket ticket;
 } entry;
 
-/* Refuses a report file that cannot be written, before the job has used its time. */
+/* Refuses what cannot work, before the job has used its time. */
 bool accounts_open(refusal *why);
-double accounts_now(void);
-void accounts_begin(entry *e);
-void accounts_end(const entry *e);
-/* Collective over the world. */
+/* Both are collective over the world, which must be set up. */
+void accounts_start(void);
 void accounts_close(void);
+
+/* For a call, and for each start of a persistent request. */
+void accounts_begin(entry *e);
+/* If job.settings.watched, once the call has a context. With --check it may wait, or end the job.
+ */
+void accounts_enter(entry *e, context *x, const arguments *a);
+/* Both in one, with the report on, for a blocking call that bypasses serve(). */
+void accounts_begin_chosen(entry *e, context *x, collective which, int root, size_t block_bytes,
+                           const choice *made);
+
+void accounts_end(const entry *e);
+/* Ends a call that has failed, and is not counted. */
+void accounts_abandon(const entry *e);
+/* Ends the call that made a persistent request. The entry then stands for its starts. */
+void accounts_persist(entry *e, const context *own);

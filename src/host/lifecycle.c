@@ -6,6 +6,8 @@
 #include "host/devices.h"
 #include "host/errors.h"
 #include "host/functions.h"
+#include "host/guidance.h"
+#include "host/hints.h"
 #include "host/job.h"
 #include "host/neighbours.h"
 #include "host/progress.h"
@@ -58,6 +60,8 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
     host.MPI_Barrier(job.world);
     progress_stop();
     communicators_stop();
+    hints_stop();
+    rulebook_free(&job.settings.book);
     devices_close();
     neighbours_part();
     datatypes_stop();
@@ -114,6 +118,8 @@ int lifecycle_start(int code)
     refusal why;
     stop_unless_all(settings_read(&job.settings, environ, &why) && accounts_open(&why), &why);
     stop_unless_all(settings_match_first_rank(&why), &why);
+    stop_unless_all(job.rank > 0 || guidance_read(&why), &why);
+    guidance_share();
     neighbours_meet();
     devices_open();
     progress_start();
@@ -122,6 +128,8 @@ int lifecycle_start(int code)
         abort_job("out of memory");
     PMPI_Comm_set_errhandler(job.world, MPI_ERRORS_RETURN);
     PMPI_Comm_set_errhandler(job.self, MPI_ERRORS_RETURN);
+    hints_start();
+    accounts_start();
     job.declined = NULL;
     return code;
 }

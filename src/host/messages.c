@@ -139,7 +139,5 @@ void messenger_free(messenger *m)
 {
     if (m->runner)
         runner_destroy(m->runner);
-    for (size_t i = 0; m->repeats && i < REPEATS; i++)
-        free(m->repeats[i].script);
-    free(m->repeats);
+    repeats_forget(m);
 }

@@ -7,6 +7,10 @@
 static bool may_be_repeated(const call *c, const choice *made)
 {
     const problem *const x = &c->problem;
+    /* A key does not tell integers from reals, and a script neither compares calls nor times them.
+     */
+    if ((job.settings.reproducible && c->reducer) || job.settings.check || job.settings.timeout > 0)
+        return false;
     return has_equal_blocks(x->collective) && !x->remote_ranks && x->commutes && !made->reason &&
            buffer_is_packed(&c->in) && buffer_is_packed(&c->out);
 }
@@ -28,6 +32,14 @@ static const script *script_for(messenger *m, const problem *x, const choice *ma
     return r->script;
 }
 
+void repeats_forget(messenger *m)
+{
+    for (size_t i = 0; m->repeats && i < REPEATS; i++)
+        free(m->repeats[i].script);
+    free(m->repeats);
+    m->repeats = NULL;
+}
+
 status run_messages(context *x, const call *c, const choice *made)
 {
     runner *const r = messenger_runner(&x->blocking);
@@ -41,8 +53,11 @@ status run_messages(context *x, const call *c, const choice *made)
     if (!stepwise)
         return STATUS_NO_MEMORY;
     status outcome = run_start(stepwise);
-    for (; outcome == STATUS_PENDING; outcome = run_advance(stepwise))
+    for (; outcome == STATUS_PENDING; outcome = run_advance(stepwise)) {
         messenger_idle(&x->blocking);
+        if (job.settings.timeout > 0)
+            job.node.poll();
+    }
     run_destroy(stepwise);
     return outcome;
 }

@@ -27,6 +27,9 @@ typedef struct repeat {
     choice choice;
 } repeat;
 
+/* For when the choices have changed, and at the end. */
+void repeats_forget(messenger *m);
+
 ALWAYS_INLINE repeat *repeat_slot(const messenger *m, repeat_key key)
 {
     const uint64_t mixed = (key.bytes * COLLECTIVES + key.collective) * 0x9E3779B97F4A7C15U;
@@ -73,7 +76,7 @@ ALWAYS_INLINE bool repeat_call(const arguments *a, int *code)
 {
     if (a->form != BLOCKING || !has_equal_blocks(a->collective) || job.declined)
         return false;
-    const context *const x = context_of(a->comm);
+    context *const x = context_of(a->comm);
     repeat_key key = {.unit = 1, .collective = a->collective, .root = a->root};
     reducer how = {0};
     if (!x || !x->blocking.repeats ||
@@ -82,17 +85,13 @@ ALWAYS_INLINE bool repeat_call(const arguments *a, int *code)
     const repeat *const r = repeat_slot(&x->blocking, key);
     if (!r->script || !repeat_keys_equal(r->key, key))
         return false;
-    const double started = job.settings.report ? accounts_now() : 0;
+    entry e;
+    if (job.settings.report)
+        accounts_begin_chosen(&e, x, a->collective, a->root, key.bytes, &r->choice);
     const status outcome = runner_play(x->blocking.runner, r->script, a->send.address,
                                        (char *)a->receive.address, &how);
-    if (job.settings.report) {
-        const bool many =
-            a->collective == ALLGATHER || a->collective == ALLTOALL ||
-            a->collective == REDUCE_SCATTER_BLOCK ||
-            ((a->collective == GATHER || a->collective == SCATTER) && a->root == x->blank.rank);
-        accounts_end(&(entry){a->collective, BLOCKING, r->choice,
-                              key.bytes * (many ? (size_t)x->blank.ranks : 1), started});
-    }
+    if (job.settings.report)
+        accounts_end(&e);
     *code = outcome == STATUS_DONE ? MPI_SUCCESS
                                    : raise_error(a->comm, a->collective, error_class_of(outcome));
     return true;

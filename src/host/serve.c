@@ -5,11 +5,23 @@
 #include "host/job.h"
 #include "host/request.h"
 #include "node/collectives.h"
+#include "report/names.h"
+
+/* Running such a call at once instead could block, which MPI forbids. */
+static void warn_of_host_order(const entry *e, const char *reason)
+{
+    static atomic_bool warned;
+    if (!atomic_exchange(&warned, true))
+        complain("--reproducible does not hold for %s, which rank %d hands to the host: %s",
+                 function_name(e->collective, e->form).text, job.rank, reason);
+}
 
 static int hand_on(entry *e, const char *reason)
 {
     e->choice.path = PATH_HOST;
     e->choice.reason = reason;
+    if (job.settings.reproducible && collective_reduces(e->collective))
+        warn_of_host_order(e, reason);
     return HANDED_ON;
 }
 
@@ -69,7 +81,10 @@ static int give_own_context(request *r, const arguments *a, entry *e)
     r->own_context = context_open(a->comm);
     if (r->own_context->declined)
         return hand_on(e, r->own_context->declined);
+    r->own_context->can.hints = r->context->can.hints;
+    accounts_persist(e, r->own_context);
     choose(&e->choice, &job.settings, &r->own_context->can, &r->invocation.call, a->form);
+    r->own_context->can.hints = NULL; /* they end with the communicator */
     return e->choice.path == PATH_HOST ? HANDED_ON : MPI_SUCCESS;
 }
 
@@ -96,6 +111,7 @@ int serve(const arguments *a, entry *e)
     e->collective = a->collective;
     e->form = a->form;
     e->bytes = 0;
+    e->own_context = NULL;
     accounts_begin(e);
     if (job.declined)
         return hand_on(e, job.declined);
@@ -108,6 +124,11 @@ int serve(const arguments *a, entry *e)
         x = context_attach(a->comm);
     if (x->declined)
         return hand_on(e, x->declined);
+    if (job.settings.watched)
+        accounts_enter(e, x, a);
     const int error = a->form == BLOCKING ? serve_blocking(x, a, e) : serve_request(x, a, e);
-    return error > 0 ? raise_error(a->comm, a->collective, error) : error;
+    if (error <= 0)
+        return error;
+    accounts_abandon(e);
+    return raise_error(a->comm, a->collective, error);
 }

@@ -49,7 +49,7 @@ ALWAYS_INLINE bool take_shortcut(const arguments *a)
 {
     if (a->form != BLOCKING || !has_brief_form(a->collective) || job.declined)
         return false;
-    const context *const x = context_of(a->comm);
+    context *const x = context_of(a->comm);
     if (x && is_lone_bcast(a, x))
         return true;
     brief b = {.collective = a->collective, .root = a->root};
@@ -57,17 +57,11 @@ ALWAYS_INLINE bool take_shortcut(const arguments *a)
         (a->collective != BARRIER && !describe_briefly(&b, a, x->team)) ||
         b.bytes >= x->brief_below[a->collective])
         return false;
-    const double started = job.settings.report ? accounts_now() : 0;
+    entry e;
+    if (job.settings.report)
+        accounts_begin_chosen(&e, x, b.collective, b.root, b.bytes, &(choice){.path = PATH_NODE});
     brief_run(x->team, &b);
-    if (job.settings.report) {
-        const bool many =
-            a->collective == ALLGATHER || a->collective == ALLTOALL ||
-            ((a->collective == GATHER || a->collective == SCATTER) && a->root == x->team->rank);
-        accounts_end(&(entry){a->collective,
-                              BLOCKING,
-                              {.path = PATH_NODE},
-                              b.bytes * (many ? (size_t)x->team->ranks : 1),
-                              started});
-    }
+    if (job.settings.report)
+        accounts_end(&e);
     return true;
 }

@@ -115,7 +115,6 @@
 /* The blocking calls that make a communicator, in `made`. */
 #define FOR_CONSTRUCTORS(X) \
     X(MPI_Comm_dup, (MPI_Comm comm, MPI_Comm *made), (comm, made)) \
-    X(MPI_Comm_dup_with_info, (MPI_Comm comm, MPI_Info info, MPI_Comm *made), (comm, info, made)) \
     X(MPI_Comm_create, (MPI_Comm comm, MPI_Group group, MPI_Comm *made), (comm, group, made)) \
     X(MPI_Comm_create_group, (MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *made), \
       (comm, group, tag, made)) \
@@ -135,6 +134,8 @@
     X(MPI_Init_thread, (int *argc, char ***argv, int wanted, int *given), \
       (argc, argv, wanted, given)) \
     X(MPI_Finalize, (void), ()) \
+    X(MPI_Comm_dup_with_info, (MPI_Comm comm, MPI_Info info, MPI_Comm *made), (comm, info, made)) \
+    X(MPI_Comm_set_info, (MPI_Comm comm, MPI_Info info), (comm, info)) \
     X(MPI_Start, (MPI_Request *request), (request)) \
     X(MPI_Startall, (int count, MPI_Request requests[]), (count, requests)) \
     X(MPI_Request_free, (MPI_Request *request), (request)) \

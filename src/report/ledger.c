@@ -50,6 +50,7 @@ bool ledger_add(ledger *l, const ledger_row *row)
     l->rows[at].calls += row->calls;
     l->rows[at].bytes += row->bytes;
     l->rows[at].seconds += row->seconds;
+    l->rows[at].waiting += row->waiting;
     return true;
 }
 

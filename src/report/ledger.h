@@ -15,6 +15,7 @@ typedef struct {
     ledger_key key;
     uint64_t calls, bytes;
     double seconds;
+    double waiting; /* those of the seconds in which some rank had not arrived */
 } ledger_row;
 
 /* All zeros is an empty ledger. Its rows are kept in order. */

@@ -1,13 +1,37 @@
 #include "report/report.h"
 
+#include "choose/rules_file.h"
+
 #include <inttypes.h>
 #include <jansson.h>
 
 enum { REPORT_FORMAT = 1 };
 
-static const char *const form_names[FORMS] = {"blocking", "nonblocking", "persistent"};
+static double moving(const ledger_row *row)
+{
+    return row->seconds > row->waiting ? row->seconds - row->waiting : 0;
+}
 
-void report_table(FILE *to, const ledger *l, int ranks)
+static void print_waits(FILE *to, const ledger *l, latecomer late)
+{
+    ledger_row blocking = {0};
+    for (size_t i = 0; i < l->count; i++)
+        if (l->rows[i].key.form == BLOCKING) {
+            blocking.seconds += l->rows[i].seconds;
+            blocking.waiting += l->rows[i].waiting;
+        }
+    if (blocking.seconds > 0)
+        fprintf(to,
+                "tutti: blocking calls spent %.6f s waiting for late ranks, %.6f s moving data\n",
+                blocking.waiting, moving(&blocking));
+    if (late.rank != NOBODY)
+        fprintf(to,
+                "tutti: rank %d is late most often: others waited for it %" PRIu64
+                " time%s, %.6f s in all\n",
+                late.rank, late.waits, late.waits == 1 ? "" : "s", late.seconds);
+}
+
+void report_table(FILE *to, const ledger *l, int ranks, latecomer late)
 {
     uint64_t all = 0, taken = 0;
     for (size_t i = 0; i < l->count; i++) {
@@ -17,36 +41,47 @@ void report_table(FILE *to, const ledger *l, int ranks)
     fprintf(to, "tutti: took %" PRIu64 " of %" PRIu64 " collective calls, summed over %d rank%s\n",
             taken, all, ranks, ranks == 1 ? "" : "s");
     if (all)
-        fprintf(to, "%-21s %-11s %10s %14s %10s  %s\n", "collective", "form", "calls", "bytes",
-                "seconds", "path");
+        fprintf(to, "%-21s %-11s %10s %14s %10s %10s  %s\n", "collective", "form", "calls", "bytes",
+                "seconds", "waiting", "path");
     for (size_t i = 0; i < l->count; i++) {
         const ledger_row *const row = &l->rows[i];
         const ledger_key *const key = &row->key;
-        fprintf(to, "%-21s %-11s %10" PRIu64 " %14" PRIu64 " %10.6f  %s%s%s%s%s\n",
-                collective_name(key->collective), form_names[key->form], row->calls, row->bytes,
-                row->seconds, path_name(key->path), *key->algorithm ? " " : "", key->algorithm,
-                *key->reason ? ": " : "", key->reason);
+        char waiting[32] = "-";
+        if (key->form == BLOCKING)
+            snprintf(waiting, sizeof waiting, "%.6f", row->waiting);
+        fprintf(to, "%-21s %-11s %10" PRIu64 " %14" PRIu64 " %10.6f %10s  %s%s%s%s%s\n",
+                collective_name(key->collective), form_words[key->form], row->calls, row->bytes,
+                row->seconds, waiting, path_name(key->path), *key->algorithm ? " " : "",
+                key->algorithm, *key->reason ? ": " : "", key->reason);
     }
+    print_waits(to, l, late);
 }
 
 static json_t *row_as_json(const ledger_row *row)
 {
     const ledger_key *const key = &row->key;
-    return json_pack("{ss ss ss ss* ss* sI sI sf}", "collective", collective_name(key->collective),
-                     "form", form_names[key->form], "path", path_name(key->path), "algorithm",
-                     *key->algorithm ? key->algorithm : NULL, "reason",
-                     *key->reason ? key->reason : NULL, "calls", (json_int_t)row->calls, "bytes",
-                     (json_int_t)row->bytes, "seconds", row->seconds);
+    const bool blocks = key->form == BLOCKING;
+    return json_pack("{ss ss ss ss* ss* sI sI sf so* so*}", "collective",
+                     collective_name(key->collective), "form", form_words[key->form], "path",
+                     path_name(key->path), "algorithm", *key->algorithm ? key->algorithm : NULL,
+                     "reason", *key->reason ? key->reason : NULL, "calls", (json_int_t)row->calls,
+                     "bytes", (json_int_t)row->bytes, "seconds", row->seconds, "waiting_seconds",
+                     blocks ? json_real(row->waiting) : NULL, "moving_seconds",
+                     blocks ? json_real(moving(row)) : NULL);
 }
 
-bool report_json(FILE *to, const ledger *l, int ranks)
+bool report_json(FILE *to, const ledger *l, int ranks, latecomer late)
 {
     json_t *const rows = json_array();
     bool whole = true;
     for (size_t i = 0; i < l->count; i++)
         whole &= json_array_append_new(rows, row_as_json(&l->rows[i])) == 0;
-    json_t *const report =
-        json_pack("{si si so}", "format", REPORT_FORMAT, "ranks", ranks, "collectives", rows);
+    json_t *const latest = late.rank == NOBODY
+                               ? NULL
+                               : json_pack("{si sI sf}", "rank", late.rank, "waits",
+                                           (json_int_t)late.waits, "seconds", late.seconds);
+    json_t *const report = json_pack("{si si so so*}", "format", REPORT_FORMAT, "ranks", ranks,
+                                     "collectives", rows, "most_often_late", latest);
     whole = whole && json_dumpf(report, to, JSON_INDENT(2) | JSON_REAL_PRECISION(9)) == 0 &&
             fputc('\n', to) != EOF;
     json_decref(report);

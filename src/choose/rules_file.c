@@ -1,0 +1,185 @@
+#include "choose/rules_file.h"
+
+#include "choose/text_file.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char blanks[] = " \t\f\v";
+static const char *const quantity_words[QUANTITIES] = {"ranks", "nodes", "bytes"};
+const char *const form_words[FORMS] = {"blocking", "nonblocking", "persistent"};
+
+static char *skip_blanks(char *text)
+{
+    return text + strspn(text, blanks);
+}
+
+/* Cuts the first word off a text that begins with no blank. */
+static char *take_word(char **rest)
+{
+    char *const word = *rest, *const end = word + strcspn(word, blanks);
+    *rest = skip_blanks(end);
+    *end = '\0';
+    return word;
+}
+
+static char *without_comment(char *line)
+{
+    size_t length = strcspn(line, "#");
+    while (length && strchr(blanks, line[length - 1]))
+        length--;
+    line[length] = '\0';
+    return skip_blanks(line);
+}
+
+typedef struct {
+    char key[32], sign[4];
+    const char *value;
+} comparison;
+
+/* No choice has a sign directly after its first word. */
+static bool take_comparison(char **rest, comparison *c)
+{
+    const size_t key_length = strspn(*rest, "abcdefghijklmnopqrstuvwxyz_");
+    char *const sign = skip_blanks(*rest + key_length);
+    const size_t sign_length = strspn(sign, "<=>!");
+    if (!sign_length)
+        return false;
+    snprintf(c->key, sizeof c->key, "%.*s", (int)key_length, *rest);
+    snprintf(c->sign, sizeof c->sign, "%.*s", (int)sign_length, sign);
+    *rest = skip_blanks(sign + sign_length);
+    c->value = take_word(rest);
+    return true;
+}
+
+static bool restrict_form(rule *r, const comparison *c, refusal *why)
+{
+    if (r->form != FORMS)
+        return refuse(why, "a rule can name only one form");
+    for (r->form = 0; r->form < FORMS && strcmp(c->value, form_words[r->form]) != 0;)
+        r->form++;
+    return (r->form < FORMS && !strcmp(c->sign, "=")) ||
+           refuse(why, "expected form=blocking, nonblocking or persistent, not 'form%s%.40s'",
+                  c->sign, c->value);
+}
+
+static bool restrict_bounds(bounds *b, const comparison *c, size_t value, refusal *why)
+{
+    if (!strcmp(c->sign, "="))
+        *b = (bounds){larger(b->from, value), smaller(b->below, value + 1)};
+    else if (!strcmp(c->sign, "<") || !strcmp(c->sign, "<="))
+        b->below = smaller(b->below, value + (c->sign[1] == '='));
+    else if (!strcmp(c->sign, ">") || !strcmp(c->sign, ">="))
+        b->from = larger(b->from, value + (c->sign[1] != '='));
+    else
+        return refuse(why, "'%s' is not one of =, <, <=, > and >=", c->sign);
+    return b->from < b->below || refuse(why, "no call can meet the conditions on %s", c->key);
+}
+
+static bool restrict_rule(rule *r, collective which, const comparison *c, refusal *why)
+{
+    if (!strcmp(c->key, "form"))
+        return restrict_form(r, c, why);
+    quantity q = 0;
+    while (q < QUANTITIES && strcmp(c->key, quantity_words[q]) != 0)
+        q++;
+    if (q == QUANTITIES)
+        return refuse(why, "a condition is on ranks, nodes, bytes or form, not on '%s'", c->key);
+    if (q == BY_BYTES && !has_agreed_size(which))
+        return refuse(why, "%s has no size that all ranks know, so its rules cannot name bytes",
+                      collective_name(which));
+    size_t value;
+    if (!parse_bytes(c->value, &value) || value >= SIZE_MAX - 1 ||
+        (q != BY_BYTES && c->value[strspn(c->value, "0123456789")]))
+        return refuse(why, "%s must be %s, not '%.40s'", c->key,
+                      q == BY_BYTES ? "a size such as 64k" : "a number", c->value);
+    return restrict_bounds(&r->bounds[q], c, value, why);
+}
+
+static bool read_rule(collective which, char *rest, unsigned line, rulebook *book, refusal *why)
+{
+    rule r = unconditional_rule(SOURCE_RULES, line);
+    for (comparison c; take_comparison(&rest, &c);)
+        if (!restrict_rule(&r, which, &c, why))
+            return false;
+    if (!*rest)
+        return refuse(why, "the rule must end with its choice: an algorithm, auto, node or host");
+    if (!wish_parse(which, rest, &r.wish, why))
+        return false;
+    if (r.wish.kind == WISH_METHOD && r.wish.method.algorithm->between_groups)
+        return refuse(why, "rules are not used between groups, so they cannot name inter");
+    return rulebook_add(book, which, &r, why);
+}
+
+static bool read_line(char *rest, unsigned line, rulebook *book, link_model *link, refusal *why)
+{
+    const char *const subject = take_word(&rest);
+    collective which;
+    if (!strcmp(subject, "link"))
+        return link_parse(rest, link, why);
+    return parse_collective(subject, &which, why) && read_rule(which, rest, line, book, why);
+}
+
+static bool refuse_heading(refusal *why)
+{
+    return refuse(why, "a rules file begins with '%s %d'", RULES_HEADING, RULES_FORMAT);
+}
+
+static bool read_heading(char *rest, refusal *why)
+{
+    char *end;
+    if (strcmp(take_word(&rest), RULES_HEADING) != 0 || !*rest)
+        return refuse_heading(why);
+    return (strtol(rest, &end, 10) == RULES_FORMAT && !*end) ||
+           refuse(why, "this Tutti reads format %d, not '%.40s'", RULES_FORMAT, rest);
+}
+
+bool rules_file_read(const char *name, rulebook *book, link_model *link, refusal *why)
+{
+    char *const text = read_text_file(name, why);
+    if (!text)
+        return false;
+    bool read = true, begun = false;
+    unsigned line = 0;
+    for (char *rest = text; read && rest;) {
+        char *const words = without_comment(strsep(&rest, "\n"));
+        line++;
+        if (*words)
+            read = begun ? read_line(words, line, book, link, why) : read_heading(words, why);
+        begun |= *words != '\0';
+    }
+    free(text);
+    return (read && (begun || refuse_heading(why))) || refuse_at(why, name, begun ? line : 1);
+}
+
+static void append(conditions_text *to, const char *key, const char *sign, const char *value)
+{
+    const size_t used = strlen(to->text);
+    snprintf(to->text + used, sizeof to->text - used, "%s%s%s%s", used ? " " : "", key, sign,
+             value);
+}
+
+static void append_bound(conditions_text *to, quantity q, const char *sign, size_t value)
+{
+    bytes_text number = format_bytes(value);
+    if (q != BY_BYTES)
+        snprintf(number.text, sizeof number.text, "%zu", value);
+    append(to, quantity_words[q], sign, number.text);
+}
+
+conditions_text conditions_format(const rule *r)
+{
+    conditions_text result = {""};
+    if (r->form != FORMS)
+        append(&result, "form", "=", form_words[r->form]);
+    for (quantity q = 0; q < QUANTITIES; q++) {
+        const bounds b = r->bounds[q];
+        const bool exact = b.from + 1 == b.below;
+        if (exact || b.from)
+            append_bound(&result, q, exact ? "=" : ">=", b.from);
+        if (!exact && b.below != SIZE_MAX)
+            append_bound(&result, q, "<", b.below);
+    }
+    return result;
+}

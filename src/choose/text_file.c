@@ -1,0 +1,88 @@
+#include "choose/text_file.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool refuse_at(refusal *why, const char *name, unsigned line)
+{
+    const refusal cause = *why;
+    const char *const end = name + strlen(name) - smaller(strlen(name), 200);
+    refuse(why, "%s%s", end > name ? "..." : "", end);
+    if (line)
+        refuse_more(why, ":%u", line);
+    refuse_more(why, ": %s", cause.text);
+    for (char *c = why->text; *c; c++) /* a file's bytes must not drive the terminal */
+        if ((unsigned char)*c < ' ')
+            *c = *c == '\t' ? ' ' : '?';
+    return false;
+}
+
+static bool load(const char *name, char *text, size_t *length, refusal *why)
+{
+    FILE *const file = fopen(name, "re");
+    if (!file)
+        return refuse(why, "%s", strerror(errno));
+    *length = fread(text, 1, LARGEST_TEXT_FILE + 1, file);
+    const bool read = !ferror(file) || refuse(why, "%s", strerror(errno));
+    fclose(file);
+    return read && (*length <= LARGEST_TEXT_FILE || refuse(why, "the file is larger than %s",
+                                                           format_bytes(LARGEST_TEXT_FILE).text));
+}
+
+static bool convert_utf16(char **text, size_t *length, refusal *why)
+{
+    size_t room = 2 * *length;
+    char *const converted = malloc(room + 1), *from = *text, *to = converted;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    const bool opened = (intptr_t)converter != -1;
+    const bool done = converted && opened && iconv(converter, &from, length, &to, &room) == 0;
+    if (!done)
+        refuse(why, "cannot read it as UTF-16: %s", strerror(errno));
+    if (opened)
+        iconv_close(converter);
+    free(*text);
+    *text = converted;
+    *length = done ? (size_t)(to - converted) : 0;
+    return done;
+}
+
+/* Returns the line of the first zero byte, or 0. */
+static unsigned tidy(char *text, size_t length)
+{
+    unsigned line = 1;
+    char *to = text;
+    text[length] = '\0';
+    for (const char *c = text + (strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3); c < text + length;
+         c++) {
+        if (!*c)
+            return line;
+        if (c[0] == '\r' && c[1] == '\n')
+            continue;
+        *to = (char)(*c == '\r' ? '\n' : *c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c);
+        line += *to++ == '\n';
+    }
+    *to = '\0';
+    return 0;
+}
+
+char *read_text_file(const char *name, refusal *why)
+{
+    size_t length = 0;
+    unsigned line = 0;
+    char *text = malloc(LARGEST_TEXT_FILE + 1);
+    bool read = text && load(name, text, &length, why);
+    if (!text)
+        refuse(why, "out of memory");
+    if (read && length >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2)))
+        read = convert_utf16(&text, &length, why);
+    if (read && !(line = tidy(text, length)))
+        return text;
+    if (line)
+        refuse(why, "this is not text: it has a zero byte");
+    refuse_at(why, name, line);
+    free(text);
+    return NULL;
+}

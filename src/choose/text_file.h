@@ -1,0 +1,13 @@
+/* Reads a small text file, however an editor has saved it. */
+#pragma once
+
+#include "base/text.h"
+
+#define LARGEST_TEXT_FILE MiB
+
+/* The text, in lower case, with '\n' between lines and no byte-order mark. The caller frees it.
+ * NULL if it is refused; the refusal names the file. */
+char *read_text_file(const char *name, refusal *why);
+
+/* Puts "NAME:LINE: " before a refusal's text; line 0 is left out. Returns false. */
+bool refuse_at(refusal *why, const char *name, unsigned line);

@@ -1,0 +1,17 @@
+/* The calls that give a communicator info keys. Hosts drop the keys that they do not know. */
+#include "entry/export.h"
+#include "host/hints.h"
+#include "host/job.h"
+
+MPI_FUNCTION(MPI_Comm_dup_with_info, (MPI_Comm comm, MPI_Info info, MPI_Comm *made),
+             (comm, info, made))
+{
+    const int code = host.MPI_Comm_dup_with_info(comm, info, made);
+    return code || job.declined ? code : hints_apply(*made, info);
+}
+
+MPI_FUNCTION(MPI_Comm_set_info, (MPI_Comm comm, MPI_Info info), (comm, info))
+{
+    const int code = host.MPI_Comm_set_info(comm, info);
+    return code || job.declined ? code : hints_apply(comm, info);
+}

@@ -1,0 +1,9 @@
+/* The job's rules: the first rank reads Tutti's file and Open MPI's settings for all. */
+#pragma once
+
+#include "base/text.h"
+
+/* At the first rank. A fault in Open MPI's file is only told, since Open MPI too goes on. */
+bool guidance_read(refusal *why);
+/* Collective over the world. */
+void guidance_share(void);

@@ -1,0 +1,110 @@
+#include "host/hints.h"
+
+#include "host/communicators.h"
+#include "host/errors.h"
+#include "host/functions.h"
+#include "host/job.h"
+#include "host/repeat.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const char prefix[] = "tutti_";
+/* The attribute owns the communicator's wishes. Copies of the communicator do not inherit them. */
+static int keyval = MPI_KEYVAL_INVALID;
+
+static int forget(MPI_Comm comm, int key, void *wishes, void *extra)
+{
+    (void)comm, (void)key, (void)extra;
+    free(wishes);
+    return MPI_SUCCESS;
+}
+
+void hints_start(void)
+{
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &keyval, NULL);
+}
+
+void hints_stop(void)
+{
+    PMPI_Comm_free_keyval(&keyval);
+}
+
+static bool read_keys(MPI_Info info, wish *wishes, refusal *why)
+{
+    int count = 0, found;
+    if (info != MPI_INFO_NULL)
+        PMPI_Info_get_nkeys(info, &count);
+    for (int i = 0; i < count; i++) {
+        char key[MPI_MAX_INFO_KEY + 1], value[MPI_MAX_INFO_VAL + 1];
+        collective which;
+        refusal cause;
+        PMPI_Info_get_nthkey(info, i, key);
+        if (strncasecmp(key, prefix, strlen(prefix)) != 0)
+            continue;
+#if MPI_VERSION >= 4
+        PMPI_Info_get_string(info, key, &(int){sizeof value}, value, &found);
+#else
+        PMPI_Info_get(info, key, MPI_MAX_INFO_VAL, value, &found);
+#endif
+        if (!parse_collective(key + strlen(prefix), &which, &cause) ||
+            !wish_parse(which, value, &wishes[which], &cause))
+            return refuse(why, "info key %.40s=%.80s: %s", key, value, cause.text);
+    }
+    return true;
+}
+
+/* 0 for no wishes at all. */
+static int64_t digest(const wish *wishes)
+{
+    uint64_t hash = 0;
+    for (collective which = 0; which < COLLECTIVES; which++) {
+        const method_text spelled = wish_format(&wishes[which]);
+        for (const char *c = spelled.text; *c; c++)
+            hash = (hash ^ (uint64_t)(*c + 256 * (int)which)) * 0x100000001b3u;
+    }
+    return (int64_t)(hash >> 1);
+}
+
+static bool all_agree(const context *x, const wish *wishes, bool read, refusal *why)
+{
+    const int64_t hash = digest(wishes);
+    int64_t most[] = {hash, -hash, read ? -x->blank.ranks : -x->blank.rank};
+    host.MPI_Allreduce(MPI_IN_PLACE, most, LENGTH(most), MPI_INT64_T, MPI_MAX, x->comm);
+    const bool all_read = -most[2] == x->blank.ranks, same = most[0] == -most[1];
+    if (-most[2] == x->blank.rank)
+        complain("%s", why->text);
+    else if (all_read && !same && x->blank.rank == 0)
+        complain("the %s info keys must be the same on all ranks of a communicator", prefix);
+    return all_read && same;
+}
+
+int hints_apply(MPI_Comm comm, MPI_Info info)
+{
+    context *x = context_of(comm);
+    if (!x)
+        x = context_attach(comm);
+    if (x->declined || x->blank.remote_ranks)
+        return MPI_SUCCESS;
+    wish wishes[COLLECTIVES] = {0};
+    refusal why;
+    if (x->can.hints)
+        memcpy(wishes, x->can.hints, sizeof wishes);
+    if (!all_agree(x, wishes, read_keys(info, wishes, &why), &why)) {
+        PMPI_Comm_call_errhandler(comm, MPI_ERR_INFO_VALUE);
+        return MPI_ERR_INFO_VALUE;
+    }
+    if (!digest(wishes))
+        return MPI_SUCCESS;
+    wish *const kept = memcpy(job_allocate(1, sizeof wishes), wishes, sizeof wishes);
+    if (PMPI_Comm_set_attr(comm, keyval, kept) != MPI_SUCCESS)
+        abort_job("the host MPI could not set an attribute");
+    x->can.hints = kept;
+    repeats_forget(&x->blocking);
+    for (collective which = 0; which < COLLECTIVES; which++)
+        x->brief_below[which] =
+            (uint16_t)brief_limit(&job.settings, &x->can, which, x->blank.ranks);
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,9 @@
+/* Info keys such as tutti_bcast, which steer the collectives of one communicator. */
+#pragma once
+
+#include <mpi.h>
+
+void hints_start(void);
+void hints_stop(void);
+/* Collective over the communicator. Returns an MPI error code; after one, nothing has changed. */
+int hints_apply(MPI_Comm comm, MPI_Info info);

@@ -1,0 +1,79 @@
+#include "host/totals.h"
+
+#include "host/errors.h"
+#include "host/job.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static ledger calls;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static FILE *json;
+
+bool totals_open(refusal *why)
+{
+    const char *const name = job.settings.report_file;
+    MPI_Comm parent;
+    PMPI_Comm_get_parent(&parent);
+    /* Spawned ranks inherit the name, but the file is their parents'. */
+    if (job.rank > 0 || !*name || parent != MPI_COMM_NULL)
+        return true;
+    json = fopen(name, "ae"); /* an earlier report stays until there is a new one */
+    return json || refuse(why, "cannot write the report to %.300s: %s", name, strerror(errno));
+}
+
+void totals_add(const ledger_row *row)
+{
+    pthread_mutex_lock(&lock);
+    const bool added = ledger_add(&calls, row);
+    pthread_mutex_unlock(&lock);
+    if (!added)
+        abort_job("no memory for the report");
+}
+
+static void add_ledger_of(int rank)
+{
+    MPI_Status arrived;
+    int bytes;
+    PMPI_Probe(rank, JOB_TAG, job.world, &arrived);
+    PMPI_Get_count(&arrived, MPI_BYTE, &bytes);
+    ledger_row *const rows = job_allocate((size_t)bytes, 1);
+    PMPI_Recv(rows, bytes, MPI_BYTE, rank, JOB_TAG, job.world, MPI_STATUS_IGNORE);
+    for (size_t i = 0; i < (size_t)bytes / sizeof *rows; i++)
+        totals_add(&rows[i]);
+    free(rows);
+}
+
+/* Along a binomial tree, so that no rank holds more than one ledger of another. */
+static void sum_at_first_rank(void)
+{
+    for (int bit = 1; bit < job.ranks; bit *= 2)
+        if (job.rank & bit) {
+            PMPI_Send(calls.rows, (int)(calls.count * sizeof *calls.rows), MPI_BYTE, job.rank - bit,
+                      JOB_TAG, job.world);
+            return;
+        } else if (job.rank + bit < job.ranks) {
+            add_ledger_of(job.rank + bit);
+        }
+}
+
+static bool write_json(latecomer late)
+{
+    /* A pipe or a terminal cannot be cut short, and need not be. */
+    const bool emptied = !ftruncate(fileno(json), 0) || errno == EINVAL;
+    const bool written = emptied && report_json(json, &calls, job.ranks, late);
+    return !fclose(json) && written;
+}
+
+void totals_report(latecomer late)
+{
+    sum_at_first_rank();
+    const bool written = json && write_json(late);
+    if (json && !written)
+        complain("cannot write the report to %s: %s", job.settings.report_file, strerror(errno));
+    if (job.rank == 0 && !written)
+        report_table(stderr, &calls, job.ranks, late);
+    ledger_free(&calls);
+}

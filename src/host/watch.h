@@ -1,0 +1,44 @@
+/* What --check, --timeout and --report keep for a communicator, and their way of comparing notes:
+ * ballots, which are allreduces that nobody need wait for, on tags of their own. */
+#pragma once
+
+#include "host/context.h"
+
+typedef enum { LINE_CHECKS, LINE_ARRIVALS, LINES } watch_line;
+
+typedef struct watch {
+    context *context;
+    int rank, ranks; /* through both groups of an intercommunicator */
+    address *members;
+    messenger lines[LINES];
+    char name[MPI_MAX_OBJECT_NAME + 32];
+    uint64_t calls;
+    struct arrivals *arrivals; /* not yet compared, or NULL */
+    size_t users;              /* the communicator, and each ballot */
+} watch;
+
+/* Whether the host has the tags for ballots, which lie above those that MPI promises. */
+bool watches_are_possible(void);
+/* `farewell` is called when a watched communicator is freed, or else by watches_end. */
+void watches_start(void (*farewell)(watch *, bool finalizing));
+/* Made on first use, without communication. NULL for a rank that is alone. */
+watch *watch_of(context *x);
+/* Reads the communicator's name again. */
+void watch_rename(watch *w);
+void watches_end(void);
+
+typedef struct ballot {
+    watch *watch;
+    call call;
+    run *run;
+    /* Called with the progress lock, and may free the ballot. The data is valid if `well`. */
+    void (*ended)(struct ballot *, bool well);
+    struct ballot *next;
+} ballot;
+
+/* Combines the data in place. All ranks start the same ballots on a line in the same order. Both
+ * need the progress lock. */
+void ballot_start(ballot *t, watch *w, watch_line line, void *data, size_t bytes,
+                  const reducer *merge);
+void ballots_advance(void);
+bool ballots_are_pending(void);
