@@ -12,7 +12,7 @@
  */
 #define LONGEST_BALLOT 5.0
 
-static bool counting, timing, can_ballot;
+static bool watching, counting, timing, can_ballot;
 static void (*plain_poll)(void);
 
 bool accounts_open(refusal *why)
@@ -67,7 +67,7 @@ static void keep_watch_in_waits(void)
 
 void accounts_start(void)
 {
-    if (!job.settings.watched)
+    if (!(watching = job.settings.watched))
         return;
     if (counting)
         lateness_start();
@@ -179,8 +179,12 @@ static void end_watches(void)
 
 void accounts_close(void)
 {
-    if (!job.settings.watched)
+    if (!watching) {
+        if (counting)
+            totals_report((latecomer){.rank = NOBODY});
+        counting = false;
         return;
+    }
     end_watches();
     progress_lock();
     const bool timed = timing, counted = counting;

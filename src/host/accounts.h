@@ -21,7 +21,8 @@ typedef struct {
 
 /* Refuses what cannot work, before the job has used its time. */
 bool accounts_open(refusal *why);
-/* Both are collective over the world, which must be set up. */
+/* Both are collective over the world, which must be set up. A job with no world is not
+ * started, and gets only a report. */
 void accounts_start(void);
 void accounts_close(void);
 
