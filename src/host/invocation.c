@@ -1,131 +1,8 @@
-#include "host/invocation.h"
-
-#include "host/pack.h"
-
-#include <stdlib.h>
-
-typedef enum { INPUT, OUTPUT } role;
-
-static buffer *buffer_for(invocation *v, role which)
-{
-    return which == INPUT ? &v->call.in : &v->call.out;
-}
-
-static int stage(invocation *v, role which, const datatype *type, size_t count, buffer *b)
-{
-    staged *const s = malloc(sizeof *s + count * type->size);
-    if (!s)
-        return MPI_ERR_NO_MEM;
-    *s = (staged){type, b->base, count, which == OUTPUT, v->staged};
-    v->staged = s;
-    *b = packed_buffer(s->packed);
-    return MPI_SUCCESS;
-}
-
-static inline int view(invocation *v, role which, const datatype *type, intptr_t address,
-                       size_t count, buffer *b)
-{
-    *b = datatype_buffer(type, address);
-    return datatype_can_be_cut(type) || !count ? MPI_SUCCESS : stage(v, which, type, count, b);
-}
-
-static inline int find_type(invocation *v, MPI_Datatype handle, const datatype **type)
-{
-    const bool has_room = v->own_type.handle == MPI_DATATYPE_NULL;
-    if (!has_room && v->own_type.handle == handle) {
-        *type = &v->own_type;
-        return MPI_SUCCESS;
-    }
-    const int error = datatype_find(handle, has_room ? &v->own_type : NULL, type);
-    if (!error && !(*type)->predefined && v->holds)
-        holds_add(v->holds, HELD_TYPE, (uintptr_t)handle);
-    return error;
-}
-
-/* A buffer of `blocks` equal blocks. Sets *bytes to the size of one. */
-static inline int equal_blocks(invocation *v, role which, const side *s, int blocks, size_t *bytes)
-{
-    const datatype *type;
-    const int error = s->count < 0                 ? MPI_ERR_COUNT
-                      : s->address == MPI_IN_PLACE ? MPI_ERR_BUFFER
-                                                   : find_type(v, s->type, &type);
-    if (error)
-        return error;
-    *bytes = (size_t)s->count * type->size;
-    v->bytes = larger(v->bytes, *bytes * (size_t)blocks);
-    return view(v, which, type, (intptr_t)s->address, (size_t)s->count * (size_t)blocks,
-                buffer_for(v, which));
-}
-
-static MPI_Count count_at(const arguments *a, const side *s, size_t i)
-{
-    return a->large ? ((const MPI_Count *)s->counts)[i] : ((const int *)s->counts)[i];
-}
-
-static ptrdiff_t place_at(const arguments *a, const side *s, size_t i)
-{
-    return a->large ? ((const MPI_Aint *)s->places)[i] : ((const int *)s->places)[i];
-}
-
-/* Blocks that follow each other in memory need no table to find them. */
-static void simplify(buffer *b)
-{
-    char *base = NULL;
-    for (size_t i = 0; i < b->block_count; i++) {
-        if (b->starts[i] == b->starts[i + 1])
-            continue;
-        base = base ? base : b->blocks[i].base;
-        if (b->blocks[i].layout || (uintptr_t)b->blocks[i].base != (uintptr_t)base + b->starts[i])
-            return;
-    }
-    *b = packed_buffer(base);
-}
-
-static int unequal_blocks(invocation *v, role which, const arguments *a, const side *s, int peers)
-{
-    const size_t n = (size_t)peers;
-    const bool own_types = a->collective == ALLTOALLW;
-    const datatype *type = NULL;
-    int error = s->address == MPI_IN_PLACE                             ? MPI_ERR_BUFFER
-                : !s->counts || !s->places || (own_types && !s->types) ? MPI_ERR_ARG
-                : own_types                                            ? MPI_SUCCESS
-                            : find_type(v, s->type, &type);
-    if (error)
-        return error;
-    buffer *const blocks = v->tables[which] = malloc(n * sizeof *blocks + (n + 1) * sizeof(size_t));
-    if (!blocks)
-        return MPI_ERR_NO_MEM;
-    size_t *const starts = (size_t *)(blocks + n);
-    starts[0] = 0;
-    for (size_t i = 0; i < n; i++) {
-        const MPI_Count count = count_at(a, s, i);
-        blocks[i] = packed_buffer(NULL);
-        starts[i + 1] = starts[i];
-        if (count == 0)
-            continue;
-        error = count < 0 ? MPI_ERR_COUNT : own_types ? find_type(v, s->types[i], &type) : 0;
-        if (error)
-            return error;
-        const ptrdiff_t place = place_at(a, s, i) * (own_types ? 1 : type->extent);
-        if ((error = view(v, which, type, (intptr_t)s->address + place, (size_t)count, &blocks[i])))
-            return error;
-        starts[i + 1] += (size_t)count * type->size;
-    }
-    *buffer_for(v, which) = (buffer){.blocks = blocks, .starts = starts, .block_count = n};
-    simplify(buffer_for(v, which));
-    *(which == INPUT ? &v->call.problem.in_starts : &v->call.problem.out_starts) = starts;
-    v->bytes = larger(v->bytes, starts[n]);
-    return MPI_SUCCESS;
-}
+#include "host/views.h"
 
 static inline int peers_of(const problem *x)
 {
     return x->remote_ranks ? x->remote_ranks : x->ranks;
-}
-
-static inline bool is_root(const problem *x)
-{
-    return x->root == (x->remote_ranks ? ROOT_IS_ME : x->rank);
 }
 
 /* Gather, scatter and their v-forms: the root has `many` blocks, and the others have `one`. */
@@ -192,7 +69,7 @@ static int describe_shares(invocation *v, const arguments *a, side *whole, side 
     problem *const x = &v->call.problem;
     if (!a->send.counts)
         return MPI_ERR_ARG;
-    size_t *const starts = v->tables[INPUT] = malloc(((size_t)x->ranks + 1) * sizeof *starts);
+    size_t *const starts = room_for_starts(v, INPUT, (size_t)x->ranks);
     if (!starts)
         return MPI_ERR_NO_MEM;
     starts[0] = 0;
@@ -271,7 +148,8 @@ int invocation_describe(invocation *v, const arguments *a)
     v->bytes = 0;
     v->staged = NULL;
     v->own_type.handle = MPI_DATATYPE_NULL;
-    v->tables[INPUT] = v->tables[OUTPUT] = NULL;
+    v->starts[INPUT] = v->starts[OUTPUT] = NULL;
+    v->blocks[INPUT] = v->blocks[OUTPUT] = NULL;
     x->collective = a->collective;
     x->in_place = a->send.address == MPI_IN_PLACE && !x->remote_ranks;
     if (describe_root(x, a->root))
@@ -301,34 +179,4 @@ int invocation_describe(invocation *v, const arguments *a)
     default:
         return describe_reduction(v, a);
     }
-}
-
-/* An output is packed first if it holds input, or if the call may leave some of it unwritten. */
-void invocation_load(const invocation *v)
-{
-    const problem *const x = &v->call.problem;
-    for (const staged *s = v->staged; s; s = s->next)
-        if (!s->is_output || x->in_place || !x->bytes || (x->collective == BCAST && is_root(x)))
-            host_pack(s->type, s->elements, s->count, (void *)s->packed);
-}
-
-void invocation_store(const invocation *v)
-{
-    const problem *const x = &v->call.problem;
-    for (const staged *s = v->staged; s; s = s->next)
-        if (s->is_output && !(x->collective == BCAST && is_root(x)) &&
-            !(x->collective == EXSCAN && x->rank == 0))
-            host_unpack(s->type, s->elements, s->count, s->packed);
-}
-
-void invocation_release(invocation *v)
-{
-    while (v->staged) {
-        staged *const s = v->staged;
-        v->staged = s->next;
-        free(s);
-    }
-    for (role which = INPUT; which <= OUTPUT; which++)
-        if (v->tables[which])
-            free(v->tables[which]);
 }

@@ -23,8 +23,10 @@ typedef struct {
     size_t bytes;             /* of this rank's larger buffer, for the report */
     staged *staged;
     datatype own_type; /* described for this call alone, if its handle is not null */
-    void *tables[2];   /* of blocks, for the input and the output */
-    holds *holds;      /* takes the program's own types and operation; NULL in a blocking call */
+    /* Tables for the input and the output. The starts of a few blocks need no allocation. */
+    size_t *starts[2], few_starts[2][17];
+    buffer *blocks[2];
+    holds *holds; /* takes the program's own types and operation; NULL in a blocking call */
 } invocation;
 
 /* The problem's group fields and `holds` must be set. Returns an MPI error class. The invocation

@@ -52,7 +52,7 @@ ALWAYS_INLINE const char *brief_give(team *t, const brief *b, step_number now)
     return message;
 }
 
-ALWAYS_INLINE void brief_fold(const channel *c, const brief *b, step_number now, const char *own)
+ALWAYS_INLINE void brief_fold(channel *c, const brief *b, step_number now, const char *own)
 {
     const char *left = c->rank == 0 ? own : channel_await(c, 0, now);
     for (int giver = 1; giver < c->ranks; giver++, left = b->out)
@@ -61,8 +61,7 @@ ALWAYS_INLINE void brief_fold(const channel *c, const brief *b, step_number now,
         copy_briefly(b->out, own, b->bytes);
 }
 
-ALWAYS_INLINE void brief_take(const channel *c, const brief *b, step_number now, int giver,
-                              char *to)
+ALWAYS_INLINE void brief_take(channel *c, const brief *b, step_number now, int giver, char *to)
 {
     const bool personal = b->collective == SCATTER || b->collective == ALLTOALL;
     const bool own = giver == c->rank;
@@ -85,8 +84,9 @@ ALWAYS_INLINE void brief_run(team *t, const brief *b)
     } else if (!to_root || at_root) {
         for (int giver = 0; t->ranks > 2 && giver < t->ranks; giver++)
             channel_expect(c, giver, now);
+        /* In place, the sum of the first two operands would overwrite a later one. */
         if (b->collective == REDUCE || b->collective == ALLREDUCE)
-            brief_fold(c, b, now, b->in == b->out ? given : b->in);
+            brief_fold(c, b, now, b->in == b->out && t->rank > 1 ? given : b->in);
         else
             for (int i = 0, giver = t->rank; i < t->ranks; i++) {
                 brief_take(c, b, now, giver, b->bytes ? b->out + (size_t)giver * b->bytes : NULL);

@@ -47,6 +47,13 @@ void *channel_try_claim(channel *c, step_number now, size_t bytes, audience read
 {
     if (bytes <= SLOT_BYTES)
         return make_room(c, now, c->ring_end) ? channel_take_slot(c, now, readers) : NULL;
+    if (c->ranks == 2 && bytes <= SHUTTLE_BYTES && make_room(c, now, c->ring_end) &&
+        (c->ref = shuttle_take(&c->shuttles, c->node))) {
+        channel_take_slot(c, now, readers);
+        c->stamp++;
+        c->is_shuttle = true;
+        return node_address(c->node, c->ref);
+    }
     const uint64_t start = next_in_ring(c, bytes), end = start + round_up(bytes, PAGE_BYTES);
     if (!make_room(c, now, end) || !ring_hold(c, now))
         return NULL;
@@ -55,7 +62,8 @@ void *channel_try_claim(channel *c, step_number now, size_t bytes, audience read
     c->stamp++;
     c->ring_end = end;
     c->ring_bytes = bytes;
-    c->ring_ref = c->ring->ref + start % RING_BYTES;
+    c->is_shuttle = false;
+    c->ref = c->ring->ref + start % RING_BYTES;
     return c->ring->base + start % RING_BYTES;
 }
 

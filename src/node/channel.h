@@ -9,7 +9,7 @@
 #pragma once
 
 #include "kernels/copy.h"
-#include "node/node.h"
+#include "node/shuttles.h"
 
 #include <stdatomic.h>
 
@@ -26,9 +26,12 @@ typedef uint64_t step_number;
 typedef struct {
     union {
         _Alignas(CACHE_LINE) char data[SLOT_BYTES];
-        pool_ref in_ring;
+        struct {
+            pool_ref ref;
+            bool is_shuttle;
+        } elsewhere;
     };
-    _Atomic uint64_t stamp; /* twice the step, plus 1 if the message is in a ring */
+    _Atomic uint64_t stamp; /* twice the step, plus 1 if the message is elsewhere */
 } slot;
 
 typedef struct {
@@ -64,7 +67,8 @@ typedef struct channel {
     /* The message being written. */
     slot *writing;
     uint64_t stamp;
-    pool_ref ring_ref;
+    pool_ref ref;
+    bool is_shuttle;
     size_t ring_bytes;
 
     /* A queue of what may still be read. Positions in the ring count up for ever. */
@@ -73,6 +77,7 @@ typedef struct channel {
     step_number clear_until; /* the slots of steps up to this one are known to be free */
     uint64_t ring_end;
     struct ring *ring;
+    shuttles shuttles;
 } channel;
 
 /* Sets aside the numbers of the next steps, and returns the first. */
@@ -88,7 +93,8 @@ static inline slot *channel_slot(const channel *c, int rank, step_number now)
     return &c->peers[rank].box->slots[now * 7 % SLOTS];
 }
 
-/* Where to write this step's message, or NULL until earlier ones have been read. */
+/* Where to write this step's message, or NULL until earlier ones have been read. In a team of two,
+ * the writer must not look at a message of up to SHUTTLE_BYTES again once it is published. */
 void *channel_try_claim(channel *c, step_number now, size_t bytes, audience readers);
 void *channel_wait_to_claim(channel *c, step_number now, size_t bytes, audience readers);
 /* Readies the channel for the message after this step's, while there is time. */
@@ -111,8 +117,10 @@ static inline void *channel_claim(channel *c, step_number now, size_t bytes, aud
 
 static inline void channel_publish(channel *c)
 {
-    if (c->stamp & 1)
-        c->writing->in_ring = c->ring_ref;
+    if (c->stamp & 1) {
+        c->writing->elsewhere.ref = c->ref;
+        c->writing->elsewhere.is_shuttle = c->is_shuttle;
+    }
     atomic_store_explicit(&c->writing->stamp, c->stamp, memory_order_release);
 }
 
@@ -125,13 +133,17 @@ static inline bool channel_has(const channel *c, int writer, step_number now)
 void channel_wait_for(const channel *c, int writer, step_number now);
 
 /* Waits for a message. It stays until this rank finishes the step. */
-static inline void *channel_await(const channel *c, int writer, step_number now)
+static inline void *channel_await(channel *c, int writer, step_number now)
 {
     slot *const s = channel_slot(c, writer, now);
     if (!channel_has(c, writer, now))
         channel_wait_for(c, writer, now);
     const uint64_t stamp = atomic_load_explicit(&s->stamp, memory_order_relaxed);
-    return stamp & 1 ? node_address(c->node, s->in_ring) : s->data;
+    if (!(stamp & 1))
+        return s->data;
+    if (s->elsewhere.is_shuttle)
+        c->shuttles.arriving = s->elsewhere.ref;
+    return node_address(c->node, s->elsewhere.ref);
 }
 
 /* Starts fetching a message that will be awaited among many. */
@@ -143,6 +155,7 @@ static inline void channel_expect(const channel *c, int writer, step_number now)
 static inline void channel_finish(channel *c, step_number now)
 {
     atomic_store_explicit(&c->peers[c->rank].box->finished, now, memory_order_release);
+    shuttle_keep_arrival(&c->shuttles);
     prefetch_to_write(channel_slot(c, c->rank, now + 1)->data, CACHE_LINE);
     if (c->ring_bytes || now >= c->clear_until)
         channel_look_ahead(c, now);

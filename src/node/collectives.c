@@ -46,12 +46,14 @@ static size_t single_copy_threshold(const flow *f, const problem *x)
     case ALLREDUCE:
         if (crowded || x->ranks > FAN_IN)
             return SIZE_MAX;
-        return pair && x->collective == ALLREDUCE ? 24 * KiB : 64 * KiB * (size_t)x->ranks;
-    case BCAST:
-    case ALLGATHER: /* many readers share one copy in a ring, but would contend for its pages */
-        return pair ? 20 * KiB : SIZE_MAX;
+        return (pair ? 96 * KiB : 64 * KiB) * (size_t)x->ranks;
+    case BCAST: /* many readers share one copy in a ring, but would contend for its pages */
+        return pair ? 24 * KiB : SIZE_MAX;
+    case ALLGATHER:
+    case ALLGATHERV:
+        return pair ? 192 * KiB : SIZE_MAX;
     case ALLTOALL:
-        return x->in_place ? SIZE_MAX : pair ? 16 * KiB : 32 * KiB;
+        return x->in_place ? SIZE_MAX : pair ? 192 * KiB : 32 * KiB;
     default:
         return pair ? 24 * KiB : 32 * KiB;
     }
@@ -59,7 +61,7 @@ static size_t single_copy_threshold(const flow *f, const problem *x)
 
 static bool gains_by_single_copy(const flow *f, const problem *x)
 {
-    return f->team->node->single_copy && x->ranks > 1 && x->bytes >= single_copy_threshold(f, x);
+    return f->team->node->single_copy && x->ranks > 1 && f->longest >= single_copy_threshold(f, x);
 }
 
 static status reduce(const flow *f, const problem *x, int root)
@@ -85,7 +87,7 @@ static void move(const flow *f, const problem *x, int root)
         relay_bcast(f, root);
     else if (wide && small && x->collective == SCATTER)
         relay_scatter(f, root);
-    else if (wide && small && x->collective != ALLTOALL)
+    else if (wide && small && (x->collective == GATHER || x->collective == ALLGATHER))
         relay_gather(f, root);
     else if (!gains_by_single_copy(f, x) || !direct_copy(f, x->collective))
         exchange(f);
@@ -112,6 +114,7 @@ status node_run(team *t, const call *c)
     case GATHER:
     case SCATTER:
     case ALLGATHER:
+    case ALLGATHERV:
     case ALLTOALL:
         if (f.longest)
             move(&f, x, root);

@@ -11,7 +11,7 @@ typedef struct {
 
 static notice notice_of(const flow *f, bool able)
 {
-    return (notice){(uintptr_t)f->in.data->base + f->in.at, (uintptr_t)f->out.data->base,
+    return (notice){(uintptr_t)f->in.data->base, (uintptr_t)f->out.data->base,
                     able && buffer_is_packed(f->in.data) && buffer_is_packed(f->out.data)};
 }
 
@@ -44,20 +44,20 @@ static size_t givers_share(const flow *f, collective which)
 static bool copy_with(const flow *f, int peer, const notice *theirs, range written, range read)
 {
     const pid_t process = f->team->processes[peer];
-    const size_t mine = (size_t)f->team->rank * f->longest;
+    const int me = f->team->rank;
+    const range given = part_of(block_of(&f->in, peer), written);
     const bool gives = f->takers.first <= peer && peer < f->takers.end;
     const bool takes = f->givers.first <= peer && peer < f->givers.end;
-    return (!gives || remote_write(process, theirs->out + (f->out.stride ? mine : 0) + written.at,
-                                   f->in.data->base + block_of(&f->in, peer).at + written.at,
-                                   written.bytes)) &&
+    return (!gives || remote_write(process, theirs->out + block_of(&f->out, me).at + written.at,
+                                   f->in.data->base + given.at, given.bytes)) &&
            (!takes ||
-            remote_read(process, theirs->in + (f->personal ? mine : 0) + read.at,
+            remote_read(process, theirs->in + block_of(&f->in, me).at + read.at,
                         f->out.data->base + block_of(&f->out, peer).at + read.at, read.bytes));
 }
 
 static bool copy_stretch(const flow *f, collective which, step_number now, range stretch)
 {
-    const team *const t = f->team;
+    team *const t = f->team;
     const size_t share = givers_share(f, which);
     const range written = part_of((range){0, share}, stretch);
     const range read = part_of((range){share, f->longest - share}, stretch);
@@ -77,7 +77,7 @@ bool direct_copy(const flow *f, collective which)
     if (able) {
         /* An allgather reads its input once for each rank, so it goes by pieces that stay cached.
          */
-        const size_t piece = which == ALLGATHER ? 256 * KiB : f->longest;
+        const size_t piece = which == ALLGATHER || which == ALLGATHERV ? 256 * KiB : f->longest;
         for (size_t at = 0; able && at < f->longest; at += piece)
             able = copy_stretch(f, which, now, (range){at, piece});
         able = all_agree(f->team, now + 1, (notice){.able = able});
@@ -103,7 +103,7 @@ static range slice_of(const flow *f, int root)
 /* `space` has room for two pieces. */
 static bool reduce_piece(const flow *f, step_number now, range piece, char *space)
 {
-    const team *const t = f->team;
+    team *const t = f->team;
     const char *const own = f->in.data->base + piece.at, *left = NULL;
     char *const target = f->givers.end ? f->out.data->base + piece.at : NULL;
     /* In place, the sum must not overwrite this rank's operand before its turn. */

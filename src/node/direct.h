@@ -3,7 +3,7 @@
 
 #include "node/flow.h"
 
-/* For blocks of equal size that are not reduced. Returns
+/* For blocks that are not reduced, and whose sizes all ranks know. Returns
  * false on all ranks alike if some buffer is not packed or some copy was refused; the data must
  * then be moved in another way. */
 bool direct_copy(const flow *f, collective which);

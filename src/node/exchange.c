@@ -13,6 +13,8 @@ static size_t piece_for(const flow *f, size_t longest, bool personal)
                    : longest <= 256 * KiB ? 16 * KiB
                    : f->streams           ? 64 * KiB
                                           : 32 * KiB;
+    if (f->team->ranks == 2 && f->mutual)
+        piece = larger(piece, 32 * KiB); /* both are busy anyway, and have two shuttles */
     const size_t unit = f->reducer ? f->reducer->unit : 1;
     piece = larger(piece, unit);
     if (personal && f->team->ranks > 2)
@@ -65,15 +67,14 @@ bool exchange_can_take(const flow *f, const channel *c, step_number now, range s
     return true;
 }
 
-static const char *await_part(const flow *f, const channel *c, int giver, step_number now,
-                              range stretch)
+static const char *await_part(const flow *f, channel *c, int giver, step_number now, range stretch)
 {
     const char *const message = channel_await(c, giver, now);
     return f->personal ? message + among_others(c->rank, giver) * stretch.bytes : message;
 }
 
 /* Combines `bytes` of every giver's part, from `skip` on, in rank order. */
-static void fold_some(const flow *f, const channel *c, step_number now, range stretch, size_t skip,
+static void fold_some(const flow *f, channel *c, step_number now, range stretch, size_t skip,
                       size_t bytes)
 {
     _Alignas(CACHE_LINE) char own_space[LARGEST_UNIT], sum_space[LARGEST_UNIT];
@@ -95,7 +96,7 @@ static void fold_some(const flow *f, const channel *c, step_number now, range st
         flow_deliver(f, (range){to, bytes}, left);
 }
 
-static void fold(const flow *f, const channel *c, step_number now, range stretch)
+static void fold(const flow *f, channel *c, step_number now, range stretch)
 {
     const size_t bytes = f->givers.end ? part_of(block_of(&f->out, c->rank), stretch).bytes : 0;
     const size_t most =
@@ -105,7 +106,7 @@ static void fold(const flow *f, const channel *c, step_number now, range stretch
 }
 
 /* Ranks begin with different givers, so that no outbox is read by all at once. */
-static void collect(const flow *f, const channel *c, step_number now, range stretch)
+static void collect(const flow *f, channel *c, step_number now, range stretch)
 {
     flow_copy_own(f, stretch);
     const int count = f->givers.end - f->givers.first;

@@ -79,6 +79,7 @@ void flow_describe(flow *f, team *t, const call *c)
                  : x->collective == REDUCE_SCATTER ? longest_block(x->in_starts, x->ranks)
                                                    : x->bytes;
     f->personal = personal;
+    f->mutual = patterns[x->collective].direction == ALL_TO_ALL;
     f->in_place = x->in_place || x->collective == BCAST;
     f->own_copy =
         !f->in_place && !c->reducer && f->givers.first <= x->rank && x->rank < f->givers.end;
@@ -109,8 +110,12 @@ void flow_copy_own(const flow *f, range stretch)
     const range from = part_of(block_of(&f->in, f->team->rank), stretch);
     range to = part_of(block_of(&f->out, f->team->rank), stretch);
     to.bytes = smaller(to.bytes, from.bytes);
-    if (f->streams && buffer_is_packed(f->in.data) && to.bytes)
+    if (!to.bytes)
+        return;
+    if (f->streams && buffer_is_packed(f->in.data))
         flow_deliver(f, to, f->in.data->base + from.at);
+    else if (buffer_is_packed(f->in.data))
+        buffer_write(f->out.data, to.at, to.bytes, f->in.data->base + from.at);
     else
         buffer_copy(f->out.data, to.at, f->in.data, from.at, to.bytes);
 }

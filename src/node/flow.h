@@ -29,6 +29,7 @@ typedef struct {
     const reducer *reducer;
     size_t longest; /* agreed: of all ranks' blocks. 0 where only pairs know */
     bool personal;  /* agreed: each taker gets another block */
+    bool mutual;    /* agreed: every rank gives to every other */
     bool own_copy;  /* this rank's block for itself has to be copied */
     bool in_place;
     bool streams; /* the output is too large to stay in the cache */

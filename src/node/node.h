@@ -21,9 +21,10 @@ typedef struct {
     bool threaded;      /* several threads may be in collectives at once */
     void (*poll)(void); /* keeps the host's messages and Tutti's own requests moving */
 
-    pthread_mutex_t lock; /* guards both lists */
+    pthread_mutex_t lock; /* guards what follows */
     struct ring *rings;
     struct closed_mailbox *closed;
+    unsigned channels_with_shuttles;
 } node;
 
 static inline void relax(void)

@@ -5,9 +5,7 @@
 
 #include "pool/remote.h"
 
-#include <string.h>
-
-enum { SINGLE_COPY_BYTES = 96 << 10, WIDEST_PIPE = 64 << 10, PIECES_IN_PIPE = 4 };
+enum { WIDEST_PIPE = 64 << 10, PIECES_IN_PIPE = 4 };
 
 typedef struct {
     uint64_t bytes;
@@ -31,7 +29,7 @@ static bool overwrites_input(const flow *f)
 }
 
 /* Lays out the message and returns its size. With `message` NULL it only measures. */
-static size_t lay_out(const flow *f, char *message, size_t room, bool *has_pipes)
+ALWAYS_INLINE size_t lay_out(const flow *f, char *message, size_t room, bool *has_pipes)
 {
     const int me = f->team->rank;
     size_t at = sizeof(label) * (f->personal ? (size_t)f->team->ranks - 1 : 1);
@@ -39,15 +37,17 @@ static size_t lay_out(const flow *f, char *message, size_t room, bool *has_pipes
         if (taker == me)
             continue;
         const range block = block_of(&f->in, taker);
-        const bool piped = block.bytes > room;
+        /* Where data flows one way only, a pipe lets the two copies overlap. */
+        const bool piped = block.bytes > (f->mutual ? room : room / PIECES_IN_PIPE);
         if (piped || block.bytes >= KiB)
             at = round_up(at + (piped ? sizeof(pipe_head) : 0), CACHE_LINE);
         if (message)
             *label_for(f, message, me, taker) =
                 (label){block.bytes, (uint32_t)at, piped ? (uint32_t)room : 0};
         if (message && piped) {
-            const bool lend = f->team->node->single_copy && !overwrites_input(f) &&
-                              block.bytes >= smaller(SINGLE_COPY_BYTES, 8 * room);
+            const bool lend =
+                f->team->node->single_copy && !overwrites_input(f) &&
+                block.bytes >= smaller(f->team->ranks == 2 ? 96 * KiB : 32 * KiB, 8 * room);
             *((pipe_head *)(message + at) - 1) = (pipe_head){
                 .source = lend ? (uintptr_t)buffer_address(f->in.data, block.at, block.bytes) : 0};
         } else if (message) {
@@ -56,7 +56,7 @@ static size_t lay_out(const flow *f, char *message, size_t room, bool *has_pipes
         at += smaller(block.bytes, room);
         *has_pipes |= piped;
     }
-    return at;
+    return *has_pipes ? larger(at, SHUTTLE_BYTES + 1) : at; /* the giver goes on using a pipe */
 }
 
 /* What is left for each block that is not empty, if all are long. */
@@ -64,6 +64,8 @@ static size_t room_per_block(const flow *f)
 {
     enum { OVERHEAD = sizeof(label) + sizeof(pipe_head) + CACHE_LINE };
     _Static_assert(LARGEST_MESSAGE / LARGEST_TEAM - OVERHEAD >= PIECES_IN_PIPE, "no room");
+    if (f->team->ranks == 2)
+        return WIDEST_PIPE;
     size_t filled = 0;
     for (int taker = f->takers.first; taker < f->takers.end; taker++)
         filled += taker != f->team->rank && block_of(&f->in, taker).bytes;
@@ -139,8 +141,7 @@ static progress drain(const flow *f, char *message, int giver, size_t limit)
 typedef struct {
     const flow *flow;
     step_number now;
-    char *message; /* this rank's, or NULL */
-    bool has_pipes;
+    char *message; /* this rank's, if it has pipes */
     status outcome;
     bool emptied[LARGEST_TEAM]; /* by giver */
 } transfer;
@@ -148,7 +149,7 @@ typedef struct {
 static progress take_from(transfer *t, int giver)
 {
     const flow *const f = t->flow;
-    const channel *const c = &f->team->blocking;
+    channel *const c = &f->team->blocking;
     if (t->emptied[giver])
         return ENDED;
     if (!channel_has(c, giver, t->now))
@@ -175,7 +176,7 @@ static progress visit_peers(transfer *t)
     progress most = ENDED;
     for (int i = 1, peer = f->team->rank; i < f->team->ranks; i++) {
         peer = peer + 1 < f->team->ranks ? peer + 1 : 0;
-        const bool gives = t->has_pipes && f->takers.first <= peer && peer < f->takers.end;
+        const bool gives = t->message && f->takers.first <= peer && peer < f->takers.end;
         const progress fed = gives ? feed(f, t->message, peer) : ENDED;
         const bool takes = f->givers.first <= peer && peer < f->givers.end;
         const progress taken = takes ? take_from(t, peer) : ENDED;
@@ -184,22 +185,30 @@ static progress visit_peers(transfer *t)
     return most;
 }
 
+/* Returns the message if it has pipes. */
+static char *give(const flow *f, step_number now)
+{
+    channel *const c = &f->team->blocking;
+    const size_t room = room_per_block(f);
+    bool has_pipes = false;
+    char *const message = channel_claim(c, now, lay_out(f, NULL, room, &has_pipes),
+                                        team_ranks(f->team, f->takers.first, f->takers.end));
+    lay_out(f, message, room, &has_pipes);
+    channel_publish(c);
+    return has_pipes ? message : NULL;
+}
+
 status pairwise(const flow *f)
 {
     channel *const c = &f->team->blocking;
     transfer t; /* not cleared whole, which would cost more than a short message */
     t.flow = f;
     t.now = channel_steps(c, 1);
-    t.message = NULL;
-    t.has_pipes = false;
+    t.message = has_others(f->takers, c->rank) ? give(f, t.now) : NULL;
     t.outcome = STATUS_DONE;
-    memset(t.emptied, 0, (size_t)c->ranks);
-    if (has_others(f->takers, c->rank)) {
-        const size_t room = room_per_block(f);
-        t.message = channel_claim(c, t.now, lay_out(f, NULL, room, &t.has_pipes),
-                                  team_ranks(f->team, f->takers.first, f->takers.end));
-        lay_out(f, t.message, room, &t.has_pipes);
-        channel_publish(c);
+    for (int giver = f->givers.first; giver < f->givers.end; giver++) {
+        t.emptied[giver] = false;
+        channel_expect(c, giver, t.now);
     }
     flow_copy_own(f, (range){0, SIZE_MAX});
     unsigned turns = 0;

@@ -12,7 +12,7 @@ typedef struct {
 } mailbox;
 
 typedef struct closed_mailbox {
-    pool_ref ref;
+    pool_ref ref, shuttles;
     struct closed_mailbox *next;
 } closed_mailbox;
 
@@ -44,6 +44,7 @@ static void reclaim_mailboxes(node *n)
         }
         rings_forget(n, &box->holdouts);
         pool_free(n->pool, m->ref, sizeof *box);
+        shuttles_free(n, m->shuttles);
         *link = m->next;
         free(m);
     }
@@ -76,6 +77,8 @@ static team *allocate_team(node *n, const int *residents, int ranks, int rank)
                 .blocking = {.node = n, .ranks = ranks, .rank = rank, .peers = peers},
                 .posted = {.node = n, .ranks = ranks, .rank = rank, .peers = peers + count},
                 .everyone = (int *)(peers + 2 * count)};
+    if (ranks == 2)
+        t->blocking.shuttles = shuttles_wanted();
     t->processes = t->everyone + count;
     for (int i = 0; i < ranks; i++) {
         t->everyone[i] = i;
@@ -121,6 +124,7 @@ static void disconnect(team *t)
     node_lock(n);
     ring_leave(&t->blocking, &mailbox_of(t, t->rank)->holdouts);
     ring_leave(&t->posted, &mailbox_of(t, t->rank)->holdouts);
+    t->grave->shuttles = t->blocking.shuttles.made;
     t->grave->next = n->closed;
     n->closed = t->grave;
     node_unlock(n);

@@ -1,0 +1,170 @@
+#include "host/views.h"
+
+#include "host/pack.h"
+
+#include <stdlib.h>
+
+static buffer *buffer_for(invocation *v, role which)
+{
+    return which == INPUT ? &v->call.in : &v->call.out;
+}
+
+static int stage(invocation *v, role which, const datatype *type, size_t count, buffer *b)
+{
+    staged *const s = malloc(sizeof *s + count * type->size);
+    if (!s)
+        return MPI_ERR_NO_MEM;
+    *s = (staged){type, b->base, count, which == OUTPUT, v->staged};
+    v->staged = s;
+    *b = packed_buffer(s->packed);
+    return MPI_SUCCESS;
+}
+
+static inline int view(invocation *v, role which, const datatype *type, intptr_t address,
+                       size_t count, buffer *b)
+{
+    *b = datatype_buffer(type, address);
+    return datatype_can_be_cut(type) || !count ? MPI_SUCCESS : stage(v, which, type, count, b);
+}
+
+int find_type(invocation *v, MPI_Datatype handle, const datatype **type)
+{
+    const bool has_room = v->own_type.handle == MPI_DATATYPE_NULL;
+    if (!has_room && v->own_type.handle == handle) {
+        *type = &v->own_type;
+        return MPI_SUCCESS;
+    }
+    const int error = datatype_find(handle, has_room ? &v->own_type : NULL, type);
+    if (!error && !(*type)->predefined && v->holds)
+        holds_add(v->holds, HELD_TYPE, (uintptr_t)handle);
+    return error;
+}
+
+int equal_blocks(invocation *v, role which, const side *s, int blocks, size_t *bytes)
+{
+    const datatype *type;
+    const int error = s->count < 0                 ? MPI_ERR_COUNT
+                      : s->address == MPI_IN_PLACE ? MPI_ERR_BUFFER
+                                                   : find_type(v, s->type, &type);
+    if (error)
+        return error;
+    *bytes = (size_t)s->count * type->size;
+    v->bytes = larger(v->bytes, *bytes * (size_t)blocks);
+    return view(v, which, type, (intptr_t)s->address, (size_t)s->count * (size_t)blocks,
+                buffer_for(v, which));
+}
+
+static ptrdiff_t place_at(const arguments *a, const side *s, size_t i)
+{
+    return a->large ? ((const MPI_Aint *)s->places)[i] : ((const int *)s->places)[i];
+}
+
+size_t *room_for_starts(invocation *v, role which, size_t blocks)
+{
+    if (blocks < LENGTH(v->few_starts[which]))
+        return v->few_starts[which];
+    return v->starts[which] = malloc((blocks + 1) * sizeof(size_t));
+}
+
+/* Sets the starts, and whether the blocks follow each other in memory, packed, from *first on. */
+static int measure_blocks(const arguments *a, const side *s, const datatype *type, size_t count,
+                          size_t *starts, bool *adjacent, ptrdiff_t *first)
+{
+    MPI_Count elements = 0;
+    *adjacent = type->packed;
+    for (size_t i = 0; i < count; i++) {
+        const MPI_Count length = count_at(a, s, i);
+        if (length < 0)
+            return MPI_ERR_COUNT;
+        if (!elements)
+            *first = place_at(a, s, i);
+        *adjacent &= !length || place_at(a, s, i) == *first + elements;
+        elements += length;
+        starts[i + 1] = (size_t)elements * type->size;
+    }
+    return MPI_SUCCESS;
+}
+
+/* With `type` NULL, each block has its own, and its place is counted in bytes. */
+static int list_blocks(invocation *v, role which, const arguments *a, const side *s,
+                       const datatype *type, size_t count, size_t *starts)
+{
+    buffer *const blocks = v->blocks[which] = malloc(count * sizeof *blocks);
+    if (!blocks)
+        return MPI_ERR_NO_MEM;
+    *buffer_for(v, which) = (buffer){.blocks = blocks, .starts = starts, .block_count = count};
+    for (size_t i = 0; i < count; i++) {
+        const MPI_Count length = count_at(a, s, i);
+        const datatype *own = type;
+        blocks[i] = packed_buffer(NULL);
+        starts[i + 1] = starts[i];
+        if (length == 0)
+            continue;
+        int error = length < 0 ? MPI_ERR_COUNT : type ? 0 : find_type(v, s->types[i], &own);
+        const ptrdiff_t place = place_at(a, s, i) * (type ? type->extent : 1);
+        if (error ||
+            (error = view(v, which, own, (intptr_t)s->address + place, (size_t)length, &blocks[i])))
+            return error;
+        starts[i + 1] += (size_t)length * own->size;
+    }
+    return MPI_SUCCESS;
+}
+
+int unequal_blocks(invocation *v, role which, const arguments *a, const side *s, int peers)
+{
+    const size_t count = (size_t)peers;
+    const bool own_types = a->collective == ALLTOALLW;
+    if (s->address == MPI_IN_PLACE)
+        return MPI_ERR_BUFFER;
+    if (!s->counts || !s->places || (own_types && !s->types))
+        return MPI_ERR_ARG;
+    size_t *const starts = room_for_starts(v, which, count);
+    if (!starts)
+        return MPI_ERR_NO_MEM;
+    starts[0] = 0;
+    const datatype *type = NULL;
+    bool adjacent = false;
+    ptrdiff_t first = 0;
+    int error = own_types ? MPI_SUCCESS : find_type(v, s->type, &type);
+    if (!error && type)
+        error = measure_blocks(a, s, type, count, starts, &adjacent, &first);
+    if (!error && adjacent)
+        *buffer_for(v, which) = datatype_buffer(type, (intptr_t)s->address + first * type->extent);
+    else if (error || (error = list_blocks(v, which, a, s, type, count, starts)))
+        return error;
+    *(which == INPUT ? &v->call.problem.in_starts : &v->call.problem.out_starts) = starts;
+    v->bytes = larger(v->bytes, starts[count]);
+    return MPI_SUCCESS;
+}
+
+/* An output is packed first if it holds input, or if the call may leave some of it unwritten. */
+void invocation_load(const invocation *v)
+{
+    const problem *const x = &v->call.problem;
+    for (const staged *s = v->staged; s; s = s->next)
+        if (!s->is_output || x->in_place || !x->bytes || (x->collective == BCAST && is_root(x)))
+            host_pack(s->type, s->elements, s->count, (void *)s->packed);
+}
+
+void invocation_store(const invocation *v)
+{
+    const problem *const x = &v->call.problem;
+    for (const staged *s = v->staged; s; s = s->next)
+        if (s->is_output && !(x->collective == BCAST && is_root(x)) &&
+            !(x->collective == EXSCAN && x->rank == 0))
+            host_unpack(s->type, s->elements, s->count, s->packed);
+}
+
+void invocation_release(invocation *v)
+{
+    while (v->staged) {
+        staged *const s = v->staged;
+        v->staged = s->next;
+        free(s);
+    }
+    for (role which = INPUT; which <= OUTPUT; which++)
+        if (v->starts[which] || v->blocks[which]) {
+            free(v->starts[which]);
+            free(v->blocks[which]);
+        }
+}

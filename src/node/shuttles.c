@@ -1,0 +1,36 @@
+#include "node/shuttles.h"
+
+/* They are for channels that last, and must leave the pool to others. */
+enum { MESSAGES_BEFORE_MAKING = 8, MOST_CHANNELS = 8 };
+enum { MADE_BYTES = SHUTTLES_EACH * SHUTTLE_BYTES + PAGE_BYTES };
+
+shuttles shuttles_wanted(void)
+{
+    return (shuttles){.messages_before_making = MESSAGES_BEFORE_MAKING};
+}
+
+static void make(shuttles *s, node *n)
+{
+    node_lock(n);
+    if (n->channels_with_shuttles < MOST_CHANNELS)
+        s->made = pool_allocate(n->pool, MADE_BYTES, WITHIN_SHARE);
+    n->channels_with_shuttles += s->made != 0;
+    node_unlock(n);
+    for (size_t i = 0; s->made && i < SHUTTLES_EACH; i++)
+        s->held[s->count++] = round_up(s->made, PAGE_BYTES) + i * SHUTTLE_BYTES;
+}
+
+pool_ref shuttle_take(shuttles *s, node *n)
+{
+    if (s->messages_before_making && --s->messages_before_making == 0)
+        make(s, n);
+    return s->count ? s->held[--s->count] : 0;
+}
+
+void shuttles_free(node *n, pool_ref made)
+{
+    if (made) {
+        pool_free(n->pool, made, MADE_BYTES);
+        n->channels_with_shuttles--;
+    }
+}
