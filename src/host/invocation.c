@@ -1,8 +1,21 @@
 #include "host/views.h"
 
+#include <limits.h>
+
 static inline int peers_of(const problem *x)
 {
     return x->remote_ranks ? x->remote_ranks : x->ranks;
+}
+
+/* MPI wants this rank's own block to fill its place, but hosts let it be shorter. The call then
+ * goes on in place, once the block has been copied there. */
+static int fit_own_block(invocation *v, size_t given, size_t place)
+{
+    if (given < place && !v->call.problem.in_place) {
+        v->call.problem.in_place = true;
+        v->short_input = given;
+    }
+    return given > place ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
 }
 
 /* Gather, scatter and their v-forms: the root has `many` blocks, and the others have `one`. */
@@ -22,14 +35,17 @@ static inline int describe_rooted(invocation *v, const arguments *a, role many_r
                     : equal_blocks(v, many_role, many, peers_of(x), &x->bytes);
     if (error || x->remote_ranks)
         return error;
+    if (!unequal && !x->in_place && many_role == INPUT)
+        return own >= x->bytes ? MPI_SUCCESS : MPI_ERR_TRUNCATE;
     if (!unequal)
-        return x->in_place || own == x->bytes ? MPI_SUCCESS : MPI_ERR_TRUNCATE;
+        return fit_own_block(v, own, x->bytes);
     const size_t *const starts = many_role == INPUT ? x->in_starts : x->out_starts;
     const size_t listed = starts[x->rank + 1] - starts[x->rank];
-    if (!x->in_place && (many_role == INPUT ? listed > x->own_bytes : listed < x->own_bytes))
-        return MPI_ERR_TRUNCATE;
-    x->own_bytes = x->in_place ? listed : smaller(listed, x->own_bytes);
-    return MPI_SUCCESS;
+    const size_t given = x->own_bytes;
+    x->own_bytes = listed;
+    if (many_role == OUTPUT) /* a root that expects nothing of itself may still offer a block */
+        return fit_own_block(v, listed ? given : 0, listed);
+    return x->in_place || given >= listed ? MPI_SUCCESS : MPI_ERR_TRUNCATE;
 }
 
 /* Allgather and alltoall. */
@@ -44,7 +60,11 @@ static inline int describe_equal_exchange(invocation *v, const arguments *a)
                              &x->bytes);
     if (x->remote_ranks)
         x->remote_bytes = arriving;
-    return error || x->remote_ranks || x->bytes == arriving ? error : MPI_ERR_TRUNCATE;
+    const size_t given = x->bytes;
+    if (error || x->remote_ranks || given == arriving)
+        return error;
+    x->bytes = arriving;
+    return a->collective == ALLTOALL ? MPI_ERR_TRUNCATE : fit_own_block(v, given, arriving);
 }
 
 static int describe_unequal_exchange(invocation *v, const arguments *a)
@@ -60,7 +80,11 @@ static int describe_unequal_exchange(invocation *v, const arguments *a)
     x->own_bytes = listed;
     if (!x->in_place)
         error = equal_blocks(v, INPUT, &a->send, 1, &x->own_bytes);
-    return error || x->remote_ranks || x->own_bytes == listed ? error : MPI_ERR_TRUNCATE;
+    const size_t given = x->own_bytes;
+    if (error || x->remote_ranks)
+        return error;
+    x->own_bytes = listed;
+    return fit_own_block(v, given, listed);
 }
 
 /* Counts the whole vector and this rank's share of it. */
@@ -114,6 +138,11 @@ static inline int describe_reduction(invocation *v, const arguments *a)
     v->call.reducer = &v->reducer.reducer;
     if (v->holds && v->call.reducer->apply)
         holds_add(v->holds, HELD_OP, (uintptr_t)a->op);
+    const bool scatters = a->collective == REDUCE_SCATTER || a->collective == REDUCE_SCATTER_BLOCK;
+    /* A user's function on bytes nearly always sees structures there, which must not be cut. */
+    if (v->call.reducer->apply && type->predefined && type->size == 1 && !scatters &&
+        a->send.count > 0 && a->send.count <= INT_MAX)
+        v->reducer.reducer.unit = (size_t)a->send.count;
     x->unit = v->reducer.reducer.unit;
     x->commutes = v->reducer.commutes;
 
@@ -122,7 +151,7 @@ static inline int describe_reduction(invocation *v, const arguments *a)
     x->in_place = has_output && !x->remote_ranks &&
                   (x->in_place || (a->send.address == a->receive.address &&
                                    (a->send.address || a->send.count > 0)));
-    if (a->collective == REDUCE_SCATTER || a->collective == REDUCE_SCATTER_BLOCK)
+    if (scatters)
         return describe_scattered_reduction(v, a);
     if (x->root >= 0 && !x->in_place)
         error = equal_blocks(v, INPUT, &a->send, 1, &x->bytes);
@@ -147,6 +176,7 @@ int invocation_describe(invocation *v, const arguments *a)
     v->undefined_operation = false;
     v->bytes = 0;
     v->staged = NULL;
+    v->short_input = 0;
     v->own_type.handle = MPI_DATATYPE_NULL;
     v->starts[INPUT] = v->starts[OUTPUT] = NULL;
     v->blocks[INPUT] = v->blocks[OUTPUT] = NULL;

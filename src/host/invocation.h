@@ -21,6 +21,7 @@ typedef struct {
     host_reducer reducer;
     bool undefined_operation; /* see reducer_describe */
     size_t bytes;             /* of this rank's larger buffer, for the report */
+    size_t short_input;       /* to be copied into the output first; see fit_own_block */
     staged *staged;
     datatype own_type; /* described for this call alone, if its handle is not null */
     /* Tables for the input and the output. The starts of a few blocks need no allocation. */

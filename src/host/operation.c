@@ -73,7 +73,7 @@ static void apply_user(const reducer *base, void *out, const void *left, const v
     for (size_t done = 0; done < count; done += most) {
         const size_t at = done * base->unit;
         apply_batch(r, (char *)out + at, (const char *)left + at, (const char *)right + at,
-                    smaller(most, count - done));
+                    smaller(most, count - done) * (base->unit / r->type->size));
     }
 }
 

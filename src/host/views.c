@@ -144,6 +144,10 @@ void invocation_load(const invocation *v)
     for (const staged *s = v->staged; s; s = s->next)
         if (!s->is_output || x->in_place || !x->bytes || (x->collective == BCAST && is_root(x)))
             host_pack(s->type, s->elements, s->count, (void *)s->packed);
+    if (v->short_input)
+        buffer_copy(&v->call.out,
+                    x->out_starts ? x->out_starts[x->rank] : (size_t)x->rank * x->bytes,
+                    &v->call.in, 0, v->short_input);
 }
 
 void invocation_store(const invocation *v)

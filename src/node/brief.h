@@ -1,7 +1,8 @@
 /* One round of an exchange, written out for packed buffers and a collective that is known at
  * compile time. Describing a flow costs more than such a call's whole latency.
  *
- * Its messages are those of exchange.c, so each rank may take either way. */
+ * Its messages are those of exchange.c, so each rank may take either way. It suits blocks of up
+ * to BRIEF_BYTES in a team of up to FAN_IN ranks. */
 #pragma once
 
 #include "call/problem.h"
@@ -9,9 +10,6 @@
 #include "node/team.h"
 
 #include <string.h>
-
-/* In a team of up to FAN_IN ranks, blocks up to this size always move in one round. */
-#define BRIEF_BYTES (4 * KiB)
 
 static inline bool has_brief_form(collective which)
 {
@@ -65,9 +63,9 @@ ALWAYS_INLINE void brief_take(channel *c, const brief *b, step_number now, int g
 {
     const bool personal = b->collective == SCATTER || b->collective == ALLTOALL;
     const bool own = giver == c->rank;
-    const char *const from = own ? b->in : channel_await(c, giver, now);
-    copy_briefly(to, from + (personal ? (size_t)(c->rank - (c->rank > giver)) * b->bytes : 0),
-                 b->bytes);
+    const size_t bytes = own ? b->bytes : channel_await_shorter(c, giver, now);
+    const char *const from = own ? b->in : channel_read(c, giver, now);
+    copy_briefly(to, from + (personal ? (size_t)(c->rank - (c->rank > giver)) * bytes : 0), bytes);
 }
 
 ALWAYS_INLINE void brief_run(team *t, const brief *b)
@@ -77,6 +75,7 @@ ALWAYS_INLINE void brief_run(team *t, const brief *b)
     const bool to_root = b->collective == REDUCE || b->collective == GATHER;
     const bool at_root = t->rank == b->root;
     const step_number now = channel_steps(c, 1);
+    c->block_bytes = b->bytes;
     const bool gives = t->ranks > 1 && (from_root ? at_root : !to_root || !at_root);
     const char *const given = gives ? brief_give(t, b, now) : b->in;
     if (from_root) {

@@ -1,8 +1,10 @@
 #include "node/channel.h"
 
+#include "base/text.h"
 #include "node/rings.h"
 
 #include <sched.h>
+#include <stdlib.h>
 
 enum { CROWDED_SPINS = 48 };
 
@@ -115,4 +117,12 @@ void channel_wait_for(const channel *c, int writer, step_number now)
             relax();
     for (unsigned turns = 0; !channel_has(c, writer, now);)
         node_idle(c->node, &turns);
+}
+
+void channel_disagree(const channel *c, int writer, size_t block_bytes)
+{
+    complain("the ranks of a collective disagree on its size: rank %d has %zu bytes, rank %d has "
+             "%zu; `tutti run --check` names the call",
+             writer, block_bytes, c->rank, c->block_bytes);
+    abort();
 }

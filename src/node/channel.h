@@ -15,11 +15,14 @@
 
 enum {
     SLOTS = 16,
-    SLOT_BYTES = CACHE_LINE - sizeof(uint64_t),
+    SLOT_BYTES = CACHE_LINE - 2 * sizeof(uint64_t),
     RING_BYTES = 512 << 10,
     /* Leaves room for a writer to be two messages ahead, wherever the ring wraps. */
     LARGEST_MESSAGE = RING_BYTES / 4,
 };
+
+/* Blocks up to this size move in one round. */
+#define BRIEF_BYTES (4 * KiB)
 
 typedef uint64_t step_number;
 
@@ -31,6 +34,7 @@ typedef struct {
             bool is_shuttle;
         } elsewhere;
     };
+    uint64_t block_bytes;   /* as the writer sees the call */
     _Atomic uint64_t stamp; /* twice the step, plus 1 if the message is elsewhere */
 } slot;
 
@@ -62,6 +66,7 @@ typedef struct channel {
     node *node;
     int ranks, rank;
     step_number last_step;
+    size_t block_bytes;   /* of the current call; every message repeats it */
     correspondent *peers; /* by rank, this one included */
 
     /* The message being written. */
@@ -121,6 +126,7 @@ static inline void channel_publish(channel *c)
         c->writing->elsewhere.ref = c->ref;
         c->writing->elsewhere.is_shuttle = c->is_shuttle;
     }
+    c->writing->block_bytes = c->block_bytes;
     atomic_store_explicit(&c->writing->stamp, c->stamp, memory_order_release);
 }
 
@@ -132,18 +138,45 @@ static inline bool channel_has(const channel *c, int writer, step_number now)
 
 void channel_wait_for(const channel *c, int writer, step_number now);
 
-/* Waits for a message. It stays until this rank finishes the step. */
-static inline void *channel_await(channel *c, int writer, step_number now)
+/* Ends the process with a message, since the ranks would go on to count their steps differently. */
+_Noreturn void channel_disagree(const channel *c, int writer, size_t block_bytes);
+
+/* Waits for a message, and returns the size of a block as its writer sees the call. */
+static inline size_t channel_await_size(const channel *c, int writer, step_number now)
 {
-    slot *const s = channel_slot(c, writer, now);
     if (!channel_has(c, writer, now))
         channel_wait_for(c, writer, now);
+    return channel_slot(c, writer, now)->block_bytes;
+}
+
+/* A message that has arrived. It stays until this rank finishes the step. */
+static inline void *channel_read(channel *c, int writer, step_number now)
+{
+    slot *const s = channel_slot(c, writer, now);
     const uint64_t stamp = atomic_load_explicit(&s->stamp, memory_order_relaxed);
     if (!(stamp & 1))
         return s->data;
     if (s->elsewhere.is_shuttle)
         c->shuttles.arriving = s->elsewhere.ref;
     return node_address(c->node, s->elsewhere.ref);
+}
+
+static inline void *channel_await(channel *c, int writer, step_number now)
+{
+    const size_t theirs = channel_await_size(c, writer, now);
+    if (theirs != c->block_bytes)
+        channel_disagree(c, writer, theirs);
+    return channel_read(c, writer, now);
+}
+
+/* MPI wants equal sizes, but hosts let a block be shorter than its place, and programs send strings
+ * so. That is harmless if the call is a single round on both sides. */
+static inline size_t channel_await_shorter(const channel *c, int writer, step_number now)
+{
+    const size_t theirs = channel_await_size(c, writer, now);
+    if (theirs != c->block_bytes && (theirs > c->block_bytes || c->block_bytes > BRIEF_BYTES))
+        channel_disagree(c, writer, theirs);
+    return theirs;
 }
 
 /* Starts fetching a message that will be awaited among many. */

@@ -1,7 +1,6 @@
 /* Picks the way of moving data. The thresholds were measured as docs/performance.md describes. */
 #include "node/collectives.h"
 
-#include "node/brief.h"
 #include "node/direct.h"
 #include "node/exchange.h"
 #include "node/pairwise.h"
@@ -80,6 +79,7 @@ static status reduce(const flow *f, const problem *x, int root)
     return STATUS_DONE;
 }
 
+/* A gather needs no tree: its root takes in every block anyway, and fetches all flags at once. */
 static void move(const flow *f, const problem *x, int root)
 {
     const bool wide = x->ranks > FAN_IN, small = x->bytes * (size_t)x->ranks <= RELAYED_BYTES;
@@ -87,18 +87,27 @@ static void move(const flow *f, const problem *x, int root)
         relay_bcast(f, root);
     else if (wide && small && x->collective == SCATTER)
         relay_scatter(f, root);
-    else if (wide && small && (x->collective == GATHER || x->collective == ALLGATHER))
-        relay_gather(f, root);
+    else if (wide && small && x->collective == ALLGATHER)
+        relay_allgather(f);
     else if (!gains_by_single_copy(f, x) || !direct_copy(f, x->collective))
         exchange(f);
 }
 
-status node_run(team *t, const call *c)
+/* A receiver with room to spare is erroneous, but common. It takes the root's size for its own. */
+static size_t roots_size(team *t, const problem *x)
+{
+    const int source =
+        x->ranks > FAN_IN ? hierarchy_toward(&t->trees[BY_PLACE], x->rank, x->root) : x->root;
+    return channel_await_size(&t->blocking, source, t->blocking.last_step + 1);
+}
+
+static status run_flow(team *t, const call *c)
 {
     const problem *const x = &c->problem;
     const int root = collective_has_root(x->collective) ? x->root : NOBODY;
     flow f;
     flow_describe(&f, t, c);
+    t->blocking.block_bytes = f.longest;
     switch (x->collective) {
     case GATHERV:
     case SCATTERV:
@@ -124,4 +133,16 @@ status node_run(team *t, const call *c)
             exchange(&f);
     }
     return STATUS_DONE;
+}
+
+status node_run(team *t, const call *c)
+{
+    const problem *const x = &c->problem;
+    const size_t bytes =
+        x->collective == BCAST && x->rank != x->root && x->bytes ? roots_size(t, x) : x->bytes;
+    if (bytes >= x->bytes)
+        return run_flow(t, c);
+    call shorter = *c;
+    shorter.problem.bytes = bytes;
+    return run_flow(t, &shorter);
 }

@@ -11,7 +11,7 @@ typedef struct {
 
 static notice notice_of(const flow *f, bool able)
 {
-    return (notice){(uintptr_t)f->in.data->base, (uintptr_t)f->out.data->base,
+    return (notice){(uintptr_t)f->in.data->base + f->in.at, (uintptr_t)f->out.data->base,
                     able && buffer_is_packed(f->in.data) && buffer_is_packed(f->out.data)};
 }
 
@@ -51,7 +51,7 @@ static bool copy_with(const flow *f, int peer, const notice *theirs, range writt
     return (!gives || remote_write(process, theirs->out + block_of(&f->out, me).at + written.at,
                                    f->in.data->base + given.at, given.bytes)) &&
            (!takes ||
-            remote_read(process, theirs->in + block_of(&f->in, me).at + read.at,
+            remote_read(process, theirs->in + (size_t)me * f->in.stride + read.at,
                         f->out.data->base + block_of(&f->out, peer).at + read.at, read.bytes));
 }
 
@@ -142,10 +142,13 @@ status direct_reduce(const flow *f, int root)
         for (size_t done = 0; able && done < slice.bytes; done += most)
             able = reduce_piece(f, now, part_of(slice, (range){done, most}),
                                 space + -(uintptr_t)space % CACHE_LINE);
-        able = all_agree(f->team, now + 1, (notice){.able = able});
-        outcome = able ? STATUS_DONE : STATUS_TRANSPORT_FAILED;
+        if (all_agree(f->team, now + 1, (notice){.able = able}))
+            outcome = STATUS_DONE;
+        else if (!all_agree(f->team, channel_steps(&f->team->blocking, 1),
+                            (notice){.able = !f->in_place}))
+            outcome = STATUS_TRANSPORT_FAILED; /* some input is already overwritten */
     }
-    channel_finish(&f->team->blocking, now + 1);
+    channel_finish(&f->team->blocking, f->team->blocking.last_step);
     free(space);
     return outcome;
 }

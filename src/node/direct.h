@@ -9,5 +9,5 @@
 bool direct_copy(const flow *f, collective which);
 
 /* A reduce or allreduce in which each rank combines one slice of the vector. STATUS_PENDING, on all
- * ranks alike, if nothing was done and it must be done in another way. */
+ * ranks alike, if it must be done in another way. */
 status direct_reduce(const flow *f, int root);

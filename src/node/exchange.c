@@ -1,7 +1,5 @@
 #include "node/exchange.h"
 
-#include "node/brief.h"
-
 enum { LARGEST_SLICE = 32 << 10 };
 
 static size_t piece_for(const flow *f, size_t longest, bool personal)
@@ -105,6 +103,14 @@ static void fold(const flow *f, channel *c, step_number now, range stretch)
         fold_some(f, c, now, stretch, skip, smaller(most, bytes - skip));
 }
 
+static void collect_from(const flow *f, channel *c, int giver, step_number now, range stretch)
+{
+    stretch.bytes = smaller(stretch.bytes, channel_await_shorter(c, giver, now));
+    const char *const message = channel_read(c, giver, now);
+    flow_deliver(f, part_of(block_of(&f->out, giver), stretch),
+                 f->personal ? message + among_others(c->rank, giver) * stretch.bytes : message);
+}
+
 /* Ranks begin with different givers, so that no outbox is read by all at once. */
 static void collect(const flow *f, channel *c, step_number now, range stretch)
 {
@@ -113,7 +119,7 @@ static void collect(const flow *f, channel *c, step_number now, range stretch)
     for (int i = 0, giver = count > 1 ? c->rank : f->givers.first; i < count; i++) {
         const range part = part_of(block_of(&f->out, giver), stretch);
         if (giver != c->rank && !is_spent(part, stretch))
-            flow_deliver(f, part, await_part(f, c, giver, now, stretch));
+            collect_from(f, c, giver, now, stretch);
         giver = giver + 1 < count ? giver + 1 : 0;
     }
 }

@@ -18,7 +18,7 @@ bool posting_suits(const problem *x)
 static void give_all(team *t)
 {
     for (posting *p; (p = t->unsent_posting); t->unsent_posting = p->next)
-        for (; p->given < p->rounds; p->given++)
+        for (t->posted.block_bytes = p->flow.longest; p->given < p->rounds; p->given++)
             if (!exchange_try_give(&p->flow, &t->posted, p->first + p->given,
                                    exchange_stretch(&p->flow, p->piece, p->given)))
                 return;
@@ -27,7 +27,7 @@ static void give_all(team *t)
 static void take_all(team *t)
 {
     for (posting *p; (p = t->oldest_posting); t->oldest_posting = p->next)
-        for (; p->taken < p->rounds; p->taken++) {
+        for (t->posted.block_bytes = p->flow.longest; p->taken < p->rounds; p->taken++) {
             const range stretch = exchange_stretch(&p->flow, p->piece, p->taken);
             const step_number now = p->first + p->taken;
             if (p->taken == p->given || !exchange_can_take(&p->flow, &t->posted, now, stretch))

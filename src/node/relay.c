@@ -108,14 +108,14 @@ void relay_reduce(const flow *f, int root, ordering order)
 }
 
 /* A subtree's blocks travel in the order of the row. */
-void relay_gather(const flow *f, int root)
+void relay_allgather(const flow *f)
 {
     channel *const c = &f->team->blocking;
     const hierarchy *const h = &f->team->trees[BY_PLACE];
     const size_t block = f->longest;
     const int mine = h->position[c->rank];
     const step_number up = channel_steps(c, 2);
-    char *const all = claim_upward(f->team, h, root, up, (size_t)(h->end - mine) * block);
+    char *const all = claim_upward(f->team, h, NOBODY, up, (size_t)(h->end - mine) * block);
     buffer_read(f->in.data, f->in.at, block, all);
     for (int child = 0; child < h->children; child++) {
         const int first = h->position[h->neighbours[child]];
@@ -124,8 +124,8 @@ void relay_gather(const flow *f, int root)
                (size_t)(end - first) * block);
     }
     channel_publish(c);
-    const char *const result = await_result(c, h, root, up + 1, (size_t)c->ranks * block);
-    for (int i = 0; result && i < c->ranks; i++)
+    const char *const result = await_result(c, h, NOBODY, up + 1, (size_t)c->ranks * block);
+    for (int i = 0; i < c->ranks; i++)
         flow_deliver(f, block_of(&f->out, h->row[i]), result + (size_t)i * block);
     channel_finish(c, up + 1);
 }

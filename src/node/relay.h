@@ -7,6 +7,6 @@
 void relay_bcast(const flow *f, int root);
 /* Barrier, reduce and allreduce. With root NOBODY every rank gets the result. */
 void relay_reduce(const flow *f, int root, ordering order);
-/* Gather, allgather and scatter, where all blocks together fit one message. */
-void relay_gather(const flow *f, int root);
+/* For when all blocks together fit one message. */
+void relay_allgather(const flow *f);
 void relay_scatter(const flow *f, int root);

@@ -11,7 +11,7 @@
 #include <sys/shm.h>
 
 /* A ref is a segment's number in the directory, then an offset. Segment 0 holds the shares. */
-enum { OFFSET_BITS = 48, SEGMENTS = 1000, HEADER_BYTES = 4 << 10, GRAIN = 2 * CACHE_LINE };
+enum { OFFSET_BITS = 48, SEGMENTS = 4096, HEADER_BYTES = 20 << 10, GRAIN = 2 * CACHE_LINE };
 
 typedef struct {
     uint64_t secret;

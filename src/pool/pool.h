@@ -15,7 +15,7 @@ typedef struct {
     uint64_t secret;
 } pool_ticket;
 
-#define POOL_SHARE (8 * MiB - 4 * KiB)
+#define POOL_SHARE (8 * MiB - 32 * KiB)
 
 /* One rank creates the pool and is its member 0. The others join while it still has it open.
  * Both return NULL on failure, with errno set. */

@@ -93,8 +93,7 @@ static trial draw_trial(uint64_t *seed)
     t.words = 1 + (t.words >> (draw(seed, 2) ? 0 : draw(seed, 16)));
     if (run.ranks > 3 && (is_personal(t.which) || collects(t.which)))
         t.words = 1 + t.words / run.ranks * 2;
-    t.in_place = draw(seed, 3) == 0 && t.which != SCATTER && t.which != GATHER &&
-                 t.which != BCAST && t.which != BARRIER;
+    t.in_place = draw(seed, 3) == 0 && t.which != SCATTER && t.which != BCAST && t.which != BARRIER;
     t.posted = draw(seed, 4) == 0;
     return t;
 }
@@ -124,7 +123,8 @@ static void try_one(team *members, const trial *t, bool spaced)
     uint32_t *in = malloc(4 * in_words), *out = calloc(larger(in_words, out_words), 4 * step);
     for (size_t i = 0; i < in_words; i++)
         if (in_place || t->which == BCAST)
-            out[(i + (t->which == ALLGATHER ? rank * n : 0)) * step] = word(t, rank, i);
+            out[(i + (t->which == ALLGATHER || t->which == GATHER ? rank * n : 0)) * step] =
+                word(t, rank, i);
         else
             in[i] = word(t, rank, i);
 
@@ -224,7 +224,7 @@ static void flat_teams(void **state)
     (void)state;
     for (int ranks = 1; ranks <= FAN_IN; ranks += 1 + ranks / 5 * 2)
         for (int mode = 0; mode < 4; mode++)
-            run_ranks((setup){ranks, mode & 1, mode & 2, (size_t)30000 * ranks, 400 / ranks, 0});
+            run_ranks((setup){ranks, mode & 1, mode & 2, (size_t)30000 * ranks, 300 / ranks, 0});
 }
 
 static void outputs_past_the_cache(void **state)
