@@ -3,8 +3,9 @@ BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 
-# CMake remembers MPICC and SANITIZE for a folder, so they are passed on only when given.
+# CMake remembers MPICC, SANITIZE and PORTALS4 for a folder, so they are passed on only when given.
 CHOICES = $(if $(MPICC),-DMPICC="$(MPICC)") $(if $(SANITIZE),-DTUTTI_SANITIZE="$(SANITIZE)")
+CHOICES += $(if $(PORTALS4),-DPORTALS4="$(PORTALS4)")
 CONFIGURE = cmake -S . $(CHOICES) -B
 COMPILE = MAKEFLAGS=--no-print-directory cmake --build
 CTEST = cd "$(BUILD)" && ctest --output-on-failure --no-tests=error

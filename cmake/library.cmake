@@ -2,6 +2,7 @@
 foreach(host ${TUTTI_HOSTS})
   # Otherwise CMake pads the rpath with an empty entry, which means the working folder.
   set_target_properties(tutti-${host} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+  add_dependencies(tutti-${host} plug-ins)
   install(TARGETS tutti-${host} DESTINATION lib)
 endforeach()
 

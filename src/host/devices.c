@@ -4,14 +4,47 @@
 #include "host/job.h"
 #include "trigger/devices/shm/shm.h"
 
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+/* The folder of this library's own file, wherever links to it lie. */
+static bool find_own_folder(char folder[PATH_MAX])
+{
+    Dl_info self;
+    if (!dladdr(&job, &self) || !realpath(self.dli_fname, folder))
+        return false;
+    *strrchr(folder, '/') = '\0';
+    return true;
+}
+
+/* A plug-in's symbols stay local: Sandia's Portals brings libev, whose event_add would take the
+ * place of libevent's in Open MPI. It is never unloaded, as its libraries may leave handlers. */
 static const device_functions *functions_for(device_kind kind, refusal *why)
 {
     if (kind == DEVICE_SHM)
         return &shm_device;
-    refuse(why, "this build has no such device");
-    return NULL;
+    char folder[PATH_MAX], file[PATH_MAX + 32];
+    if (!find_own_folder(folder)) {
+        refuse(why, "Tutti's library is no longer where it was loaded from");
+        return NULL;
+    }
+    snprintf(file, sizeof file, "%s/tutti/%s.so", folder, device_names[kind]);
+    void *const plug_in = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    const device_functions *const functions = plug_in ? dlsym(plug_in, "tutti_device") : NULL;
+    if (!functions)
+        refuse(why, "%s", dlerror());
+    return functions;
+}
+
+static int count_residents(void)
+{
+    int count = 0;
+    for (int rank = 0; rank < job.ranks; rank++)
+        count += job.homes[rank].node == job.homes[job.rank].node;
+    return count;
 }
 
 /* Returns whether all ranks succeeded. The first that did not says why. */
@@ -41,7 +74,7 @@ void devices_open(void)
         return;
     refusal why;
     device_card mine = {{0}};
-    const device_setup setup = {job.node.pool, job.node.single_copy, job.rank};
+    const device_setup setup = {job.node.pool, job.node.single_copy, job.rank, count_residents()};
     const device_functions *const functions = functions_for(job.settings.device, &why);
     job.device = functions ? functions->open(&setup, &mine, &why) : NULL;
     if (!all_succeeded(job.device, &why) || !connect_all(&mine))

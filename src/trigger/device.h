@@ -1,9 +1,9 @@
 /* A device runs operations when counters reach thresholds, with no help from the rank that posted
  * them. This is all that a device must supply, so a plug-in needs no other header of src/trigger.
  *
- * No function waits for another rank. Calls on one group never overlap in time; calls on different
- * groups may. A function that returns STATUS_PENDING did nothing, set no result, and is called
- * again later. */
+ * Only `connect` may wait for another rank. Calls on one group never overlap in time; calls on
+ * different groups may. A function that returns STATUS_PENDING did nothing, set no result, and is
+ * called again later. */
 #pragma once
 
 #include "base/status.h"
@@ -31,15 +31,18 @@ typedef struct {
     pool *pool;       /* the node's, or NULL */
     bool single_copy; /* agreed: pool/remote.h works between all ranks of the node */
     int process;      /* the place of this process's card among all the cards */
+    int residents;    /* the job's processes on this node, which may share a network card */
 } device_setup;
 
-/* Equal on all ranks, once connected. */
+/* Equal on all ranks once connected, except for the triggers. */
 typedef struct {
     size_t largest_message, largest_atomic;
+    size_t fragments;         /* the most that a buffer may be cut into */
     size_t triggers;          /* how many may wait at once, over all groups */
     size_t smallest_attached; /* a smaller buffer is staged. SIZE_MAX: every buffer is */
     size_t largest_staged;    /* the largest buffer that can be staged */
     bool seeds;               /* windows may have a seed */
+    bool aligns;              /* an accumulate's elements must lie at multiples of their size */
     bool spans_nodes;
 } device_limits;
 
@@ -47,7 +50,7 @@ typedef struct {
 typedef struct {
     char *address;
     size_t bytes;
-    uint64_t handle; /* the device's */
+    uint64_t handle; /* the device's, if it allocated the region; otherwise 0 */
 } region;
 
 typedef struct {
@@ -71,6 +74,7 @@ typedef struct {
     position at;
     size_t bytes;
     counter *arrivals; /* counts each put or accumulate that has landed */
+    bool accumulates;
     /* If there is a seed, an accumulate combines with it and not with the window's old contents,
      * which saves copying it there first. It is the window itself or does not overlap it. */
     position seed;
@@ -104,21 +108,21 @@ typedef struct {
     device *(*open)(const device_setup *, device_card *mine, refusal *why);
     bool (*connect)(device *, const device_card *cards, int processes, refusal *why);
     void (*close)(device *);
-    bool (*can_accumulate)(const device *, operation, element);
+    /* How many elements one accumulate may have. 0 if the device lacks the operation. */
+    size_t (*atomic_elements)(const device *, operation, element);
 
     /* NULL if there is no room. Groups are connected only if all their ranks could join. */
     device_group *(*join)(device *, int rank, int ranks, group_card *mine);
     void (*connect_group)(device_group *, const group_card *cards);
     /* Local. This rank's operations have ended, but its peers' may not have. */
     void (*leave)(device_group *);
-    /* Instead, after a failure. Peers may still use what the group holds, so that stays until
-     * the device is closed. */
-    void (*abandon)(device_group *);
+    /* After a failure: tells the peers, needing no memory for it, and closes this rank's windows.
+     * Then regions are given back and the group is left, and nothing else is called. What is under
+     * way may still use the group's memory, so the device keeps that until it is closed. */
+    void (*fail)(device_group *);
 
     status (*allocate)(device_group *, size_t bytes, region *);
     void (*free)(device_group *, const region *);
-    status (*attach)(device_group *, void *address, size_t bytes, region *);
-    void (*detach)(device_group *, const region *);
 
     status (*make_counter)(device_group *, counter **);
     /* Counts the peer's signals since the group was joined, and belongs to the group. */
@@ -129,12 +133,16 @@ typedef struct {
 
     status (*expose)(device_group *, const exposure *, window **);
     void (*hide)(device_group *, window *);
-    /* If `when` has counted a failure, the operation should fail as well, so that ranks downstream
-     * hear of it. */
+    /* A device either passes a failure that `when` has counted on to `done` and to the peer, or
+     * reports it from `progress`. */
     status (*post)(device_group *, const device_operation *);
-    /* Follows every batch of posts, and is called while the rank waits. */
-    void (*progress)(device_group *);
+    /* Follows every batch of posts, and is called while the rank waits. False once the group
+     * cannot go on, as when a peer has called `fail`. */
+    bool (*progress)(device_group *);
 } device_functions;
+
+/* All that a plug-in exports. */
+__attribute__((visibility("default"))) extern const device_functions tutti_device;
 
 /* The first member of each device's own structure. */
 struct device {

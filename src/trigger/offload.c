@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-/* A device's counters may be narrow. */
-enum { MOST_FRAGMENTS = 1 << 22 };
 /* Further offloads of a lane wait, without staging or counters, for earlier ones to end. */
 enum { MOST_ACTIVE = 64, MOST_STAGED = 64 << 20 };
 
@@ -27,24 +25,43 @@ void lane_connect(lane *l, const group_card *cards)
 
 void lane_leave(lane *l)
 {
-    if (l->broken == STATUS_DONE) {
-        for (int peer = 0; l->links && peer < l->ranks; peer++)
-            if (l->links[peer].signals_out)
-                l->functions->free_counter(l->group, l->links[peer].signals_out);
-        l->functions->leave(l->group);
-    } else {
-        l->functions->abandon(l->group);
-    }
+    for (int peer = 0; l->broken == STATUS_DONE && l->links && peer < l->ranks; peer++)
+        if (l->links[peer].signals_out)
+            l->functions->free_counter(l->group, l->links[peer].signals_out);
+    l->functions->leave(l->group);
     schedule_cache_free(&l->schedules);
     free(l->links);
     free(l);
+}
+
+/* Its triggers stay reserved, since not every device can withdraw them. */
+static void break_down(lane *l, status why)
+{
+    if (l->broken != STATUS_DONE)
+        return;
+    l->broken = why;
+    l->functions->fail(l->group);
+    for (; l->oldest; l->oldest = l->oldest->next) {
+        release_areas(l->oldest, false);
+        l->oldest->status = why;
+    }
+}
+
+/* In bytes, and a whole number of elements. 0 if the device cannot do the reduction. */
+static size_t largest_atomic(const device *d, const reducer *r)
+{
+    if (!r->kernel)
+        return 0;
+    const size_t unit = element_size(r->element);
+    return unit * smaller(d->functions->atomic_elements(d, r->operation, r->element),
+                          d->limits.largest_atomic / unit);
 }
 
 static lowering lowering_for(const device *d, const call *c, const method *how)
 {
     const size_t asked = how->value[PARAMETER_FRAGMENT], most = asked ? asked : SIZE_MAX;
     const size_t unit = c->reducer ? element_size(c->reducer->element) : 1;
-    const size_t atomic = smaller(most, d->limits.largest_atomic);
+    const size_t atomic = c->reducer ? smaller(most, largest_atomic(d, c->reducer)) : 0;
     return (lowering){smaller(most, d->limits.largest_message),
                       larger(unit, atomic - atomic % unit), d->limits.seeds};
 }
@@ -65,20 +82,19 @@ const char *offload_obstacle(const device *d, const call *c, const method *how)
         return "the algorithm does not run on a device";
     if (x->placement && !d->limits.spans_nodes)
         return "the device does not span nodes";
-    if (r && (!r->kernel || !d->functions->can_accumulate(d, r->operation, r->element) ||
-              element_size(r->element) > d->limits.largest_atomic))
+    if (r && !largest_atomic(d, r))
         return "the device lacks the operation or the type";
     const size_t bytes = largest_buffer(x);
     if (bytes > d->limits.largest_staged)
         return "the buffers are too large for the device to stage";
     const lowering cuts = lowering_for(d, c, how);
     const size_t fragment = smaller(cuts.message_bytes, r ? cuts.atomic_bytes : SIZE_MAX);
-    if (!is_short_enough_to_lower(x, how) || bytes / MOST_FRAGMENTS > fragment)
+    if (!is_short_enough_to_lower(x, how) || divide_up(bytes, d->limits.fragments) > fragment)
         return "there are too many segments or fragments for a device";
     return NULL;
 }
 
-offload *offload_create(lane *l, const call *c, const method *how)
+static offload *make_offload(lane *l, const call *c, const method *how)
 {
     if (!l->links && !(l->links = calloc((size_t)l->ranks, sizeof *l->links)))
         return NULL;
@@ -94,6 +110,14 @@ offload *offload_create(lane *l, const call *c, const method *how)
         *x = (offload){.lane = l, .call = *c, .program = p};
     else
         program_free(&p);
+    return x;
+}
+
+offload *offload_create(lane *l, const call *c, const method *how)
+{
+    offload *const x = make_offload(l, c, how);
+    if (!x)
+        break_down(l, STATUS_NO_MEMORY);
     return x;
 }
 
@@ -185,13 +209,6 @@ static status retire_more(lane *l)
     return moved;
 }
 
-static void break_down(lane *l, status why)
-{
-    l->broken = why;
-    for (; l->oldest; l->oldest = l->oldest->next)
-        l->oldest->status = why;
-}
-
 static bool is_failure(status s)
 {
     return s != STATUS_DONE && s != STATUS_PENDING;
@@ -204,10 +221,10 @@ status offload_advance(offload *x)
     for (bool moved = true; moved && l->oldest;) {
         const status posted = post_more(l);
         const status before = is_failure(posted) ? posted : retire_more(l);
-        l->functions->progress(l->group);
+        const bool sound = l->functions->progress(l->group);
         const status after = is_failure(before) ? before : retire_more(l);
-        if (is_failure(after))
-            break_down(l, after);
+        if (is_failure(after) || !sound)
+            break_down(l, is_failure(after) ? after : STATUS_TRANSPORT_FAILED);
         moved = before == STATUS_DONE || after == STATUS_DONE;
     }
     return x->status;
@@ -216,9 +233,9 @@ status offload_advance(offload *x)
 status offload_start(offload *x)
 {
     lane *const l = x->lane;
-    if (l->broken != STATUS_DONE)
-        return x->status = l->broken;
-    x->status = STATUS_PENDING;
+    x->status = l->broken == STATUS_DONE ? STATUS_PENDING : l->broken;
+    if (x->status != STATUS_PENDING)
+        return x->status;
     x->next = NULL;
     *l->end = x;
     l->end = &x->next;

@@ -23,11 +23,12 @@ void lane_leave(lane *l);
  * problem's agreed fields and the reducer, so all ranks get the same answer. */
 const char *offload_obstacle(const device *d, const call *c, const method *how);
 
-/* Copies the call, but not what it points to. There must be no obstacle. NULL if memory ran out. */
+/* Copies the call, but not what it points to. There must be no obstacle. NULL if memory ran out,
+ * which is a failure of the lane. */
 offload *offload_create(lane *l, const call *c, const method *how);
 /* Both go as far as they can, with all of the lane's offloads, and return STATUS_PENDING until this
- * one has ended. Then it may be started again. After a failure, later ones may fail too,
- * and unless it was a transfer that failed, peers may still reach the buffers. */
+ * one has ended. Then it may be started again. After a failure, later ones may fail too, on
+ * any rank, and a transfer that was under way may still reach the buffers. */
 status offload_start(offload *x);
 status offload_advance(offload *x);
 /* Does no work: with many pending, advance one and ask the others. */

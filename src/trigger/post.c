@@ -77,7 +77,8 @@ static status post_receive(offload *x, size_t number)
                       .slot = slot_of(x, number),
                       .at = position_of(x, s->to),
                       .bytes = s->to.bytes,
-                      .arrivals = state->done};
+                      .arrivals = state->done,
+                      .accumulates = s->kind == STEP_COMBINE};
         if (s->kind == STEP_COMBINE && l->device->limits.seeds) {
             e.seed = position_of(x, s->from);
             e.seed_is_right = s->incoming_first;
@@ -144,6 +145,13 @@ static status post(offload *x, size_t number, bool may_wait)
     return outcome;
 }
 
+/* Earlier rounds and offloads end whatever this one does, and give back what they hold. */
+static bool will_have_more_room(const offload *x)
+{
+    const instruction *const all = x->program.instructions;
+    return x != x->lane->oldest || all[x->first_unretired].round < all[x->first_unposted].round;
+}
+
 status post_instructions(offload *x)
 {
     const instruction *const all = x->program.instructions;
@@ -154,7 +162,8 @@ status post_instructions(offload *x)
         const bool in_order = number == x->first_unposted;
         if (x->states[number].stage < POSTED) {
             const status outcome = post(x, number, in_order);
-            if (outcome == STATUS_PENDING)
+            if (outcome == STATUS_PENDING ||
+                (outcome == STATUS_NO_MEMORY && will_have_more_room(x)))
                 continue;
             if ((moved = outcome) != STATUS_DONE)
                 break;

@@ -18,8 +18,12 @@ static status place(offload *x, area a)
     }
     if (a != AREA_SCRATCH && transfer >= l->device->limits.smallest_attached)
         address = buffer_address(users_buffer(x, a), 0, bytes);
-    const status outcome = address ? l->functions->attach(l->group, address, bytes, &placed->region)
-                                   : l->functions->allocate(l->group, bytes, &placed->region);
+    if (x->call.reducer && l->device->limits.aligns &&
+        (uintptr_t)address % element_size(x->call.reducer->element))
+        address = NULL;
+    placed->region = (region){.address = address, .bytes = bytes};
+    const status outcome =
+        address ? STATUS_DONE : l->functions->allocate(l->group, bytes, &placed->region);
     if (outcome == STATUS_DONE) {
         placed->residence = address ? ATTACHED : STAGED;
         placed->buffer = packed_buffer(placed->region.address);
@@ -57,9 +61,7 @@ void release_areas(offload *x, bool deliver)
     }
     for (area a = 0; a < AREAS; a++) {
         placed_area *const placed = &x->areas[a];
-        if (placed->residence == ATTACHED) {
-            l->functions->detach(l->group, &placed->region);
-        } else if (placed->residence == STAGED) {
+        if (placed->residence == STAGED) {
             l->functions->free(l->group, &placed->region);
             l->staged_bytes -= x->program.extent[a];
         }

@@ -3,10 +3,15 @@
 #include <pthread.h>
 #include <sched.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -76,7 +81,7 @@ static void hobble(const member *m, device_functions *reluctant)
 {
     device_limits *const limits = &m->device->limits;
     if (m->setting->triggers)
-        limits->triggers = m->setting->triggers;
+        limits->triggers = smaller(limits->triggers, m->setting->triggers);
     if (!m->setting->like_a_card)
         return;
     limits->seeds = false;
@@ -97,7 +102,7 @@ static void *live(void *argument)
 {
     member *const m = argument;
     const device_functions *const f = m->setting->functions;
-    const device_setup setup = {m->pool, m->setting->single_copy, m->rank};
+    const device_setup setup = {m->pool, m->setting->single_copy, m->rank, m->ranks};
     refusal why = {""};
     m->device = f->open(&setup, &m->job->device_cards[m->rank], &why);
     require(m, m->device, why.text);
@@ -108,19 +113,17 @@ static void *live(void *argument)
     m->lane = job_lane(m);
     m->job->body(m);
     lane_leave(m->lane);
-    if (m->device->triggers_reserved)
+    if (m->device->triggers_reserved && !m->has_failed_lanes)
         job_fail(m, "triggers are still reserved");
     job_barrier(m);
     f->close(m->device);
     return NULL;
 }
 
-void job_run(const setting *s, int ranks, void (*body)(member *))
+static void run_threads(job *j, const setting *s, int ranks)
 {
-    job j = {.body = body};
     member members[MOST_RANKS] = {0};
     pthread_t threads[MOST_RANKS];
-    pthread_barrier_init(&j.barrier, NULL, ranks);
     const size_t share = s->share ? s->share : POOL_SHARE;
     pool_ticket ticket;
     pool *const first = s->shares_pool ? pool_create(1, ranks * share, &ticket)
@@ -128,7 +131,7 @@ void job_run(const setting *s, int ranks, void (*body)(member *))
     for (int r = 0; r < ranks; r++) {
         pool *const p = r && !s->shares_pool ? pool_join(&ticket, r) : first;
         assert_non_null(p);
-        members[r] = (member){&j, r, ranks, s, p, .seed = ranks};
+        members[r] = (member){j, r, ranks, s, p, .seed = ranks};
     }
     for (int r = 0; r < ranks; r++)
         assert_int_equal(pthread_create(&threads[r], NULL, live, &members[r]), 0);
@@ -136,8 +139,57 @@ void job_run(const setting *s, int ranks, void (*body)(member *))
         pthread_join(threads[r], NULL);
     for (int r = 0; r < (s->shares_pool ? 1 : ranks); r++)
         pool_close(members[r].pool);
-    pthread_barrier_destroy(&j.barrier);
-    assert_int_equal(j.failures, 0);
+}
+
+static _Noreturn void live_as_process(member m)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (int number = 1; number <= SIGSYS; number++)
+        signal(number, SIG_DFL); /* cmocka would go on to the next test */
+    live(&m);
+    const char *const amiss = m.setting->audit ? m.setting->audit() : NULL;
+    if (amiss)
+        job_fail(&m, "%s", amiss);
+    _exit(EXIT_SUCCESS);
+}
+
+/* A rank that dies would leave the others at a barrier. */
+static void run_processes(job *j, const setting *s, int ranks)
+{
+    pid_t living[MOST_RANKS];
+    fflush(NULL);
+    for (int r = 0; r < ranks; r++) {
+        if (!(living[r] = fork()))
+            live_as_process((member){j, r, ranks, s, .seed = ranks});
+        assert_true(living[r] > 0);
+    }
+    int how;
+    for (pid_t ended; (ended = wait(&how)) > 0;) {
+        if (how && !j->failures++)
+            complain("a rank has died with status %#x", how);
+        for (int r = 0; r < ranks; r++)
+            if (living[r] == ended)
+                living[r] = 0;
+            else if (how && living[r])
+                kill(living[r], SIGKILL);
+    }
+}
+
+void job_run(const setting *s, int ranks, void (*body)(member *))
+{
+    job *const j = mmap(NULL, sizeof *j, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    assert_ptr_not_equal(j, MAP_FAILED);
+    j->body = body;
+    pthread_barrierattr_t shared;
+    pthread_barrierattr_init(&shared);
+    pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
+    pthread_barrier_init(&j->barrier, &shared, ranks);
+    (s->forks ? run_processes : run_threads)(j, s, ranks);
+    const int failures = j->failures;
+    if (!failures) /* otherwise a dead rank may still be in it */
+        pthread_barrier_destroy(&j->barrier);
+    munmap(j, sizeof *j);
+    assert_int_equal(failures, 0);
 }
 
 exercise exercise_start(const member *m, lane *l, trial t, method how)
@@ -181,6 +233,15 @@ uint64_t exercise_finish(const member *m, exercise *e)
     offload_destroy(e->offload);
     part_free(e->part);
     return digest;
+}
+
+void exercise_expect_failure(const member *m, exercise *e, status expected)
+{
+    if (exercise_wait(m, e) != expected)
+        fail_exercise(m, e, "did not end with the expected failure");
+    job_barrier(m); /* nothing is under way any more */
+    offload_destroy(e->offload);
+    part_free(e->part);
 }
 
 method method_named(collective which, const char *text)

@@ -1,4 +1,4 @@
-/* Threads as the ranks of a job, each with its own device. */
+/* Threads or processes as the ranks of a job, each with its own device. */
 #pragma once
 
 #include "trial.h"
@@ -14,6 +14,8 @@ typedef struct {
     size_t share;     /* of the pool; 0: the usual */
     size_t triggers;  /* 0: its own */
     bool like_a_card; /* no seeds, small fragments, no staging by choice, and often "try later" */
+    bool forks;       /* ranks are processes, as a network's library may need */
+    const char *(*audit)(void); /* if it forks: NULL, or what is amiss once the device is closed */
 } setting;
 
 typedef struct {
@@ -24,6 +26,7 @@ typedef struct {
     device *device;
     lane *lane;
     uint64_t seed; /* equal on all ranks at first */
+    bool has_failed_lanes;
 } member;
 
 /* Fails the test if any rank has called job_fail. */
@@ -44,5 +47,7 @@ exercise exercise_start(const member *m, lane *l, trial t, method how);
 status exercise_wait(const member *m, const exercise *e);
 /* Waits, checks and frees. Returns a digest of the result. */
 uint64_t exercise_finish(const member *m, exercise *e);
+/* On all ranks. Waits, checks and frees. */
+void exercise_expect_failure(const member *m, exercise *e, status expected);
 
 method method_named(collective which, const char *text);

@@ -27,7 +27,7 @@ static exercise start_random(const member *m, lane *l, size_t most_bytes, uint64
     return exercise_start(m, l, t, how);
 }
 
-static void each_algorithm_and_root(member *m)
+void each_algorithm_and_root(member *m)
 {
     for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++) {
         const int roots = !a->on_device ? 0 : collective_has_root(a->collective) ? m->ranks : 3;
@@ -126,10 +126,12 @@ static void allows_communicators_in_crossed_orders(void **state)
 /* The sleeper makes no call from its start until all others have ended. */
 static void each_asleep(member *m)
 {
+    const device_limits *const limits = &m->device->limits;
+    const size_t large = limits->largest_atomic < KiB ? 4 * KiB : 70 * KiB; /* within the budget */
     for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++) {
         for (int i = 0; a->on_device && i < (is_quick ? 1 : 2) * m->ranks; i++) {
             const bool sleeps = i % m->ranks == m->rank;
-            const size_t bytes = i % 2 == i / m->ranks ? 8 : 70 * KiB;
+            const size_t bytes = i % 2 == i / m->ranks ? 8 : large;
             const trial t = {.collective = a->collective, .ranks = m->ranks, .bytes = bytes};
             exercise e;
             if (sleeps)
@@ -237,22 +239,28 @@ static void works_within_a_network_cards_limits(void **state)
 static _Thread_local const device_functions *sound;
 static _Thread_local int calls_left;
 
+static bool has_calls_left(void)
+{
+    return (calls_left -= calls_left > 0) != 0;
+}
+
 static status allocate_or_not(device_group *g, size_t bytes, region *r)
 {
-    return --calls_left ? sound->allocate(g, bytes, r) : STATUS_NO_MEMORY;
+    return has_calls_left() ? sound->allocate(g, bytes, r) : STATUS_NO_MEMORY;
 }
 
 static status make_counter_or_not(device_group *g, counter **c)
 {
-    return --calls_left ? sound->make_counter(g, c) : STATUS_NO_MEMORY;
+    return has_calls_left() ? sound->make_counter(g, c) : STATUS_NO_MEMORY;
 }
 
 static status post_or_not(device_group *g, const device_operation *op)
 {
-    return --calls_left ? sound->post(g, op) : STATUS_NO_MEMORY;
+    return has_calls_left() ? sound->post(g, op) : STATUS_NO_MEMORY;
 }
 
-/* Only the root calls, so it meets each failure within its start. */
+/* The root's result needs every rank, and every rank needs that result. The others start before the
+ * rank that fails, or after it. */
 static void each_call_fails(member *m)
 {
     device_functions failing = *(sound = m->device->functions);
@@ -260,25 +268,28 @@ static void each_call_fails(member *m)
     failing.make_counter = make_counter_or_not;
     failing.post = post_or_not;
     m->device->functions = &failing;
+    m->has_failed_lanes = true;
     for (int fails = 1; fails <= 6; fails++) {
         lane *const l = job_lane(m);
-        calls_left = fails;
-        if (m->rank == 0) {
-            const trial t = {.collective = GATHER, .ranks = m->ranks, .bytes = 8, .gaps = 3};
-            exercise e = exercise_start(m, l, t, method_named(GATHER, "linear"));
-            if (offload_status(e.offload) != STATUS_NO_MEMORY ||
-                offload_start(e.offload) != STATUS_NO_MEMORY)
-                job_fail(m, "failure %d was not reported", fails);
-            offload_destroy(e.offload);
-            part_free(e.part);
-        }
-        job_barrier(m);
+        const bool is_short = m->rank == 0, is_early = is_short == fails % 2;
+        const trial t = {.collective = ALLREDUCE, .ranks = m->ranks, .bytes = 8, .gaps = 3};
+        calls_left = is_short ? fails : -1;
+        if (!is_early)
+            job_barrier(m);
+        exercise e = exercise_start(m, l, t, method_named(ALLREDUCE, "tree"));
+        if (is_early)
+            job_barrier(m);
+        if (is_short && exercise_wait(m, &e) != offload_start(e.offload))
+            job_fail(m, "a failed lane has taken more work");
+        exercise_expect_failure(m, &e, is_short ? STATUS_NO_MEMORY : STATUS_TRANSPORT_FAILED);
         lane_leave(l);
     }
     m->device->functions = sound;
+    exercise e = start_random(m, m->lane, 100, &m->seed); /* other lanes go on */
+    exercise_finish(m, &e);
 }
 
-static void reports_a_lack_of_memory(void **state)
+static void tells_all_ranks_of_a_lack_of_memory(void **state)
 {
     job_run(&subject, 3, each_call_fails);
 }
@@ -297,7 +308,7 @@ int run_device_suite(const char *name, setting device, bool quick)
         cmocka_unit_test(starts_an_offload_again),
         cmocka_unit_test(survives_random_delays),
         cmocka_unit_test(works_within_a_network_cards_limits),
-        cmocka_unit_test(reports_a_lack_of_memory),
+        cmocka_unit_test(tells_all_ranks_of_a_lack_of_memory),
     };
     return cmocka_run_group_tests_name(name, tests, NULL, NULL);
 }

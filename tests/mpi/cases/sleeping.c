@@ -3,7 +3,10 @@
 #include "call/problem.h"
 #include "cases/cases.h"
 
+#include <fcntl.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { ROOT = 0 };
@@ -63,22 +66,44 @@ static void take_turn(atomic_int *events, collective which, int n, int sleeper)
     release_buffers();
 }
 
-static void one_rank_asleep(void)
+/* Through the first rank's file, which reaches the hosts of bench/cluster too. */
+static atomic_int *share_counter(void)
 {
-    static const collective offloaded[] = {BARRIER, BCAST, REDUCE, ALLREDUCE, GATHER, SCATTER};
-    atomic_int *events;
-    MPI_Aint bytes = sizeof *events;
-    int unit;
-    MPI_Win window;
-    MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, WORLD, &events, &window);
-    *events = 0;
-    MPI_Win_shared_query(window, 0, &bytes, &unit, &events);
-    for (int k = 0; k < COUNT(offloaded); k++)
-        for (int sleeper = 1; sleeper < size; sleeper++) {
-            take_turn(events, offloaded[k], 2, sleeper);
-            take_turn(events, offloaded[k], MiB / sizeof(int), sleeper);
-        }
-    MPI_Win_free(&window);
+    int file = rank == 0 ? memfd_create("events", 0) : -1;
+    char path[64];
+    CHECK(rank > 0 || ftruncate(file, sizeof(atomic_int)) == 0, "cannot make a file");
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), file);
+    MPI_Bcast(path, sizeof path, MPI_CHAR, 0, WORLD);
+    file = rank == 0 ? file : open(path, O_RDWR);
+    atomic_int *const events =
+        mmap(NULL, sizeof *events, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    CHECK(events != MAP_FAILED, "cannot share %s", path);
+    MPI_Barrier(WORLD);
+    close(file);
+    return events;
 }
 
-const test_case sleeping[] = {CASE(one_rank_asleep, 2), {0}};
+static void take_turns(int first_sleeper, int last_sleeper, size_t large_bytes)
+{
+    static const collective offloaded[] = {BARRIER, BCAST, REDUCE, ALLREDUCE, GATHER, SCATTER};
+    static atomic_int *events;
+    events = events ? events : share_counter();
+    for (int k = 0; k < COUNT(offloaded); k++)
+        for (int sleeper = first_sleeper; sleeper <= last_sleeper; sleeper++) {
+            take_turn(events, offloaded[k], 2, sleeper);
+            take_turn(events, offloaded[k], large_bytes / sizeof(int), sleeper);
+        }
+}
+
+static void one_rank_asleep(void)
+{
+    take_turns(1, size - 1, MiB);
+}
+
+/* Small enough for a network card's triggers. */
+static void middle_rank_asleep(void)
+{
+    take_turns(size / 2, size / 2, 6 * KiB);
+}
+
+const test_case sleeping[] = {CASE(one_rank_asleep, 2), CASE(middle_rank_asleep, 2), {0}};

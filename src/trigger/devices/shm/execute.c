@@ -47,10 +47,11 @@ static void transfer(executor *e, const trigger *t)
     const pool_ref ref = atomic_load(&box->windows) + t->slot * sizeof(shared_window);
     const shared_window *const w = reach(e, ref);
     const payload *const p = &t->payload;
-    if (!t->failed && t->fills_window && is_shared_work(p->bytes))
+    const bool failed = t->failed || atomic_load_explicit(&w->closed, memory_order_relaxed);
+    if (!failed && t->fills_window && is_shared_work(p->bytes))
         lay_out(e, ref, p, t->sender == e->rank || t->receiver == e->rank);
     else
-        land(e, w, p->done, t->failed || !move_bytes(e, w, t->window_offset, p, 0, p->bytes));
+        land(e, w, p->done, failed || !move_bytes(e, w, t->window_offset, p, 0, p->bytes));
 }
 
 void execute_due(executor *e)

@@ -113,14 +113,17 @@ device_group *shm_join(device *d, int rank, int ranks, group_card *mine)
     g->executor = (executor){.pool = s->pool, .rank = rank};
     g->ranks = ranks;
     g->mailboxes = memset(reach(&g->executor, g->mailboxes_ref), 0, bytes);
-    *mine = (group_card){{g->mailboxes_ref}};
+    g->bell = reach(&g->executor, s->bell);
+    g->rings_heard = atomic_load(g->bell);
+    *mine = (group_card){{g->mailboxes_ref, s->bell}};
     return g;
 }
 
 void shm_connect_group(device_group *g, const group_card *cards)
 {
     for (int peer = 0; peer < g->ranks; peer++)
-        g->neighbours[peer].mailboxes = cards[peer].words[0];
+        g->neighbours[peer] =
+            (neighbour){.mailboxes = cards[peer].words[0], .bell = cards[peer].words[1]};
 }
 
 static void free_handles(device_group *g)
@@ -135,6 +138,11 @@ static void free_handles(device_group *g)
 
 void shm_leave(device_group *g)
 {
+    if (g->failed) { /* its part of the pool goes with the pool */
+        free_handles(g);
+        free(g);
+        return;
+    }
     for (const cell *c = g->latest; c; c = c->earlier)
         pool_free(g->shm->pool, c->ref, CELL_BYTES);
     free_handles(g);
@@ -142,11 +150,4 @@ void shm_leave(device_group *g)
         if (g->neighbours[peer].watching)
             atomic_store(&((mailbox *)reach(&g->executor, mailbox_at(g, peer)))->watched, false);
     sweep_departed(g->shm, g);
-}
-
-/* Its part of the pool goes with the pool. */
-void shm_abandon(device_group *g)
-{
-    free_handles(g);
-    free(g);
 }

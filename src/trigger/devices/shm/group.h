@@ -26,6 +26,7 @@ typedef counter cell;
 
 typedef struct {
     pool_ref mailboxes; /* the peer's */
+    pool_ref bell;      /* its process's */
     pool_ref windows;   /* this rank's, for the peer; 0 until the first is exposed */
     cell *signals;
     bool watching;
@@ -35,7 +36,9 @@ typedef struct {
     device device;
     pool *pool;
     pid_t process;
+    pool_ref bell; /* counts the alarms for any of its groups */
     pthread_mutex_t lock;
+    void *debris;                           /* a list of failed groups' private staging */
     device_group *departed, **departed_end; /* left, but still watched by a peer */
 } shm;
 
@@ -45,6 +48,9 @@ struct device_group {
     int ranks;
     pool_ref mailboxes_ref;
     mailbox *mailboxes;
+    const _Atomic uint64_t *bell;
+    uint64_t rings_heard;
+    bool failed;
     cell *spare, *posted, *watched, *latest;
     device_group *next_departed;
     neighbour neighbours[];
@@ -61,7 +67,6 @@ static inline pool_ref mailbox_at(const device_group *g, int peer)
 device_group *shm_join(device *d, int rank, int ranks, group_card *mine);
 void shm_connect_group(device_group *g, const group_card *cards);
 void shm_leave(device_group *g);
-void shm_abandon(device_group *g);
 /* At the end. Memory that a peer may still use goes with the pool. */
 void shm_forget_departed(shm *s);
 

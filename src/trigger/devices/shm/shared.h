@@ -47,6 +47,7 @@ typedef struct {
     site to, seed;
     pool_ref arrivals;
     bool seed_is_right;
+    atomic_bool closed; /* its owner has given up */
 
     /* A large transfer that has fired, cut into pieces for any rank to claim. Whoever holds a piece
      * keeps the transfer from ending, and so may read the rest. */
@@ -62,6 +63,7 @@ typedef struct {
     alignas(CACHE_LINE) shared_counter signals; /* from the peer */
     _Atomic pool_ref windows; /* the peer's WINDOW_SLOTS for this rank, from its first exposure */
     atomic_bool watched;      /* the peer may look at this rank's windows until it leaves */
+    _Atomic uint64_t alarm;   /* for the peer to read, if this rank has failed. See alarm.c */
 } mailbox;
 
 /* One rank, as it runs operations for its group. */

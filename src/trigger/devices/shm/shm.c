@@ -1,5 +1,6 @@
 #include "trigger/devices/shm/shm.h"
 
+#include "trigger/devices/shm/alarm.h"
 #include "trigger/devices/shm/counter.h"
 #include "trigger/devices/shm/group.h"
 
@@ -9,19 +10,22 @@
 /* Below this, two more copies cost less than a system call. */
 #define SMALLEST_SINGLE_COPY (32 * KiB)
 #define LARGEST_IN_POOL (64 * MiB)
-enum { TRIGGERS = 4096 };
+enum { TRIGGERS = 4096, MOST_FRAGMENTS = 1 << 22 /* a counter is narrow */ };
 
 static device *open_shm(const device_setup *setup, device_card *mine, refusal *why)
 {
     shm *const s = setup->pool ? calloc(1, sizeof *s) : NULL;
-    if (!s) {
+    if (!s || !(s->bell = pool_allocate(setup->pool, CACHE_LINE, WITHIN_SHARE))) {
+        free(s);
         refuse(why, "%s", setup->pool ? "out of memory" : "the node has no shared pool");
         return NULL;
     }
+    memset(pool_address(setup->pool, s->bell), 0, CACHE_LINE);
     s->device.functions = &shm_device;
     s->device.limits = (device_limits){
         .largest_message = SIZE_MAX,
         .largest_atomic = SIZE_MAX,
+        .fragments = MOST_FRAGMENTS,
         .triggers = TRIGGERS,
         .smallest_attached = setup->single_copy ? SMALLEST_SINGLE_COPY : SIZE_MAX,
         .largest_staged = setup->single_copy ? SIZE_MAX : LARGEST_IN_POOL,
@@ -46,17 +50,20 @@ static void close_shm(device *d)
 {
     shm *const s = (shm *)d;
     shm_forget_departed(s);
+    for (void **block; (block = s->debris); free(block))
+        s->debris = *block;
     pthread_mutex_destroy(&s->lock);
     free(s);
 }
 
-static bool can_accumulate(const device *d, operation op, element type)
+static size_t atomic_elements(const device *d, operation op, element type)
 {
     (void)d;
-    return reduce_kernel_for(op, type) != NULL;
+    return reduce_kernel_for(op, type) ? SIZE_MAX : 0;
 }
 
-/* A region's handle is its place in the pool, or 0 if it lies in private memory. */
+/* A region's handle is its place in the pool, or 0 if it lies in private memory. There it follows a
+ * line with room for a link. */
 static status allocate(device_group *g, size_t bytes, region *r)
 {
     const shm *const s = g->shm;
@@ -66,29 +73,25 @@ static status allocate(device_group *g, size_t bytes, region *r)
         r->handle = pool_allocate(s->pool, bytes, MAY_GROW);
     if (r->handle)
         r->address = reach(&g->executor, r->handle);
-    else if (single_copy)
-        r->address = malloc(bytes);
+    else if (single_copy && (r->address = malloc(CACHE_LINE + bytes)))
+        r->address += CACHE_LINE;
     return r->address ? STATUS_DONE : STATUS_NO_MEMORY;
 }
 
 static void free_region(device_group *g, const region *r)
 {
-    if (r->handle)
-        pool_free(g->shm->pool, r->handle, r->bytes);
-    else
-        free(r->address);
-}
-
-static status attach(device_group *g, void *address, size_t bytes, region *r)
-{
-    (void)g;
-    *r = (region){.address = address, .bytes = bytes};
-    return STATUS_DONE;
-}
-
-static void detach(device_group *g, const region *r)
-{
-    (void)g, (void)r;
+    shm *const s = g->shm;
+    void **const block = r->handle ? NULL : (void *)(r->address - CACHE_LINE);
+    if (!g->failed && !block) {
+        pool_free(s->pool, r->handle, r->bytes);
+    } else if (!g->failed) {
+        free(block);
+    } else if (block) {
+        pthread_mutex_lock(&s->lock);
+        *block = s->debris;
+        s->debris = block;
+        pthread_mutex_unlock(&s->lock);
+    }
 }
 
 static site site_of(const device_group *g, position p)
@@ -240,25 +243,24 @@ static bool help(device_group *g, claim_end end)
 
 /* Leaves no piece unclaimed, since the rank may go away. What arrives comes before what leaves:
  * a receiver combines with one system call, and a sender with two. */
-static void progress(device_group *g)
+static bool progress(device_group *g)
 {
     while (execute_held(&g->executor) || help(g, FROM_FRONT) || help(g, FROM_BACK))
         continue;
+    return !shm_hears_alarm(g);
 }
 
 const device_functions shm_device = {
     .open = open_shm,
     .connect = connect_shm,
     .close = close_shm,
-    .can_accumulate = can_accumulate,
+    .atomic_elements = atomic_elements,
     .join = shm_join,
     .connect_group = shm_connect_group,
     .leave = shm_leave,
-    .abandon = shm_abandon,
+    .fail = shm_fail,
     .allocate = allocate,
     .free = free_region,
-    .attach = attach,
-    .detach = detach,
     .make_counter = make_counter,
     .signal_counter = signal_counter,
     .read_counter = read_counter,

@@ -1,0 +1,83 @@
+/* What a network's own library must do for a device. A plug-in is this folder, which keeps the
+ * books, linked with one folder that defines these functions.
+ *
+ * Calls never overlap in time. A lack of any resource is STATUS_NO_MEMORY. */
+#pragma once
+
+#include "trigger/device.h"
+
+typedef struct engine engine;
+typedef struct engine_counter engine_counter;
+typedef struct engine_window engine_window;
+
+/* Each process gives each of its groups a number of its own, a context. */
+enum { MOST_CONTEXTS = 1 << 16 };
+
+/* A sender's signals go to an empty window of their own. */
+enum { SIGNAL_SLOT = WINDOW_SLOTS };
+
+typedef struct {
+    uint32_t context; /* the receiver's */
+    uint32_t sender;  /* its rank in the group */
+    uint32_t slot;
+} window_key;
+
+typedef struct {
+    unsigned char bytes[120];
+} engine_address;
+
+/* What decides whether a call can run on the device, and so must be equal on all ranks. */
+typedef struct {
+    char name[64];
+    size_t largest_message;
+    size_t atomic_elements[OPERATIONS][ELEMENTS];
+} engine_abilities;
+
+typedef struct {
+    engine_address address;
+    engine_abilities abilities;
+    size_t depth;    /* operations that may wait or be under way at once */
+    size_t counters; /* that may exist at once, each with a window or operations */
+    /* Whether a signal that comes before its window is counted once that is exposed. */
+    bool keeps_early_signals;
+} engine_facts;
+
+typedef struct {
+    const device_operation *op; /* its counters and its peer are given by what follows */
+    engine_counter *when, *done;
+    int process;
+    window_key key;
+    uint32_t context; /* the sender's, for engine_next_failure */
+} engine_operation;
+
+/* Peers may set any of the MOST_CONTEXTS bytes of `alarms`. The facts are zero at first. */
+engine *engine_open(const device_setup *setup, void *alarms, engine_facts *facts, refusal *why);
+/* Returns how many contexts the engine can tell apart, or 0 and the reason. */
+size_t engine_connect(engine *e, const engine_address *all, int processes, refusal *why);
+/* Ends all traffic. Windows are hidden before this, and the last counters are freed after it. */
+void engine_stop(engine *e);
+void engine_close(engine *e);
+
+status engine_make_counter(engine *e, engine_counter **made);
+/* Here `events` leaves out the failures. */
+tally engine_read_counter(engine_counter *c);
+/* Withdraws what waits for it, if the engine can. */
+void engine_cancel(engine_counter *c);
+void engine_free_counter(engine_counter *c);
+
+status engine_expose(engine *e, window_key key, const exposure *x, engine_counter *arrivals,
+                     engine_window **exposed);
+/* False if the window may still be there. */
+bool engine_hide(engine_window *w);
+
+/* All that count on one counter read from one region. */
+status engine_post(engine *e, const engine_operation *o);
+/* Sets one of that process's alarms, if it can be reached. */
+void engine_alarm(engine *e, int process, uint32_t context);
+/* Lets the engine work. True, with its context, for each operation that has failed. */
+bool engine_next_failure(engine *e, uint32_t *context);
+
+static inline char *address_at(position p)
+{
+    return p.region ? p.region->address + p.offset : NULL;
+}

@@ -1,0 +1,156 @@
+/* Finding a provider, and opening and closing its one endpoint. */
+#include "trigger/devices/ofi/ofi.h"
+
+#include <rdma/fi_cm.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#if __has_include(<rdma/fi_cxi_ext.h>)
+#include <rdma/fi_cxi_ext.h>
+#endif
+
+/* libfabric states no limit. This one keeps communicators that are merely open from taking all. */
+enum { COUNTERS = 8192 };
+
+/* Modes that are left out ask for addresses or keys that a sender could not know in advance. */
+static int find_providers(struct fi_info **found)
+{
+    struct fi_info *const hints = fi_allocinfo();
+    if (!hints)
+        return -FI_ENOMEM;
+    hints->caps = FI_RMA | FI_ATOMIC | FI_WRITE | FI_REMOTE_WRITE | FI_TRIGGER | FI_RMA_EVENT;
+    hints->mode = FI_CONTEXT | FI_CONTEXT2;
+    hints->ep_attr->type = FI_EP_RDM;
+    hints->domain_attr->av_type = FI_AV_TABLE;
+    hints->domain_attr->threading = FI_THREAD_DOMAIN;
+    hints->domain_attr->mr_mode = FI_MR_ENDPOINT | FI_MR_ALLOCATED | FI_MR_RMA_EVENT;
+    const int error = fi_getinfo(FI_VERSION(1, 15), NULL, NULL, 0, hints, found);
+    fi_freeinfo(hints);
+    return error;
+}
+
+static bool succeeded(int error, const char *what, refusal *why)
+{
+    return !error || refuse(why, "%s: %s", what, fi_strerror(-error));
+}
+
+/* On cxi, all ranks that use a card share one queue, and must never fill it. */
+static bool find_depth(const engine *e, int residents, size_t *depth, refusal *why)
+{
+    *depth = e->info->tx_attr->size;
+    if (strcmp(e->info->fabric_attr->prov_name, "cxi") != 0)
+        return true;
+#ifdef FI_CXI_DOM_OPS_6
+    enum { PROVIDERS_OWN = 8 };
+    struct fi_cxi_dom_ops *cxi;
+    size_t shared;
+    if (!succeeded(fi_open_ops(&e->domain->fid, FI_CXI_DOM_OPS_6, 0, (void **)&cxi, NULL),
+                   "fi_open_ops", why) ||
+        !succeeded(cxi->get_dwq_depth(&e->domain->fid, &shared), "get_dwq_depth", why))
+        return false;
+    *depth = smaller(*depth, (shared - smaller(shared, PROVIDERS_OWN)) / (size_t)residents);
+    return true;
+#else
+    (void)residents;
+    return refuse(why, "the depth of cxi's queue is unknown to a build without fi_cxi_ext.h");
+#endif
+}
+
+static bool open_endpoint(engine *e, void *alarms, refusal *why)
+{
+    struct fi_av_attr table = {.type = FI_AV_TABLE};
+    struct fi_cq_attr queue = {.format = FI_CQ_FORMAT_CONTEXT, .size = e->info->tx_attr->size};
+    const uint64_t failures_only = FI_TRANSMIT | FI_RECV | FI_SELECTIVE_COMPLETION;
+    return succeeded(fi_fabric(e->info->fabric_attr, &e->fabric, NULL), "fi_fabric", why) &&
+           succeeded(fi_domain(e->fabric, e->info, &e->domain, NULL), "fi_domain", why) &&
+           succeeded(fi_av_open(e->domain, &table, &e->addresses, NULL), "fi_av_open", why) &&
+           succeeded(fi_cq_open(e->domain, &queue, &e->failures, NULL), "fi_cq_open", why) &&
+           succeeded(fi_endpoint(e->domain, e->info, &e->endpoint, NULL), "fi_endpoint", why) &&
+           succeeded(fi_ep_bind(e->endpoint, &e->addresses->fid, 0), "fi_ep_bind", why) &&
+           succeeded(fi_ep_bind(e->endpoint, &e->failures->fid, failures_only), "fi_ep_bind",
+                     why) &&
+           succeeded(fi_enable(e->endpoint), "fi_enable", why) &&
+           succeeded(ofi_register(e, ALARM_KEY, alarms, MOST_CONTEXTS, NULL, &e->alarms),
+                     "fi_mr_reg", why) &&
+           (engine_make_counter(e, &e->zero) == STATUS_DONE ||
+            refuse(why, "fi_cntr_open failed")) &&
+           succeeded(ofi_try_deferred_work(e), "FI_QUEUE_WORK", why);
+}
+
+static bool find_facts(const engine *e, int residents, engine_facts *facts, refusal *why)
+{
+    size_t length = sizeof facts->address;
+    snprintf(facts->abilities.name, sizeof facts->abilities.name, "%s (address format %u)",
+             e->info->fabric_attr->prov_name, e->info->addr_format);
+    facts->abilities.largest_message = e->info->ep_attr->max_msg_size;
+    facts->counters = COUNTERS;
+    ofi_find_atomics(e, &facts->abilities);
+    return succeeded(fi_getname(&e->endpoint->fid, &facts->address, &length), "fi_getname", why) &&
+           find_depth(e, residents, &facts->depth, why);
+}
+
+static engine *open_provider(const struct fi_info *info, const device_setup *setup, void *alarms,
+                             engine_facts *facts, refusal *why)
+{
+    refusal cause = {"out of memory"};
+    engine *const e = calloc(1, sizeof *e);
+    *facts = (engine_facts){0};
+    if (info->domain_attr->mr_key_size < sizeof(uint32_t))
+        refuse(&cause, "its keys have fewer than 32 bits");
+    else if (e && (e->info = fi_dupinfo(info)) && open_endpoint(e, alarms, &cause) &&
+             find_facts(e, setup->residents, facts, &cause))
+        return e;
+    if (e) {
+        engine_stop(e);
+        engine_close(e);
+    }
+    refuse(why, "libfabric's %s provider on %s: %s", info->fabric_attr->prov_name,
+           info->domain_attr->name, cause.text);
+    return NULL;
+}
+
+/* Some providers have triggers but no deferred work queue. A worse provider is no stand-in for the
+ * best, as sockets would be for cxi, so only the best is tried. */
+engine *engine_open(const device_setup *setup, void *alarms, engine_facts *facts, refusal *why)
+{
+    struct fi_info *providers;
+    if (!succeeded(find_providers(&providers),
+                   "no libfabric provider has triggered writes and atomics", why))
+        return NULL;
+    engine *const e = open_provider(providers, setup, alarms, facts, why);
+    fi_freeinfo(providers);
+    return e;
+}
+
+/* In a table, an address's number is its place. */
+size_t engine_connect(engine *e, const engine_address *all, int processes, refusal *why)
+{
+    for (int process = 0; process < processes; process++)
+        if (fi_av_insert(e->addresses, &all[process], 1, NULL, 0, NULL) != 1)
+            return refuse(why, "libfabric does not take the address of rank %d", process);
+    e->processes = (uint64_t)processes;
+    const size_t contexts = (UINT32_MAX - FIRST_WINDOW_KEY) / KEYS_PER_SENDER / e->processes;
+    return contexts ? contexts : refuse(why, "32-bit keys are too few for %d ranks", processes);
+}
+
+#define CLOSE(object) (void)((object) && fi_close(&(object)->fid))
+
+void engine_stop(engine *e)
+{
+    if (e->endpoint) /* sockets lacks this, and needs none */
+        (void)fi_control(&e->domain->fid, FI_FLUSH_WORK, NULL);
+    CLOSE(e->alarms);
+    CLOSE(e->endpoint);
+}
+
+void engine_close(engine *e)
+{
+    if (e->zero)
+        engine_free_counter(e->zero);
+    CLOSE(e->failures);
+    CLOSE(e->addresses);
+    CLOSE(e->domain);
+    CLOSE(e->fabric);
+    fi_freeinfo(e->info);
+    free(e);
+}
