@@ -67,6 +67,7 @@ static void show_device(const settings *s, char *text, size_t room)
 
 SWITCH(check)
 SWITCH(follow_host)
+SWITCH(gpu_buffers)
 SWITCH(reproducible)
 SWITCH(single_copy)
 
@@ -152,6 +153,7 @@ static const struct {
     {"CHECK", read_check, show_check},
     {"DEVICE", read_device, show_device},
     {"FOLLOW_HOST", read_follow_host, show_follow_host},
+    {"GPU_BUFFERS", read_gpu_buffers, show_gpu_buffers},
     {"LINK", read_link, show_link},
     {"POOL", read_pool, show_pool},
     {"REPORT", read_report, show_report},
@@ -225,7 +227,8 @@ static bool read_variable(settings *s, const char *variable, refusal *why)
 
 bool settings_read(settings *s, char *const *variables, refusal *why)
 {
-    *s = (settings){.single_copy = true, .follow_host = true, .pool_share = POOL_SHARE};
+    *s = (settings){
+        .single_copy = true, .follow_host = true, .gpu_buffers = true, .pool_share = POOL_SHARE};
     for (; *variables; variables++)
         if (!strncmp(*variables, prefix, strlen(prefix)) && !read_variable(s, *variables, why))
             return false;

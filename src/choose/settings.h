@@ -13,6 +13,7 @@ typedef struct {
     wish wishes[COLLECTIVES];
     device_kind device;
     bool single_copy;
+    bool gpu_buffers; /* off: the user promises that collectives get none */
     size_t pool_share;
     bool report;
     char report_file[PATH_MAX]; /* empty: a table on standard error */

@@ -17,7 +17,7 @@ static void (*plain_poll)(void);
 
 bool accounts_open(refusal *why)
 {
-    can_ballot = watches_are_possible();
+    can_ballot = job.world && watches_are_possible(); /* a lone session has no world */
     if (job.settings.check && !can_ballot)
         return refuse(why, "--check needs an MPI with tags up to 65535");
     counting = job.settings.report;

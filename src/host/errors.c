@@ -1,7 +1,9 @@
 #include "host/errors.h"
 
 #include "base/text.h"
+#include "host/job.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 int error_class_of(status outcome)
@@ -18,9 +20,25 @@ int error_class_of(status outcome)
     }
 }
 
+/* For the two failures that a setting may cure, and whose class does not say so. */
+static void explain_once(int error_class)
+{
+    static atomic_flag explained = ATOMIC_FLAG_INIT;
+    if ((error_class != MPI_ERR_NO_MEM && error_class != MPI_ERR_OTHER) || !job.node.pool ||
+        atomic_flag_test_and_set(&explained))
+        return;
+    if (error_class == MPI_ERR_NO_MEM)
+        complain("rank %d is out of memory, or of shared memory (see TUTTI_POOL)", job.rank);
+    else if (job.node.single_copy)
+        complain("a transfer failed at rank %d; if process_vm_readv cannot reach the buffers, set "
+                 "TUTTI_SINGLE_COPY=off",
+                 job.rank);
+}
+
 int raise_error(MPI_Comm comm, collective which, int error_class)
 {
     MPI_Errhandler handler;
+    explain_once(error_class);
     PMPI_Comm_get_errhandler(comm, &handler);
     if (handler == MPI_ERRORS_ARE_FATAL) { /* the host's message will not name the collective */
         char text[MPI_MAX_ERROR_STRING];

@@ -18,6 +18,7 @@ typedef struct {
     settings settings;
     int rank, ranks;
     bool threaded;
+    bool forked; /* this is a rank's child, which must leave the job alone */
     /* Private copies, whose errors are returned. All of Tutti's messages travel on them. */
     MPI_Comm world, self;
     home *homes;    /* by world rank */

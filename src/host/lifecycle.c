@@ -6,12 +6,14 @@
 #include "host/devices.h"
 #include "host/errors.h"
 #include "host/functions.h"
+#include "host/gpus.h"
 #include "host/guidance.h"
 #include "host/hints.h"
 #include "host/job.h"
 #include "host/neighbours.h"
 #include "host/progress.h"
 
+#include <fnmatch.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +56,8 @@ static bool settings_match_first_rank(refusal *why)
 static int stop(MPI_Comm comm, int key, void *value, void *extra)
 {
     (void)comm, (void)key, (void)value, (void)extra;
+    if (job.forked)
+        return MPI_SUCCESS;
     job.declined = "MPI_Finalize has begun";
     accounts_close();
     /* Nobody may still need memory that only this rank has mapped. */
@@ -80,11 +84,18 @@ static void stop_in_finalize(void)
     PMPI_Comm_free_keyval(&key);
 }
 
+/* The standard ABI's library may be a layer over its MPI's own. */
+#ifdef MPI_ABI_VERSION
+#define MPI_LIBRARIES "libmpi_abi.so*"
+#else
+#define MPI_LIBRARIES "libmpi?(ch|_abi).so*"
+#endif
+
 static int check_library(struct dl_phdr_info *library, size_t size, void *first_mpi)
 {
     (void)size;
     const char **const first = first_mpi, *const name = basename(library->dlpi_name);
-    if (strstr(name, "libmpi.so") != name && strstr(name, "libmpich.so") != name)
+    if (fnmatch(MPI_LIBRARIES, name, FNM_EXTMATCH))
         return 0;
     if (*first) {
         complain("two MPI libraries are loaded, %s and %s; name the program's with --mpi, or build "
@@ -101,6 +112,7 @@ void lifecycle_prepare(void)
     const char *first = NULL;
     dl_iterate_phdr(check_library, (void *)&first);
     find_functions();
+    gpus_note_runtimes();
 }
 
 int lifecycle_start(int code)
@@ -130,6 +142,6 @@ int lifecycle_start(int code)
     PMPI_Comm_set_errhandler(job.self, MPI_ERRORS_RETURN);
     hints_start();
     accounts_start();
-    job.declined = NULL;
+    job.declined = gpus_objection();
     return code;
 }

@@ -1,5 +1,6 @@
 #include "host/neighbours.h"
 
+#include "host/errors.h"
 #include "host/functions.h"
 #include "host/job.h"
 #include "node/team.h"
@@ -74,6 +75,15 @@ static int first_processor(const processor_set *set)
     return 0;
 }
 
+/* A child that outlived the job would keep the node's whole pool. */
+static void leave_in_child(void)
+{
+    job.forked = true;
+    job.declined = "the process is a forked child";
+    if (job.node.pool)
+        pool_detach(job.node.pool);
+}
+
 /* Returns the lowest world rank on the node. */
 static int set_up_node(MPI_Comm local, int me, int count)
 {
@@ -99,6 +109,10 @@ static int set_up_node(MPI_Comm local, int me, int count)
         pool_close(n->pool);
         n->pool = NULL;
     }
+    if (!n->pool && me == 0 && job.settings.pool_share && job.settings.report)
+        complain("the node of rank %d uses messages alone: its ranks cannot share %d times %s of "
+                 "System V memory",
+                 job.rank, count, format_bytes(job.settings.pool_share).text);
     bool reached = n->pool && job.settings.single_copy;
     for (int i = 0; reached && i < count; i++)
         reached = can_reach(&all[i]);
@@ -119,6 +133,8 @@ void neighbours_meet(void)
     const home mine = {set_up_node(local, me, count), me};
     PMPI_Comm_free(&local);
     PMPI_Comm_free(&everyone);
+    if (pthread_atfork(NULL, NULL, leave_in_child))
+        abort_job("out of memory");
     job.homes = job_allocate((size_t)job.ranks, sizeof mine);
     host.MPI_Allgather(&mine, sizeof mine, MPI_BYTE, job.homes, sizeof mine, MPI_BYTE, job.world);
 }
@@ -128,6 +144,7 @@ void neighbours_part(void)
     if (job.node.pool) {
         node_close(&job.node);
         pool_close(job.node.pool);
+        job.node.pool = NULL;
     }
     free((void *)job.node.residents);
     free(job.homes);

@@ -1,15 +1,12 @@
 #include "host/progress.h"
 
 #include "host/errors.h"
+#include "host/functions.h"
 #include "host/job.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <string.h>
-
-#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 40300000
-#define HAS_ASYNC_THINGS
-#endif
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool locked; /* stands in for the mutex in a job without threads */
@@ -70,14 +67,14 @@ static int hook(MPIX_Async_thing thing)
     in_hook = true;
     advance_all();
     in_hook = false;
-    const bool again = armed = oldest != NULL;
+    const bool again = armed = oldest && !finalizing;
     progress_unlock();
     return again ? MPIX_ASYNC_NOPROGRESS : MPIX_ASYNC_DONE;
 }
 
 static void arm(void)
 {
-    if (!armed)
+    if (!armed && !finalizing)
         armed = PMPIX_Async_start(hook, NULL, MPIX_STREAM_NULL) == MPI_SUCCESS;
 }
 
@@ -89,9 +86,19 @@ void progress_before_finalize(void)
     finalizing = true;
 }
 
+bool progress_without_hook(void)
+{
+    if (!finalizing || !try_lock())
+        return false;
+    advance_all();
+    const bool more = oldest != NULL;
+    progress_unlock();
+    return more;
+}
+
 void progress_stop(void)
 {
-    oldest = NULL; /* MPI_Finalize polls the hook until it is done */
+    oldest = NULL; /* a session may outlive MPI_Finalize, and go on waiting */
 }
 
 bool progress_is_hooked(void)

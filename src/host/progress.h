@@ -19,6 +19,9 @@ void progress_stop(void);
 /* Whether this host has a hook. */
 bool progress_is_hooked(void);
 
+/* Where MPI_Finalize has dropped the hook, does its work once. Returns whether any is left. */
+bool progress_without_hook(void);
+
 /* The lock guards all pending work and what it runs on. Its holder never waits for another rank. */
 void progress_lock(void);
 void progress_unlock(void);

@@ -188,7 +188,7 @@ int request_issue(request *r, const entry *e, MPI_Request *handle)
 
 bool requests_are_all_the_hosts(void)
 {
-    return !persistent_count || job.declined;
+    return !persistent_count;
 }
 
 /* Returns with the progress lock if the request is Tutti's. */
@@ -210,6 +210,9 @@ int request_start(MPI_Request *handle)
     request *const r = lock_persistent(handle);
     if (!r)
         return host.MPI_Start(handle);
+    if (job.declined) /* a session's communicator outlives MPI_Finalize, but Tutti does not */
+        abort_job(
+            "a persistent collective that was made before MPI_Finalize cannot start after it");
     int error = MPI_ERR_REQUEST;
     if (r->outcome != STATUS_PENDING && !(error = host.MPI_Start(handle))) {
         accounts_begin(&r->entry);
@@ -230,7 +233,7 @@ int request_free(MPI_Request *handle)
         tdelete(r, &persistent, compare_handles);
         persistent_count--;
         r->freed = true;
-        if (r->outcome != STATUS_PENDING)
+        if (r->outcome != STATUS_PENDING && !job.declined)
             destroy_persistent(r);
         progress_unlock();
     }

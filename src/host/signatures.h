@@ -129,7 +129,47 @@
       MPI_Comm *made), (comm, leader, bridge, remote, tag, made)) \
     X(MPI_Intercomm_merge, (MPI_Comm comm, int high, MPI_Comm *made), (comm, high, made))
 
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 40300000
+#define HAS_ASYNC_THINGS /* MPICH's progress hook */
+/* A wait also has the test that sets `done` when it would have returned. */
+#define FOR_WAITS(X) \
+    X(MPI_Wait, (MPI_Request *request, MPI_Status *result), (request, result), \
+      host.MPI_Test(request, &done, result)) \
+    X(MPI_Waitall, (int count, MPI_Request requests[], MPI_Status *results), \
+      (count, requests, results), host.MPI_Testall(count, requests, &done, results)) \
+    X(MPI_Waitany, (int count, MPI_Request requests[], int *which, MPI_Status *result), \
+      (count, requests, which, result), host.MPI_Testany(count, requests, which, &done, result)) \
+    X(MPI_Waitsome, (int count, MPI_Request requests[], int *ended, int which[], \
+      MPI_Status *results), (count, requests, ended, which, results), \
+      test_some(count, requests, ended, which, results, &done))
+#define FOR_TESTS(X) \
+    X(MPI_Test, (MPI_Request *request, int *done, MPI_Status *result), (request, done, result)) \
+    X(MPI_Testall, (int count, MPI_Request requests[], int *done, MPI_Status *results), \
+      (count, requests, done, results)) \
+    X(MPI_Testany, (int count, MPI_Request requests[], int *which, int *done, MPI_Status *result), \
+      (count, requests, which, done, result)) \
+    X(MPI_Testsome, (int count, MPI_Request requests[], int *ended, int which[], \
+      MPI_Status *results), (count, requests, ended, which, results)) \
+    X(MPI_Request_get_status, (MPI_Request request, int *done, MPI_Status *result), \
+      (request, done, result)) \
+    X(MPI_Iprobe, (int source, int tag, MPI_Comm comm, int *found, MPI_Status *result), \
+      (source, tag, comm, found, result))
+#else
+#define FOR_WAITS(X)
+#define FOR_TESTS(X)
+#endif
+
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+#define HAS_SESSIONS
+#define FOR_SESSION_INIT(X) \
+    X(MPI_Session_init, (MPI_Info info, MPI_Errhandler handler, MPI_Session *session), \
+      (info, handler, session))
+#else
+#define FOR_SESSION_INIT(X)
+#endif
+
 #define FOR_OTHER_FUNCTIONS(X) \
+    FOR_WAITS(X) FOR_TESTS(X) FOR_SESSION_INIT(X) \
     X(MPI_Init, (int *argc, char ***argv), (argc, argv)) \
     X(MPI_Init_thread, (int *argc, char ***argv, int wanted, int *given), \
       (argc, argv, wanted, given)) \

@@ -114,11 +114,16 @@ pool *pool_join(const pool_ticket *ticket, int member)
     return open_share(h, member);
 }
 
-void pool_close(pool *p)
+void pool_detach(pool *p)
 {
     for (size_t i = 0; i < SEGMENTS; i++)
         if (p->mapped[i])
-            shmdt(p->mapped[i]);
+            shmdt(atomic_exchange(&p->mapped[i], NULL));
+}
+
+void pool_close(pool *p)
+{
+    pool_detach(p);
     for (gap *g = p->gaps, *next; g; g = next) {
         next = g->next;
         free(g);

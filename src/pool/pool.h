@@ -22,6 +22,8 @@ typedef struct {
 pool *pool_create(int members, size_t share, pool_ticket *ticket);
 pool *pool_join(const pool_ticket *ticket, int member);
 void pool_close(pool *p);
+/* Only unmaps it, which a forked child can do whatever its parent's threads were doing. */
+void pool_detach(pool *p);
 
 /* Whether an allocation that the share cannot hold may take a further segment. */
 typedef enum { WITHIN_SHARE, MAY_GROW } pool_limit;

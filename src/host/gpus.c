@@ -1,0 +1,99 @@
+/* No runtime is ever called: starting one would fix the choice of GPU before the program has made
+ * it, and would spoil a later fork. */
+#include "host/gpus.h"
+
+#include "host/functions.h"
+#include "host/job.h"
+
+#include <dlfcn.h>
+#include <fnmatch.h>
+#include <glob.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+    const char *query;                           /* the function that asks the host */
+    const char *runtimes, *ucx_module, *devices; /* patterns */
+} vendor;
+
+static const vendor vendors[] = {
+    {"MPIX_Query_cuda_support", "libcuda?(rt)[.-]*", "libuct_cuda.*", "/dev/{nvidia[0-9]*,dxg}"},
+#ifdef OPEN_MPI
+    {"MPIX_Query_rocm_support",
+#else
+    {"MPIX_Query_hip_support",
+#endif
+     "lib@(amdhip64|hsa-runtime64)[.-]*", "libuct_rocm.*", "/dev/kfd"},
+    {"MPIX_Query_ze_support", "libze_loader.*", "libuct_ze.*", "/dev/dri/renderD*"},
+};
+
+/* With these the user turns on the GPU support of Cray's MPI, Intel's and MVAPICH. */
+static const char *const switches[] = {"MPICH_GPU_SUPPORT_ENABLED", "I_MPI_OFFLOAD", "MV2_USE_CUDA",
+                                       "MV2_USE_ROCM", "MVP_ENABLE_GPU"};
+
+static bool program_has_runtime[LENGTH(vendors)];
+
+static int matches(struct dl_phdr_info *library, size_t size, void *pattern)
+{
+    (void)size;
+    return !fnmatch(pattern, basename(library->dlpi_name), FNM_EXTMATCH);
+}
+
+static bool is_loaded(const char *pattern)
+{
+    return dl_iterate_phdr(matches, (void *)pattern);
+}
+
+void gpus_note_runtimes(void)
+{
+    for (size_t i = 0; i < LENGTH(vendors); i++)
+        program_has_runtime[i] = is_loaded(vendors[i].runtimes);
+}
+
+static bool is_switched_on(void)
+{
+    for (size_t i = 0; i < LENGTH(switches); i++) {
+        const char *const value = getenv(switches[i]);
+        if (value && *value && strcmp(value, "0") != 0)
+            return true;
+    }
+    return false;
+}
+
+/* A host that cannot be asked is judged by the runtime that its support would have loaded. */
+static bool host_is_aware_of(const vendor *v)
+{
+    const void *const symbol = dlsym(RTLD_DEFAULT, v->query);
+    int (*query)(void);
+    memcpy(&query, &symbol, sizeof query);
+    return is_switched_on() || is_loaded(v->ucx_module) ||
+           (query ? query() : is_loaded(v->runtimes));
+}
+
+/* A batch system denies access to the GPUs that the job has not asked for. */
+static bool has_device(const vendor *v)
+{
+    glob_t files;
+    const int outcome = glob(v->devices, GLOB_BRACE | GLOB_NOSORT, NULL, &files);
+    if (outcome)
+        return outcome != GLOB_NOMATCH;
+    bool usable = false;
+    for (size_t i = 0; i < files.gl_pathc; i++)
+        usable |= !access(files.gl_pathv[i], R_OK | W_OK);
+    globfree(&files);
+    return usable;
+}
+
+const char *gpus_objection(void)
+{
+    if (!job.settings.gpu_buffers)
+        return NULL;
+    int possible = false;
+    for (size_t i = 0; i < LENGTH(vendors); i++)
+        possible |=
+            host_is_aware_of(&vendors[i]) && (program_has_runtime[i] || has_device(&vendors[i]));
+    host.MPI_Allreduce(MPI_IN_PLACE, &possible, 1, MPI_INT, MPI_LOR, job.world);
+    return possible ? "buffers may be on a GPU (see TUTTI_GPU_BUFFERS)" : NULL;
+}
