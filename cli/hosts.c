@@ -14,16 +14,20 @@
 #ifndef MPIRUN_mpich
 #define MPIRUN_mpich NULL
 #endif
+#ifndef MPIRUN_abi
+#define MPIRUN_abi NULL
+#endif
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__})
 
-enum { OPENMPI, MPICH };
+enum { OPENMPI, MPICH, STANDARD };
 
 static const host hosts[] = {
     [OPENMPI] = {"openmpi", "Open MPI", "OMPI_COMM_WORLD_SIZE", MPIRUN_openmpi,
                  WORDS("--allow-run-as-root", "--oversubscribe", NULL),
                  WORDS("--bind-to", "none", "--mca", "mpi_yield_when_idle", "1", NULL)},
     [MPICH] = {"mpich", "MPICH", "MPI_LOCALNRANKS", MPIRUN_mpich, WORDS(NULL), WORDS(NULL)},
+    [STANDARD] = {"abi", "the standard MPI ABI", NULL, MPIRUN_abi, WORDS(NULL), WORDS(NULL)},
 };
 
 const host *host_named(const char *name, refusal *why)
@@ -45,7 +49,7 @@ const host *default_host(void)
 const host *launching_host(void)
 {
     for (size_t i = 0; i < LENGTH(hosts); i++)
-        if (getenv(hosts[i].launcher_sign))
+        if (hosts[i].launcher_sign && getenv(hosts[i].launcher_sign))
             return &hosts[i];
     return NULL;
 }
@@ -61,12 +65,9 @@ bool is_mpi_library(const char *soname, const host **of)
         const char *pattern;
         const host *host;
     } libraries[] = {
-        {"libmpi_abi.so*", NULL},
-        {"libmpich.so*", &hosts[MPICH]},
-        {"libmpi.so.12", &hosts[MPICH]},
-        {"libmpi_cray.so*", &hosts[MPICH]},
-        {"libmpi_gnu*.so.12", &hosts[MPICH]},
-        {"libmpi_intel.so*", &hosts[MPICH]},
+        {"libmpi_abi.so*", &hosts[STANDARD]}, {"libmpich.so*", &hosts[MPICH]},
+        {"libmpi.so.12", &hosts[MPICH]},      {"libmpi_cray.so*", &hosts[MPICH]},
+        {"libmpi_gnu*.so.12", &hosts[MPICH]}, {"libmpi_intel.so*", &hosts[MPICH]},
         {"libmpi.so*", &hosts[OPENMPI]},
     };
     for (size_t i = 0; i < LENGTH(libraries); i++)

@@ -8,7 +8,7 @@
 typedef struct {
     const char *name;           /* as in --mpi and in file names */
     const char *title;          /* as in messages */
-    const char *launcher_sign;  /* a variable that only its own launcher sets */
+    const char *launcher_sign;  /* a variable that only its own launcher sets; NULL: any fits */
     const char *launcher;       /* its mpirun; NULL if this build lacks the host */
     const char *const *options; /* that let the launcher run as root, and crowd the cores */
     const char *const *crowded; /* further options, for more ranks than cores */
@@ -23,7 +23,7 @@ const host *launching_host(void);
 /* Whether this process is a rank of any launcher. */
 bool is_launched(void);
 
-/* Whether `soname` is the main library of an MPI; *of is then its host, or NULL for another ABI. */
+/* Whether `soname` is the main library of an MPI; *of is then its host. */
 bool is_mpi_library(const char *soname, const host **of);
 
 typedef struct {

@@ -44,7 +44,7 @@ static const host *choose_host(launch_wishes wishes, refusal *why)
     const host *launcher = launching_host();
     if (is_launched() && wishes.ranks)
         refuse(why, "--ranks has no effect under mpirun or srun; give the number to the launcher");
-    else if (launcher && wishes.host && launcher != wishes.host)
+    else if (launcher && wishes.host && launcher != wishes.host && wishes.host->launcher_sign)
         refuse(why, "--mpi says %s, but the launcher belongs to %s", wishes.host->title,
                launcher->title);
     else

@@ -28,7 +28,7 @@ static bool take_variable(void *stated, const command_option *option, const char
 }
 
 static const command_option options[] = {
-    {"mpi", 0, NEEDS_VALUE, "NAME", "the program's MPI: openmpi or mpich", take_host, NULL},
+    {"mpi", 0, NEEDS_VALUE, "NAME", "the program's MPI: openmpi, mpich or abi", take_host, NULL},
     {"report", 0, MAY_HAVE_VALUE, "FILE", "at exit, print a table of calls, or write JSON",
      take_variable, "TUTTI_REPORT"},
     {"check", 0, NO_VALUE, NULL, "stop if ranks disagree on a call", take_variable, "TUTTI_CHECK"},
@@ -56,10 +56,7 @@ static bool arrange_preload(const host *stated, const finding *program, refusal 
     const host *expected = stated ? stated : launching_host();
     if (program->sign == NO_SIGN)
         return !stated || preload_tutti(stated, program, why);
-    if (!loads->host)
-        return refuse(why, "%.300s uses %.100s, an MPI ABI that Tutti has no library for", user,
-                      loads->soname);
-    if (expected && loads->host != expected)
+    if (expected && loads->host != expected && (stated || loads->host->launcher_sign))
         return refuse(why, "%.300s uses %s (%.50s), but %s %s", user, loads->host->title,
                       loads->soname, stated ? "--mpi says" : "the launcher belongs to",
                       expected->title);

@@ -1,5 +1,5 @@
-# Finds the host MPIs. TUTTI_HOSTS lists them by ABI (openmpi, mpich), and for each there is a
-# target mpi_<host> with its flags, and the variables TUTTI_MPICC_<host> and TUTTI_MPIRUN_<host>.
+# Finds the host MPIs. TUTTI_HOSTS lists them by ABI: openmpi, mpich, and abi for the standard one.
+# Each has a target mpi_<host> with its flags, and variables TUTTI_MPICC_<host> and TUTTI_MPIRUN_<host>.
 set(MPICC "" CACHE STRING "The compiler wrapper of the one MPI to build for")
 
 # The words of LIST that begin with PREFIX, without it.
@@ -30,7 +30,9 @@ function(tutti_add_host wrapper)
   endif()
   file(STRINGS ${header} open_mpi REGEX "define OPEN_MPI")
   set(host mpich)
-  if(open_mpi)
+  if(mpi_abi IN_LIST names)
+    set(host abi)
+  elseif(open_mpi)
     set(host openmpi)
   endif()
   if(host IN_LIST TUTTI_HOSTS)
@@ -39,6 +41,9 @@ function(tutti_add_host wrapper)
 
   add_library(mpi_${host} INTERFACE)
   target_include_directories(mpi_${host} SYSTEM INTERFACE ${includes})
+  tutti_flag_values(definitions -D "${words}")
+  list(FILTER definitions INCLUDE REGEX MPI)
+  target_compile_definitions(mpi_${host} INTERFACE ${definitions})
   # An MPI outside the system's folders is found through an rpath, with the hwloc beside it.
   foreach(name ${names})
     tutti_find(library library ${name} HINTS ${folders})
@@ -66,9 +71,9 @@ function(tutti_add_host wrapper)
 endfunction()
 
 set(TUTTI_HOSTS "")
-set(wrappers ${MPICC})
+set(wrappers ${MPICC} ${MPICC}_abi)
 if(NOT MPICC)
-  set(wrappers mpicc mpicc.openmpi mpicc.mpich)
+  set(wrappers mpicc mpicc.openmpi mpicc.mpich mpicc_abi)
 endif()
 foreach(name ${wrappers})
   tutti_find(program wrapper ${name})

@@ -117,7 +117,7 @@ TAKER(take_json)
 
 static const command_option options[] = {
     {"ranks", 'n', NEEDS_VALUE, "N", "ranks to start (one for each core)", take_ranks, NULL},
-    {"mpi", 0, NEEDS_VALUE, "NAME", "the host MPI: openmpi or mpich", take_host, NULL},
+    {"mpi", 0, NEEDS_VALUE, "NAME", "the host MPI: openmpi, mpich or abi", take_host, NULL},
     {"collectives", 'c', NEEDS_VALUE, "LIST", "such as bcast,allreduce (all 17)", take_collectives,
      NULL},
     {"sizes", 's', NEEDS_VALUE, "LIST", "bytes in a rank's block (8,1k,64k,1M,16M)", take_sizes,

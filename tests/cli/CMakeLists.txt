@@ -1,6 +1,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_C_VISIBILITY_PRESET default)
+list(REMOVE_ITEM TUTTI_HOSTS abi) # these tests set one launcher against the other
 
 foreach(host ${TUTTI_HOSTS})
   add_executable(direct-${host} greeter.c greet.c)

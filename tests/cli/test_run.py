@@ -99,8 +99,11 @@ class Refusing(Case):
         self.assertEqual(guessed.stdout, "pretending\n")
         self.assertRegex(guessed.stderr, r"\Atutti: .*Running without Tutti\n\Z")
 
-    def test_unknown_abi(self):
-        self.refused(TUTTI, "run", FIXTURES / "needs-libmpi_abi.so.1", saying="libmpi_abi.so.1")
+    @unittest.skipIf((BUILD / "lib/libtutti-abi.so").exists(), "this build has the standard ABI")
+    def test_standard_abi_under_either_launcher(self):
+        for sign in LAUNCHER_SIGNS.values():
+            self.refused(TUTTI, "run", FIXTURES / "needs-libmpi_abi.so.1", env=sign,
+                         saying="libtutti-abi.so is missing")
 
     def test_missing_library_of_the_program(self):
         original = (FIXTURES / "needs-libmpi.so.99").read_bytes()
