@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.18)
-project(tutti VERSION 0.1.0 LANGUAGES C)
+project(tutti VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "Faster collectives for unmodified MPI programs")
 
 option(TUTTI_LTO "Optimise the libraries at link time (with GCC)" ON)
 option(TUTTI_STRICT "Build the source alone, without tests, with warnings as errors" OFF)
@@ -33,12 +34,14 @@ pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 
 include(cmake/modules.cmake)
 include(cmake/hosts.cmake)
+include(cmake/testing.cmake)
 
 add_subdirectory(src)
 include(cmake/library.cmake)
 add_subdirectory(cli)
 add_subdirectory(examples)
 add_subdirectory(bench)
+include(packaging/packaging.cmake)
 if(CMOCKA_FOUND AND NOT TUTTI_STRICT)
   enable_testing()
   add_subdirectory(tests)

@@ -11,7 +11,7 @@ COMPILE = MAKEFLAGS=--no-print-directory cmake --build
 CTEST = cd "$(BUILD)" && ctest --output-on-failure --no-tests=error
 export MPICC
 
-.PHONY: all demo test test-slow lint install clean
+.PHONY: all demo test test-slow lint install package clean
 .NOTPARALLEL:
 
 all:
@@ -39,6 +39,11 @@ install:
 	$(CONFIGURE) "$(BUILD)"
 	$(COMPILE) "$(BUILD)" -j $(JOBS) --target product
 	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+package: packages-package
+	$(CONFIGURE) "$(BUILD)"
+	$(COMPILE) "$(BUILD)" -j $(JOBS) --target product
+	cd "$(BUILD)" && cpack
 
 clean:
 	$(COMPILE) "$(BUILD)" --target clean

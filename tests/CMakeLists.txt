@@ -1,6 +1,7 @@
 add_library(yield MODULE yield.c)
 target_link_libraries(yield PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(yield PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+tutti_unsanitized(yield)
 
 # TUTTI_LAUNCH is tests/launch, told about this build.
 set(TUTTI_LAUNCH ${CMAKE_CURRENT_BINARY_DIR}/launch)

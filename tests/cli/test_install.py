@@ -36,9 +36,9 @@ class FromBuild(Installed):
 class FromDeletedCopy(Installed):
     def test_works_without_its_source(self):
         copy = self.folder / "copy"
-        for folder in ("cli", "cmake", "examples", "src", "tests", "bench"):
+        for folder in ("cli", "cmake", "examples", "src", "tests", "bench", "docs", "packaging"):
             shutil.copytree(SOURCE / folder, copy / folder)
-        for file in ("CMakeLists.txt", "Makefile"):
+        for file in ("CMakeLists.txt", "Makefile", "LICENSE"):
             shutil.copy(SOURCE / file, copy)
         self.call("make", "-C", copy, "install", "BUILD=elsewhere", "PREFIX=../prefix",
                   f"MPICC={os.environ['MPICC']}", timeout=500)

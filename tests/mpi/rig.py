@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 SKIPPED = 77
@@ -21,7 +22,8 @@ def output_of(*command, **options):
 
 
 class Report:
-    def __init__(self, rows):
+    def __init__(self, rows, output=""):
+        self.output = output
         self.rows = [row for row in rows if row["calls"] > 0]
 
     def where(self, **wanted):
@@ -54,8 +56,18 @@ class Rig:
         self.macros = dict(re.findall(r"#define (\w+) (.*)", output_of(
             mpicc, "-E", "-dM", "-x", "c", "-", input="#include <mpi.h>", env=self.environment)))
         # Without a progress hook, nonblocking and persistent calls are the host's, faults and all.
-        self.has_hook = host == "openmpi" or int(self.macros["MPICH_NUMVERSION"]) >= 40300000
+        self.has_hook = host == "openmpi" or int(self.macros.get("MPICH_NUMVERSION", 0)) >= 40300000
         self.forms = FORMS if self.has_hook else (BLOCKING,)
+
+    def needs_hook(self):
+        if not self.has_hook:
+            skip("this MPI has no progress hook")
+
+    def preloads(self, before=None):
+        """LD_PRELOAD for a rank that does without `tutti run`."""
+        sanitizer = re.findall(r"libasan\S* => (\S+)", output_of("ldd", self.library))
+        yielder = [] if self.host == "openmpi" else [self.build / "tests/libyield.so"]
+        return ":".join(str(file) for file in (*sanitizer, before, self.library, *yielder) if file)
 
     def program(self, name):
         return self.build / "tests/mpi" / self.host / name
@@ -63,12 +75,18 @@ class Rig:
     def catalogue(self):
         return json.loads(output_of(self.tutti, "list", "--json"))
 
-    def compile(self, tool, source, *flags):
+    def wrapper(self, tool):
         wrapper = self.mpicc.with_name(re.sub("mpi[a-z]*cc", tool, self.mpicc.name))
         if not wrapper.exists():
             skip(f"there is no {wrapper}")
-        shown = output_of(wrapper, "-show", env=self.environment).split()
-        folders = [f"-Wl,-rpath,{word[2:]}" for word in shown if word.startswith("-L")]
+        return wrapper
+
+    def rpaths(self, tool):
+        shown = output_of(self.wrapper(tool), "-show", env=self.environment).split()
+        return [f"-Wl,-rpath,{word[2:]}" for word in shown if word.startswith("-L")]
+
+    def compile(self, tool, source, *flags):
+        wrapper, folders = self.wrapper(tool), self.rpaths(tool)
         source = Path(__file__).parent / "programs" / source
         built = subprocess.run([wrapper, source, "-o", source.stem, *flags, *folders], text=True,
                                cwd=self.scratch, env=self.environment, stderr=subprocess.PIPE)
@@ -77,8 +95,9 @@ class Rig:
         assert built.returncode == 0, built.stderr
         return self.scratch / source.stem
 
-    def launch(self, ranks, *command, **variables):
-        words = [self.build / "tests/launch", self.host, ranks]
+    def launch(self, ranks, *command, around=(), **variables):
+        """`around` is a command that runs the launcher."""
+        words = [*around, self.build / "tests/launch", self.host, ranks]
         words += [f"{name}={value}" for name, value in variables.items()] + list(command)
         words = [str(word) for word in words]
         print(shlex.join(words), flush=True)
@@ -90,16 +109,15 @@ class Rig:
         assert job.returncode != 124, "the job hung"
         return job
 
-    def report_of(self, ranks, *command, **variables):
+    def report_of(self, ranks, *command, counted_ranks=None, **variables):
         """Runs a job that must succeed."""
-        file = self.scratch / "report.json"
-        file.unlink(missing_ok=True)
+        file = Path(tempfile.mkdtemp(dir=self.scratch), "report.json")
         job = self.launch(ranks, *command, TUTTI_REPORT=file, **variables)
         assert job.returncode == 0, f"the job ended with status {job.returncode}"
         report = json.loads(file.read_text())
         nodes, _, each = str(ranks).partition("x")
-        assert (report["format"], report["ranks"]) == (1, int(nodes) * int(each or 1))
-        return Report(report["collectives"])
+        assert (report["format"], report["ranks"]) == (1, counted_ranks or int(nodes) * int(each or 1))
+        return Report(report["collectives"], job.stdout)
 
     def run(self, ranks, name, *arguments, **variables):
         return self.report_of(ranks, "tutti", "run", self.program(name), *arguments, **variables)
@@ -116,3 +134,11 @@ class Rig:
         job = self.launch(ranks, *command, **variables)
         assert job.returncode != 0 and "summed" not in job.stdout, "the job was not stopped"
         return "\n".join(line for line in job.stdout.splitlines() if "tutti: " in line)
+
+
+def main(tests):
+    """Runs the function that the command line names."""
+    if len(sys.argv) != 5 or sys.argv[1] not in tests:
+        sys.exit(f"usage: {sys.argv[0]} FUNCTION BUILD HOST MPICC")
+    with tempfile.TemporaryDirectory() as folder:
+        tests[sys.argv[1]](Rig(*sys.argv[2:], folder))

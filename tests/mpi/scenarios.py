@@ -1,25 +1,16 @@
-"""The end-to-end tests. Each function here is one, which CMakeLists.txt registers for each host.
-
-usage: scenarios.py NAME BUILD HOST MPICC
-"""
+"""The end-to-end tests. Each function here is one, which CMakeLists.txt registers for each host."""
 import itertools
 import re
 import sys
-import tempfile
 from pathlib import Path
 
-from rig import BLOCKING, FORMS, NONBLOCKING, PERSISTENT, Rig, output_of, skip
+from rig import BLOCKING, FORMS, NONBLOCKING, PERSISTENT, main, output_of, skip
 
 NODE_COLLECTIVES = ("barrier", "bcast", "reduce", "allreduce", "gather", "scatter", "allgather",
                     "alltoall")
 REDUCTIONS = "reduce,allreduce,reduce_scatter,reduce_scatter_block,scan,exscan"
 OFFLOADED = ("bcast", "reduce", "allreduce", "gather", "scatter")
 CLUSTER = "3x2"
-
-
-def _needs_hook(rig):
-    if not rig.has_hook:
-        skip("this MPI has no progress hook")
 
 
 def _covers_all(report, forms):
@@ -90,7 +81,7 @@ def every_operation(rig):
 
 
 def all_forms(rig):
-    _needs_hook(rig)
+    rig.needs_hook()
     for ranks, count, most in ((2, 1000, "2M"), (9, 1000, "64k")):
         report = rig.random(ranks, count, "--intra", f"--bytes={most}", f"--seed={ranks + 10}")
         _covers_all(report, FORMS)
@@ -121,19 +112,6 @@ def large_counts(rig):
     if int(rig.macros["MPI_VERSION"]) < 4:
         skip("this MPI has no calls with large counts")
     _covers_all(rig.random(4, 600, "--large-count", "--bytes=16k"), rig.forms)
-
-
-def _without_single_copy(rig, ranks, name, *arguments):
-    return rig.report_of(ranks, rig.build / "tests/mpi/without_single_copy", "tutti", "run",
-                         rig.program(name), *arguments,
-                         OMPI_MCA_btl_vader_single_copy_mechanism="none", OMPI_MCA_smsc="^cma",
-                         UCX_TLS="self,posix",
-                         MPIR_CVAR_CH4_CMA_ENABLE=0)
-
-
-def single_copy_forbidden(rig):
-    _ran_on_the_node(_without_single_copy(rig, 4, "random", "--intra", "--count=400", "--bytes=2M",
-                                          "--form=" + ",".join(rig.forms)))
 
 
 # Every algorithm of the catalogue
@@ -189,15 +167,14 @@ def algorithms_on_device(rig):
 
 
 def sleeping_rank(rig):
-    _needs_hook(rig)
-    for report in (rig.run(4, "cases", "sleeping"),
-                   _without_single_copy(rig, 4, "cases", "sleeping")):
-        report.where(form=NONBLOCKING).took("node", "device")
-        assert report.where(form=NONBLOCKING, path="device").values("collective") >= set(OFFLOADED)
+    rig.needs_hook()
+    report = rig.run(4, "cases", "sleeping")
+    report.where(form=NONBLOCKING).took("node", "device")
+    assert report.where(form=NONBLOCKING, path="device").values("collective") >= set(OFFLOADED)
 
 
 def no_device(rig):
-    _needs_hook(rig)
+    rig.needs_hook()
     rig.random(5, 500, "--intra", forms=[NONBLOCKING, PERSISTENT], TUTTI_DEVICE="none").took("node",
                                                                                              "p2p")
 
@@ -243,17 +220,6 @@ def mpi4py(rig):
     report.took("node", "p2p", "device")
 
 
-def linked(rig):
-    program = rig.compile("mpicc", "hello.c", rig.library, f"-Wl,-rpath,{rig.library.parent}")
-    report = rig.report_of(2, program)
-    report.took("node")
-    assert [(r["collective"], r["calls"]) for r in report.rows] == [("allreduce", 2)]
-
-
-def sessions(rig):
-    assert rig.launch(2, "tutti", "run", rig.program("sessions")).returncode == 0
-
-
 def exported_symbols(rig):
     names = {line.split()[-1] for line in output_of("nm", "-D", "--defined-only",
                                                     rig.library).splitlines()}
@@ -262,7 +228,7 @@ def exported_symbols(rig):
     assert not strays, strays
 
 
-# Settings, and what a job leaves behind
+# Settings
 
 
 def handed_to_host(rig):
@@ -298,22 +264,6 @@ def settings_that_differ(rig):
                                                 rig.program("hello"))
 
 
-def killed_job_leaves_nothing(rig):
-    def shared_by(*command):
-        job = rig.launch(2, *command, rig.program("hello"), "die")
-        assert job.returncode != 0
-        return set(re.findall(r"shares \S+ \S+ \S+ \S+ (\d+) +(/\S+)", job.stdout))
-
-    def left_of(shared):
-        segments = {line.split()[1] for line in Path("/proc/sysvipc/shm").read_text().splitlines()}
-        return [path for number, path in shared
-                if (number in segments if path.startswith("/SYSV") else Path(path).exists())]
-
-    hosts_own, with_tutti = shared_by(), shared_by("tutti", "run")
-    assert len(with_tutti) > len(hosts_own), "Tutti shared no memory"
-    assert len(left_of(with_tutti)) <= len(left_of(hosts_own)), left_of(with_tutti)
-
-
 # Slow
 
 
@@ -334,8 +284,4 @@ def bcast_5gib(rig):
     report.where(collective="bcast").took("p2p")
 
 
-if __name__ == "__main__":
-    if len(sys.argv) != 5 or sys.argv[1] not in globals():
-        sys.exit(__doc__)
-    with tempfile.TemporaryDirectory() as folder:
-        globals()[sys.argv[1]](Rig(*sys.argv[2:], folder))
+main(globals())

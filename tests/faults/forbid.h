@@ -1,14 +1,15 @@
-/* Runs a command as containers often do, with process_vm_readv and process_vm_writev forbidden. */
+#pragma once
+
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <stdbool.h>
 #include <stddef.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
-int main(int argc, char **argv)
+/* Forbids this process process_vm_readv and process_vm_writev, as containers often do. */
+static inline bool forbid_single_copy(void)
 {
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -18,9 +19,6 @@ int main(int argc, char **argv)
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
     };
     const struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
-    if (argc > 1 && !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
-        !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
-        execvp(argv[1], argv + 1);
-    perror("without_single_copy COMMAND");
-    return 1;
+    return !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
+           !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
 }

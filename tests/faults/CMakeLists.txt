@@ -1,0 +1,28 @@
+# The functions of faults.py.
+set(faults
+  single_copy_forbidden single_copy_forbidden_midway dev_shm_unusable pid_namespaces ipc_namespaces
+  no_room_for_the_pool pool_exhausted pool_grows killed_rank abort fork two_jobs_at_once
+  sessions spawn mpi_io profiler start_inside_finalize gpu tags_used_up)
+set(on_first_host failed_allocations sixty_four_ranks million_calls)
+set(slow rings_used_up failed_allocations_at_length million_calls_by_message device_counters_wrap)
+
+add_executable(without_single_copy without_single_copy.c)
+add_library(cuda MODULE stand_ins/gpu_runtime.c)
+set_target_properties(without_single_copy cuda PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY . LIBRARY_OUTPUT_DIRECTORY .)
+
+file(GLOB mishaps CONFIGURE_DEPENDS mishaps/*.c)
+foreach(host ${TUTTI_HOSTS})
+  tutti_mpi_program(${host} mishaps ${mishaps})
+  target_include_directories(mishaps-${host} PRIVATE .)
+  tutti_mpi_program(${host} sessions sessions.c)
+  foreach(name gpu_host profiler scarcity)
+    add_library(${name}-${host} MODULE stand_ins/${name}.c)
+    target_link_libraries(${name}-${host} PRIVATE mpi_${host} ${CMAKE_DL_LIBS})
+    set_target_properties(${name}-${host} PROPERTIES
+      OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/mpi/${host})
+  endforeach()
+  tutti_unsanitized(scarcity-${host})
+
+  tutti_scenarios(faults.py ${host} QUICK ${faults} ON_FIRST_HOST ${on_first_host} SLOW ${slow})
+endforeach()

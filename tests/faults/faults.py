@@ -1,0 +1,320 @@
+"""Jobs in bad circumstances. Each must end in the right result or a clear error.
+
+Each function here is a test, which CMakeLists.txt registers. docs/faults.md says what happens.
+"""
+import os
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from rig import BLOCKING, NONBLOCKING, PERSISTENT, main, output_of, skip
+
+WITH_OWN_DEV = Path(__file__).parent / "with_own_dev"
+# The hosts must do without single copy and System V memory where Tutti must.
+HOST_MAKES_DO = dict(OMPI_MCA_btl_vader_single_copy_mechanism="none", OMPI_MCA_smsc="^cma",
+                     UCX_TLS="self,posix", UCX_POSIX_USE_PROC_LINK="n", MPIR_CVAR_CH4_CMA_ENABLE=0)
+OVER_LOOPBACK = dict(OMPI_MCA_btl="self,tcp", OMPI_MCA_btl_tcp_if_include="lo", UCX_TLS="self,tcp",
+                     UCX_NET_DEVICES="lo", MPIR_CVAR_CH4_CMA_ENABLE=0)
+
+
+def _on_rank(rank, *wrapper):
+    """Words to put before a command, so that one rank runs it through the wrapper."""
+    return ("sh", "-c", f'[ "${{OMPI_COMM_WORLD_RANK-$PMI_RANK}}" = {rank} ] || shift {len(wrapper)};'
+            ' exec "$@"', "on_rank", *wrapper)
+
+
+def _namespaces(*kinds):
+    """Words that run a command as root of these new namespaces."""
+    words = ("unshare", *(["--map-root-user"] if os.geteuid() else []), *kinds)
+    if subprocess.run([*words, "true"]).returncode:
+        skip("namespaces are not allowed here")
+    return words
+
+
+def _with_sysctl(name, value):
+    words = (*_namespaces("--ipc"), "sh", "-c",
+             f'echo {value} >/proc/sys/kernel/{name} && exec "$@"', "limited")
+    if subprocess.run([*words, "true"]).returncode:
+        skip("an IPC namespace's limits cannot be set here")
+    return words
+
+
+def _own_dev(rig, setup):
+    (rig.scratch / "dev").mkdir(exist_ok=True)
+    return WITH_OWN_DEV, rig.scratch / "dev", setup
+
+
+def _mishap(rig, *arguments):
+    return "tutti", "run", rig.program("mishaps"), *arguments
+
+
+def _random(rig, count=100, most="2M"):
+    return ("tutti", "run", rig.program("random"), "--intra", f"--count={count}", f"--bytes={most}",
+            "--form=" + ",".join(rig.forms))
+
+
+def _on_node(report):
+    report.where(form=BLOCKING, collective=("bcast", "allgather")).took("node")
+
+
+def _stand_in(rig, name):
+    return rig.program(f"lib{name}.so")
+
+
+def _forbid(rig):
+    return rig.build / "tests/faults/without_single_copy"
+
+
+# What a container or a site takes away
+
+
+def single_copy_forbidden(rig):
+    _on_node(rig.report_of(4, _forbid(rig), *_random(rig, 200), **HOST_MAKES_DO))
+    _on_node(rig.report_of(3, *_on_rank(1, _forbid(rig)), *_random(rig), **HOST_MAKES_DO))
+    if rig.has_hook:
+        report = rig.report_of(4, _forbid(rig), "tutti", "run", rig.program("cases"), "sleeping",
+                               **HOST_MAKES_DO)
+        report.where(form=NONBLOCKING).took("node", "device")
+
+
+def single_copy_forbidden_midway(rig):
+    for ranks in (2, 3):
+        _on_node(rig.report_of(ranks, *_mishap(rig, "forbids_single_copy_midway"), TUTTI_DEVICE="none",
+                               **HOST_MAKES_DO))
+    job = rig.launch(2, *_mishap(rig, "forbids_single_copy_midway"), **HOST_MAKES_DO)
+    assert job.returncode == 0 or "TUTTI_SINGLE_COPY" in job.stdout
+
+
+def dev_shm_unusable(rig):
+    """The hosts keep their own memory elsewhere, but for a page or two of MPICH's."""
+    elsewhere = dict(OMPI_MCA_btl_vader_backing_directory=rig.scratch, UCX_TLS="self,sysv")
+    full = "mkdir shm; mount -t tmpfs -o size=4k,nr_inodes=2 none shm; head -c 4096 zero >shm/full"
+    tiny = "mkdir shm; mount -t tmpfs -o size=1M none shm"
+    for setup in (tiny, full, ":"):
+        _on_node(rig.report_of(2, *_mishap(rig, "tours"), **elsewhere,
+                               around=(*_namespaces(), *_own_dev(rig, setup))))
+
+
+def pid_namespaces(rig):
+    """Every rank is process 1, and with setarch has its buffers at the same addresses."""
+    _on_node(rig.report_of(3, "unshare", "--pid", "--fork", "--kill-child", "setarch", "-R",
+                           *_random(rig), around=_namespaces(), **OVER_LOOPBACK))
+
+
+def ipc_namespaces(rig):
+    for rank in (0, 2):
+        rig.report_of(3, *_on_rank(rank, "unshare", "--ipc"), *_random(rig, 50),
+                      around=_namespaces(), **OVER_LOOPBACK).took("p2p")
+
+
+def no_room_for_the_pool(rig):
+    for name, value in (("shmmax", 4096), ("shmall", 16), ("shmmni", 0)):
+        report = rig.report_of(2, *_random(rig, 30), around=_with_sysctl(name, value),
+                               **HOST_MAKES_DO)
+        report.took("p2p")
+        assert "System V" in report.output
+
+
+def _unable_to_grow():
+    """The kernel grants the first segment, and no other."""
+    return dict(around=_with_sysctl("shmmni", 1), **HOST_MAKES_DO)
+
+
+def pool_exhausted(rig):
+    """A share of 560k holds one ring, and the mailboxes of a few communicators."""
+    limited = dict(TUTTI_POOL="560k", **_unable_to_grow())
+    report = rig.report_of(3, *_mishap(rig, "uses_up_mailboxes"), TUTTI_DEVICE="none", **limited)
+    assert report.where(collective="bcast").values("path") == {"node", "p2p"}
+    report.where(collective="barrier").took("node")
+    job = rig.launch(3, *_random(rig), **limited)
+    assert job.returncode == 0 or "TUTTI_POOL" in job.stdout
+
+
+def rings_used_up(rig):
+    rig.needs_hook()
+    job = rig.launch(2, *_mishap(rig, "uses_up_rings"), **_unable_to_grow())
+    assert "timed out" not in job.stdout and (job.returncode == 0 or "TUTTI_POOL" in job.stdout)
+
+
+def pool_grows(rig):
+    report = rig.report_of(2, *_mishap(rig, "uses_up_rings"), TUTTI_POOL="2M")
+    report.where(collective="bcast", form=rig.forms).took("node")
+
+
+# Failed allocations
+
+
+def _fail_allocations(rig, ranks, rank, command, visits=1, persisting="", **variables):
+    def launch(wish):
+        preloads = f'LD_PRELOAD={_stand_in(rig, "scarcity")}:{rig.preloads()}'
+        return rig.launch(ranks, *_on_rank(rank, "env", f"SCARCITY={wish}"), "env", preloads,
+                          *command, **variables)
+
+    sites = re.findall(r"scarcity: (\w+) (\d+)", launch("").stdout)
+    wishes = [f"{site} {visit}{persisting}" for site, visit in sites if int(visit) <= visits]
+    injected = survived = 0
+    for wish in wishes:
+        job = launch(wish)
+        injected += "scarcity: " in job.stdout  # some sites depend on timing
+        survived += job.returncode == 0
+        where = output_of("addr2line", "-ipe", rig.library, wish.split()[0])
+        said = re.findall(r"(?:tutti: |FAILED at rank).*", job.stdout)
+        assert job.returncode == 0 or re.search("memory|NO_MEM", said[0] if said else ""), where
+        assert not re.search("is wrong|Segmentation|Bus error|timed out|Sanitizer", job.stdout), where
+    print(f"{injected} of {len(wishes)} failures were injected, and {survived} jobs went on")
+    assert injected >= 20 and survived
+
+
+def _varied(rig):
+    return (rig.program("random"), "--count=60", "--bytes=400k", "--form=" + ",".join(rig.forms))
+
+
+def failed_allocations(rig):
+    _fail_allocations(rig, 2, 1, _varied(rig), TUTTI_REPORT=rig.scratch / "report.json")
+
+
+def failed_allocations_at_length(rig):
+    _fail_allocations(rig, 3, 0, _varied(rig), visits=4, TUTTI_POOL="600k")
+    _fail_allocations(rig, 3, 2, _varied(rig), persisting=" on")
+    _fail_allocations(rig, "2x2", 1, _varied(rig))
+    _fail_allocations(rig, 10, 0, _varied(rig))
+
+
+# Processes
+
+
+def _ends_badly(rig, mishap):
+    """Returns the status of a job that has its own System V memory and /dev/shm."""
+    script = '"$@"; echo "status $?"; sleep 0.2; tail -n +2 /proc/sysvipc/shm | sed "s/^/left /"; ls /dev/shm'
+    job = rig.launch(3, *_mishap(rig, mishap), **HOST_MAKES_DO, around=(
+        *_namespaces("--ipc"), *_own_dev(rig, "mkdir shm"), "sh", "-c", script, "watched"))
+    status, left = re.search(r"^status (\d+)\n(.*)", job.stdout, re.MULTILINE | re.DOTALL).groups()
+    assert "FAILED" not in job.stdout and status != "124"
+    assert all(re.match("vader_|sm_segment|ucx_|mpich_|Intel", line) for line in left.splitlines())
+    return int(status)
+
+
+def killed_rank(rig):
+    assert _ends_badly(rig, "killed_in_a_collective") != 0
+
+
+def abort(rig):
+    assert _ends_badly(rig, "aborts") == 7
+
+
+def fork(rig):
+    report = rig.report_of(2, *_mishap(rig, "forks"))
+    _on_node(report)
+    assert report.where(collective="allgather").calls() == 2 * 2
+
+
+def two_jobs_at_once(rig):
+    with ThreadPoolExecutor() as pool:
+        for report in pool.map(lambda seed: rig.report_of(2, *_random(rig, 300), f"--seed={seed}"),
+                               (1, 2)):
+            _on_node(report)
+
+
+def sixty_four_ranks(rig):
+    two_cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    _on_node(rig.report_of(64, *_mishap(rig, "tours"), around=("taskset", "-c", two_cores)))
+
+
+# Other parts of MPI
+
+
+def sessions(rig):
+    sessions = ("tutti", "run", rig.program("sessions"))
+    report = rig.report_of(2, *sessions, counted_ranks=1)
+    report.took("host")
+    assert report.calls() == 4 and all("session" in why for why in report.values("reason"))
+    if not rig.has_hook:
+        return  # MPICH 4.0 cannot mix the two models
+    for order in ("before", "after"):
+        assert rig.report_of(2, *sessions, order).where(collective="allreduce").calls() == 2 * 2
+    job = rig.launch(2, *sessions, "outliving")
+    assert job.returncode == 0 or "cannot start after" in job.stdout
+
+
+def spawn(rig):
+    program = rig.program("mishaps")
+    if rig.host != "openmpi" and rig.launch(2, program, "spawns", program, "spawns", **OVER_LOOPBACK).returncode:
+        skip("this MPI cannot spawn")
+    for children in ((program, "spawns"), (rig.tutti, "run", program, "spawns")):
+        report = rig.report_of(2, *_mishap(rig, "spawns", *children), **OVER_LOOPBACK)
+        gathers = report.where(collective="allgather")
+        assert gathers.where(path="node").calls() == gathers.where(path="host").calls() == 2
+        assert all("spawned" in why for why in gathers.where(path="host").values("reason"))
+
+
+def mpi_io(rig):
+    for component in ("ompio", "^ompio") if rig.host == "openmpi" else ("",):
+        _on_node(rig.report_of(3, *_mishap(rig, "writes_a_file", rig.scratch / f"data{component}"),
+                               OMPI_MCA_io=component))
+
+
+def profiler(rig):
+    profiler = _stand_in(rig, "profiler")
+    for preloads in (rig.preloads(before=profiler), f"{rig.preloads()}:{profiler}"):
+        report = rig.report_of(2, rig.program("mishaps"), "tours", LD_PRELOAD=preloads)
+        _on_node(report)
+        assert report.output.count("profiled 3\n") == 2
+
+
+def start_inside_finalize(rig):
+    rig.needs_hook()
+    report = rig.report_of(3, *_mishap(rig, "starts_inside_finalize"))
+    report.where(form=PERSISTENT).took("node", "device")
+    assert report.where(form=PERSISTENT).calls() == 3 * 8
+
+
+def gpu(rig):
+    runtime = rig.build / "tests/faults/libcuda.so"
+
+    def run(*arguments, last_rank=(), aware=True, **variables):
+        host = f':{_stand_in(rig, "gpu_host")}' if aware else ""
+        return rig.report_of(2, *_on_rank(1, "env", *last_rank), "sh", "-c",
+                             f'LD_PRELOAD="{rig.preloads()}{host}:$PROGRAMS_RUNTIME" exec "$@"', "rank",
+                             rig.program("mishaps"), *arguments, **variables,
+                             around=(*_namespaces(), *_own_dev(rig, "mkdir shm")))
+
+    linked = (f"PROGRAMS_RUNTIME={runtime}",)
+    with_gpu = ("sh", "-c", 'touch /dev/nvidia0; exec "$@"', "with_gpu")
+    for report in (run("sums_on_a_gpu", last_rank=linked),
+                   run("sums_on_a_gpu", runtime, last_rank=with_gpu),
+                   run("tours", last_rank=with_gpu, aware=False, MPICH_GPU_SUPPORT_ENABLED=1)):
+        report.took("host")
+        assert all("GPU" in why for why in report.values("reason"))
+    _on_node(run("tours", HOSTS_RUNTIME=runtime))
+    _on_node(run("tours", last_rank=with_gpu, aware=False))
+    _on_node(run("tours", last_rank=linked + with_gpu, TUTTI_GPU_BUFFERS="off"))
+
+
+# Long runs
+
+
+def million_calls(rig):
+    report = rig.report_of(2, *_mishap(rig, "million_calls"))
+    report.where(form=rig.forms).took("node", "device", "p2p")
+    assert report.calls() >= 2 * 10**6
+
+
+def million_calls_by_message(rig):
+    rig.report_of(2, *_mishap(rig, "million_calls"), TUTTI_POOL=0).where(form=rig.forms).took("p2p")
+
+
+def tags_used_up(rig):
+    rig.needs_hook()
+    report = rig.report_of(2, *_mishap(rig, "uses_up_tags"))
+    assert 0 < report.where(form=PERSISTENT, path="host").calls() < 2 * 20
+    _on_node(report)
+
+
+def device_counters_wrap(rig):
+    rig.needs_hook()
+    rig.report_of(2, *_mishap(rig, "wraps_device_counters"),
+                  TUTTI_ALLREDUCE="tree:on=device").took("device")
+
+
+main(globals())

@@ -1,0 +1,116 @@
+/* Programs that run long, or hold more than Tutti has room for. */
+#include "mishaps.h"
+
+#include <stdlib.h>
+
+enum { TAG_PAIRS = 1 << 14, CALLS_IN_A_TOUR = 6 };
+
+static void persistent_sum(MPI_Comm comm, int *sum, MPI_Request *request)
+{
+    PERSISTENT_CALL(Allreduce)
+    (MPI_IN_PLACE, sum, 1, MPI_INT, MPI_SUM, comm, MPI_INFO_NULL, request);
+}
+
+static void run_sum(int *sum, MPI_Request *request)
+{
+    *sum = rank + 1;
+    MPI_Start(request);
+    MPI_Wait(request, MPI_STATUS_IGNORE);
+    check_sum(WORLD, *sum);
+}
+
+/* More communicators and requests come and go than there are tags. */
+void million_calls(void)
+{
+    enum { TOURS = 1000000 / CALLS_IN_A_TOUR + 1, SLACK_KIB = 1024 };
+    long settled = 0;
+    for (int i = 0; i < TOURS; i++) {
+        MPI_Comm comm = WORLD;
+        if (i % 16 == 0)
+            MPI_Comm_dup(WORLD, &comm);
+        tour(comm, i % 1009 == 0 ? 40000 - i % 1000 : i % 53 == 0 ? 1 + i % MEDIUM : 1 + i % 20);
+        if (comm != WORLD) {
+            int sum;
+            MPI_Request request;
+            persistent_sum(comm, &sum, &request);
+            run_sum(&sum, &request);
+            MPI_Request_free(&request);
+            MPI_Comm_free(&comm);
+        }
+        if (i == TOURS / 5)
+            settled = memory_kib("RssAnon") + memory_kib("RssShmem");
+    }
+    const long growth = memory_kib("RssAnon") + memory_kib("RssShmem") - settled;
+    CHECK(growth < SLACK_KIB, "memory grew by %ld KiB", growth);
+}
+
+/* The second round shows that the first gave everything back. */
+void uses_up_tags(void)
+{
+    static MPI_Request requests[TAG_PAIRS + 10];
+    static int sum;
+    for (int count = COUNT(requests); count > 0; count -= TAG_PAIRS) {
+        for (int i = 0; i < count; i++)
+            persistent_sum(WORLD, &sum, &requests[i]);
+        for (int i = count - 1; i >= 0; i -= 101)
+            run_sum(&sum, &requests[i]);
+        tour(WORLD, MEDIUM);
+        for (int i = 0; i < count; i++)
+            MPI_Request_free(&requests[i]);
+    }
+}
+
+/* The later communicators find no room in the pool. The last finds what the others gave back. */
+void uses_up_mailboxes(void)
+{
+    MPI_Comm comms[200];
+    for (int i = 0; i < COUNT(comms); i++) {
+        MPI_Comm_dup(WORLD, &comms[i]);
+        tour(comms[i], i % 10 ? SHORT : MEDIUM);
+    }
+    for (int i = 0; i < COUNT(comms); i++)
+        MPI_Comm_free(&comms[i]);
+    MPI_Barrier(WORLD);
+    MPI_Comm_dup(WORLD, comms);
+    MPI_Barrier(*comms);
+    MPI_Comm_free(comms);
+}
+
+/* The root has data waiting on many communicators, while the others begin with a blocking call. */
+void uses_up_rings(void)
+{
+    enum { COMMS = 40 };
+    static int values[COMMS][MEDIUM];
+    MPI_Comm comms[COMMS];
+    MPI_Request requests[COMMS];
+    for (int i = 0; i < COMMS; i++) {
+        MPI_Comm_dup(WORLD, &comms[i]);
+        values[i][MEDIUM - 1] = rank ? -1 : i;
+    }
+    if (rank)
+        tour(WORLD, MEDIUM);
+    for (int turn = 0; turn < COMMS; turn++) {
+        const int i = rank ? COMMS - 1 - turn : turn;
+        MPI_Ibcast(values[i], MEDIUM, MPI_INT, 0, comms[i], &requests[i]);
+        if (rank)
+            MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+    }
+    if (!rank)
+        tour(WORLD, MEDIUM);
+    MPI_Waitall(COMMS, requests, MPI_STATUSES_IGNORE);
+    for (int i = 0; i < COMMS; i++) {
+        CHECK(values[i][MEDIUM - 1] == i, "broadcast %d is wrong", i);
+        MPI_Comm_free(&comms[i]);
+    }
+}
+
+/* The shared-memory device counts in 25 bits. */
+void wraps_device_counters(void)
+{
+    int sum;
+    MPI_Request request;
+    persistent_sum(WORLD, &sum, &request);
+    for (int i = 0; i < (1 << 25) + 1000; i++)
+        run_sum(&sum, &request);
+    MPI_Request_free(&request);
+}
