@@ -80,6 +80,15 @@ static inline arc block_arc(const blocks *b, int first, int count, int ranks)
     return (arc){block_range(b, first, head), block_range(b, 0, count - head)};
 }
 
+/* The bytes in a subtree's blocks of a gather or scatter. Any rank may ask. */
+static inline size_t subtree_bytes(const task *x, const blocks *b, int first, int count)
+{
+    if (!b->shares)
+        return (size_t)count * x->bytes;
+    const int head = count < x->ranks - first ? count : x->ranks - first;
+    return block_start(b, first + head) - block_start(b, first) + block_start(b, count - head);
+}
+
 /* Enters a group in which the root is rank 0, and gives the task in that numbering. Blocks are not
  * renumbered. End with plan_leave. */
 static inline task enter_from_root(plan *p, const task *x, group *turned)

@@ -42,7 +42,8 @@ static setting setting_of(const outline *o, const method *how)
                      (int)how->value[PARAMETER_RADIX],
                      (int)how->value[PARAMETER_FANOUT],
                      (int)how->value[PARAMETER_WINDOW],
-                     (double)how->value[PARAMETER_SEGMENT]};
+                     (double)how->value[PARAMETER_SEGMENT],
+                     o->traits & TRAIT_STREAM};
 }
 
 /* One slice's part in the nodes. */
@@ -97,9 +98,11 @@ static estimate in_two_levels(const outline *o, const method *how, formula *cost
     const node_share share = share_of(o, merges ? o->widest : 1, whole / slices, slices < 2);
     s.bytes = share.bytes_between;
     const estimate link = s.ranks > 1 ? cost(&s) : (estimate){0};
-    /* The slower of the two sets the pace. A leader serves both, so they never overlap fully. */
-    const double pace =
-        greater(link.work, share.seconds) + lesser(link.work, share.seconds) / 4 + 4 * STEP_SECONDS;
+    /* About two slices are between the nodes at once. The slower level sets the pace, but a leader
+     * serves both, so they never overlap fully. */
+    const double on_link = greater(link.work, (link.lead + link.work) / 2);
+    const double pace = greater(on_link, share.seconds) + lesser(on_link, share.seconds) / 4 +
+                        s.overhead + 4 * STEP_SECONDS;
     return (estimate){link.lead + STEP_SECONDS, link.work + share.seconds + (slices - 1) * pace,
                       lesser(slices, 3) * (share.scratch + link.scratch),
                       greater(link.peers, o->widest)};

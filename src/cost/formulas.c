@@ -8,10 +8,12 @@ int levels_to(int n, int radix)
     return circulant_of(n, radix).levels;
 }
 
-/* The receiver's answer takes a round trip, and queues behind a message that is on its way. */
+/* The receiver's answer takes a round trip, and queues behind what the receiver is sending: on a
+ * fabric a packet train, and in a stream half of a message like this one. */
 static double handshake(const setting *s, double bytes)
 {
-    return bytes > s->eager ? 2 * (s->latency + s->overhead) + s->eager * s->per_byte : 0;
+    const double queued = s->eager + (s->is_stream ? bytes * s->crowd / 2 : 0);
+    return bytes > s->eager ? 2 * (s->latency + s->overhead) + queued * s->per_byte : 0;
 }
 
 static double on_link(const setting *s, double bytes, double crowd)
@@ -25,7 +27,7 @@ static double swap(const setting *s, double peers, double bytes, double crowd)
     if (peers <= 0)
         return 0;
     return s->latency + 2 * peers * s->overhead + on_link(s, bytes, crowd) +
-           handshake(s, bytes / peers);
+           handshake(s, bytes / peers) * (s->is_stream ? peers : 1);
 }
 
 static setting moving(const setting *s, double bytes)

@@ -18,6 +18,7 @@ typedef struct {
     bool reduces;
     int radix, fanout, window;
     double segment; /* 0: one piece */
+    bool is_stream; /* the link is TCP */
 } setting;
 
 /* Seconds are lead + work. When runs follow each other closely, only the first pays its lead. */

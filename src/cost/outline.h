@@ -17,10 +17,11 @@ enum {
     TRAIT_IN_ORDER = 1 << 0, /* as in the placement */
     TRAIT_SHARES_MEMORY = 1 << 1,
     TRAIT_COMMUTES = 1 << 2,
+    TRAIT_STREAM = 1 << 3, /* the link is TCP */
     /* These only decide which algorithms apply. */
-    TRAIT_ROOT_IS_FIRST = 1 << 3,
-    TRAIT_IN_PLACE = 1 << 4,
-    TRAIT_BETWEEN_GROUPS = 1 << 5,
+    TRAIT_ROOT_IS_FIRST = 1 << 4,
+    TRAIT_IN_PLACE = 1 << 5,
+    TRAIT_BETWEEN_GROUPS = 1 << 6,
 };
 
 outline outline_of(const problem *x, const link_model *wish);

@@ -1,6 +1,7 @@
 #include "host/repeat.h"
 
 #include "host/work.h"
+#include "node/collectives.h"
 
 #include <stdlib.h>
 
@@ -40,6 +41,19 @@ void repeats_forget(messenger *m)
     m->repeats = NULL;
 }
 
+/* While the ranks of this node wait for each other, the plan's messages keep moving. */
+static bool make_node_call(const context *x, run *r)
+{
+    const call *const within = run_take_node_call(r);
+    if (!within)
+        return false;
+    job_poll_also(r);
+    const status outcome = node_run(x->team, within);
+    job_poll_also(NULL);
+    run_end_node_call(r, outcome);
+    return true;
+}
+
 status run_messages(context *x, const call *c, const choice *made)
 {
     runner *const r = messenger_runner(&x->blocking);
@@ -54,7 +68,8 @@ status run_messages(context *x, const call *c, const choice *made)
         return STATUS_NO_MEMORY;
     status outcome = run_start(stepwise);
     for (; outcome == STATUS_PENDING; outcome = run_advance(stepwise)) {
-        messenger_idle(&x->blocking);
+        if (!make_node_call(x, stepwise))
+            messenger_idle(&x->blocking);
         if (job.settings.timeout > 0)
             job.node.poll();
     }

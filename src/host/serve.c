@@ -5,6 +5,7 @@
 #include "host/job.h"
 #include "host/request.h"
 #include "node/collectives.h"
+#include "node/exchange.h"
 #include "report/names.h"
 
 /* Running such a call at once instead could block, which MPI forbids. */
@@ -35,6 +36,8 @@ static int decide(invocation *v, const context *x, const arguments *a, entry *e)
         return error;
     if (v->undefined_operation)
         return hand_on(e, "MPI does not define the operation on this datatype");
+    v->call.problem.shares_memory =
+        a->form == BLOCKING && x->team && v->call.problem.unit <= LARGEST_UNIT;
     choose(&e->choice, &job.settings, &x->can, &v->call, a->form);
     return e->choice.path == PATH_HOST ? HANDED_ON : MPI_SUCCESS;
 }

@@ -157,14 +157,3 @@ void plan_fence(plan *p)
     p->fenced_first = p->fenced_end;
     p->fenced_end = p->end;
 }
-
-void plan_throttle(plan *p, size_t since, size_t limit)
-{
-    if (p->failed || p->end == since)
-        return;
-    for (size_t i = p->end - 1; i-- > p->first;)
-        if (plan_step(p, i)->kind == newest(p)->kind && --limit == 0) {
-            wait_for(p, i);
-            return;
-        }
-}

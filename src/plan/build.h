@@ -86,9 +86,6 @@ void plan_node(plan *p, collective which, int root, span to, span from);
 
 /* All later steps wait for all earlier ones. */
 void plan_fence(plan *p);
-/* Keeps at most `limit` steps of a kind in flight: the step just emitted waits for the one of its
- * kind that came `limit` before. `since` is p->end from before, in case nothing was emitted. */
-void plan_throttle(plan *p, size_t since, size_t limit);
 
 /* Ranks numbered anew: rank r is members[r], or else the one r ahead of `first` among `ranks`. */
 typedef struct group {

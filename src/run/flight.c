@@ -133,6 +133,14 @@ static status post(flight *f, size_t number, const step *s, bool early)
     return posted;
 }
 
+static status offer_node_call(flight *f, size_t number, const step *s)
+{
+    state_of(f, number)->stage = UNDER_WAY;
+    f->node_stage = NODE_CALL_READY;
+    f->node_step = number;
+    return node_call_begin(&f->node_call, &f->workshop, &f->schedule->problem, s);
+}
+
 /* Steps wait only for earlier ones, so one pass does all that can be done. */
 static status work(flight *f, size_t from)
 {
@@ -148,6 +156,8 @@ static status work(flight *f, size_t from)
                 (early && (s->kind != STEP_COMBINE || !may_borrow(f, s->to.bytes))))
                 continue;
             outcome = post(f, number, s, early);
+        } else if (s->kind == STEP_NODE && !early) {
+            outcome = offer_node_call(f, number, s);
         }
         if (outcome == STATUS_DONE && state->stage != UNDER_WAY && !early) {
             outcome = step_finish(&f->workshop, s, &state->temporary);
@@ -201,13 +211,23 @@ status flight_advance(flight *f)
         } else if (f->first == f->end) {
             return_scratch(f);
             return STATUS_DONE;
-        } else if ((from = collect(f)) == NO_STEP) {
+        } else if (f->node_stage == NODE_CALL_READY || (from = collect(f)) == NO_STEP) {
             return STATUS_PENDING;
         }
         const status outcome = work(f, from);
         if (outcome != STATUS_DONE)
             return outcome;
     }
+}
+
+status flight_end_node_call(flight *f, status outcome)
+{
+    if (f->outcome == STATUS_DONE)
+        f->outcome = outcome;
+    node_call_end(&f->node_call, &f->workshop, plan_step(&f->schedule->plan, f->node_step));
+    state_of(f, f->node_step)->stage = ENDED;
+    f->node_stage = NO_NODE_CALL;
+    return work(f, f->node_step);
 }
 
 void flight_abandon(flight *f)
@@ -224,6 +244,8 @@ void flight_free(flight *f)
     for (size_t number = f->first; number < f->end; number++)
         free(state_of(f, number)->temporary);
     free(f->scratch.base);
+    free(f->node_call.in_copy);
+    free(f->node_call.out_copy);
     stock_free(&f->workshop.stock);
     free(f->states);
     free(f->requests);

@@ -1,8 +1,8 @@
 /* The run that a runner is working on: a window that slides over its rounds. */
 #pragma once
 
+#include "run/node_call.h"
 #include "run/schedule.h"
-#include "run/steps.h"
 
 enum { WINDOW_ROUNDS = 8 };
 
@@ -30,10 +30,16 @@ typedef struct {
     transport_request *requests;
     size_t *request_steps, request_count;
     size_t under_way[2]; /* of those, the receives and the sends */
+
+    enum { NO_NODE_CALL, NODE_CALL_READY, NODE_CALL_TAKEN } node_stage;
+    size_t node_step;
+    node_call node_call;
 } flight;
 
 void flight_begin(flight *f, schedule *s, const call *c);
 /* STATUS_DONE when every step has ended; see `outcome` then. After a failure, only flight_free. */
 status flight_advance(flight *f);
+/* Ends the node call that was taken. It fails as flight_advance does. */
+status flight_end_node_call(flight *f, status outcome);
 void flight_abandon(flight *f);
 void flight_free(flight *f);

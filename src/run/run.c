@@ -132,6 +132,25 @@ status run_advance(run *x)
     return x->status;
 }
 
+const call *run_take_node_call(run *x)
+{
+    flight *const f = &x->runner->flight;
+    if (x->runner->oldest != x || f->node_stage != NODE_CALL_READY)
+        return NULL;
+    f->node_stage = NODE_CALL_TAKEN;
+    return &f->node_call.call;
+}
+
+void run_end_node_call(run *x, status outcome)
+{
+    runner *const r = x->runner;
+    if (!r->oldest) /* it broke down meanwhile */
+        return;
+    const status ended = flight_end_node_call(&r->flight, outcome);
+    if (ended != STATUS_DONE)
+        break_down(r, ended);
+}
+
 status run_status(const run *x)
 {
     return x->status;

@@ -34,5 +34,10 @@ status run_advance(run *x);
 status run_status(const run *x);
 /* How many runs are pending on its runner. */
 size_t run_backlog(const run *x);
+/* Where the problem shares memory, a pending run may be waiting for its caller to make a call on
+ * the node path. This gives that call, or NULL. Advance the run meanwhile, and then say that it
+ * ended. */
+const call *run_take_node_call(run *x);
+void run_end_node_call(run *x, status outcome);
 /* Not while it is pending. */
 void run_destroy(run *x);

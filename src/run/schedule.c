@@ -41,6 +41,7 @@ static bool serves(const schedule *s, const problem *x, const method *how)
            x->collective == y->collective && x->remote_bytes == y->remote_bytes &&
            x->own_bytes == y->own_bytes && x->unit == y->unit && x->commutes == y->commutes &&
            x->in_place == y->in_place && x->placement == y->placement &&
+           x->shares_memory == y->shares_memory &&
            !memcmp(s->method.value, how->value, sizeof how->value);
 }
 

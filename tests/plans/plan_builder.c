@@ -73,7 +73,7 @@ TEST(nothing_is_emitted_for_nothing)
     assert_int_equal(plan_footprint(&p), 0);
 }
 
-TEST(fences_and_throttles_order_what_shares_no_bytes)
+TEST(fences_and_node_steps_order_what_shares_no_bytes)
 {
     plan p = {0};
     plan_await(&p, 1);
@@ -83,11 +83,9 @@ TEST(fences_and_throttles_order_what_shares_no_bytes)
     plan_signal(&p, 3);
     assert_int_equal(waits(&p), 1 | 2);
     plan_clear(&p);
-    for (int peer = 0; peer < 5; peer++) {
-        const size_t before = p.end;
-        plan_send(&p, peer, out(0, 8));
-        plan_throttle(&p, before, 2);
-        assert_int_equal(waits(&p), peer < 2 ? 0 : 1U << (peer - 2));
+    for (size_t i = 0; i < 3; i++) {
+        plan_node(&p, BCAST, 0, out(8 * i, 8), out(0, 0));
+        assert_int_equal(waits(&p), i ? 1U << (i - 1) : 0);
     }
     plan_free(&p);
 }
@@ -145,7 +143,7 @@ int main(void)
         cmocka_unit_test(steps_wait_only_for_those_that_touch_their_bytes),
         cmocka_unit_test(steps_to_one_peer_follow_each_other),
         cmocka_unit_test(nothing_is_emitted_for_nothing),
-        cmocka_unit_test(fences_and_throttles_order_what_shares_no_bytes),
+        cmocka_unit_test(fences_and_node_steps_order_what_shares_no_bytes),
         cmocka_unit_test(groups_nest),
         cmocka_unit_test(growing_keeps_steps_that_have_wrapped),
         cmocka_unit_test(a_failed_allocation_sticks_to_the_plan),

@@ -1,13 +1,16 @@
-/* Hensgen, Finkel and Manber's barrier: each step doubles the ranks that one has heard of. */
+/* Hensgen, Finkel and Manber's barrier: each step multiplies the ranks that one has heard of by the
+ * radix. */
 #include "algorithms/parts.h"
 
 void barrier_dissemination(plan *p, const task *x)
 {
     if (!plan_round(p))
         return;
-    for (int distance = 1; distance < x->ranks; distance = doubled_within(distance, x->ranks)) {
-        plan_await(p, behind(x->rank, distance, x->ranks));
-        plan_signal(p, ahead(x->rank, distance, x->ranks));
+    for (int64_t heard = 1; heard < x->ranks; heard *= x->radix) {
+        for (int64_t far = heard; far < heard * x->radix && far < x->ranks; far += heard) {
+            plan_await(p, behind(x->rank, (int)far, x->ranks));
+            plan_signal(p, ahead(x->rank, (int)far, x->ranks));
+        }
         plan_fence(p);
     }
 }

@@ -17,13 +17,17 @@ static void at_root(plan *p, const task *x, const tree *t)
 
 static void below_root(plan *p, const task *x, const tree *t)
 {
-    const span all = t->children ? plan_scratch(p, (size_t)t->size * x->bytes) : x->in;
-    const blocks held = equal_blocks(all, x->bytes);
+    const span all =
+        t->children ? plan_scratch(p, subtree_bytes(x, &x->outs, x->rank, t->size)) : x->in;
     if (!plan_round(p))
         return;
-    plan_copy(p, block(&held, 0), x->in);
-    for (int c = 0, next = 1; c < t->children; next += t->child[c++].size)
-        plan_recv(p, t->child[c].rank, block_range(&held, next, t->child[c].size));
+    plan_copy(p, subspan(all, 0, x->in.bytes), x->in);
+    size_t next = x->in.bytes;
+    for (int c = 0; c < t->children; c++) {
+        const size_t bytes = subtree_bytes(x, &x->outs, t->child[c].rank, t->child[c].size);
+        plan_recv(p, t->child[c].rank, subspan(all, next, bytes));
+        next += bytes;
+    }
     plan_send(p, t->parent, all);
 }
 

@@ -17,16 +17,18 @@ static void from_root(plan *p, const task *x, const tree *t)
 
 static void pass_on(plan *p, const task *x, const tree *t)
 {
-    const span subtree = t->children ? plan_scratch(p, (size_t)t->size * x->bytes) : x->out;
+    const span all =
+        t->children ? plan_scratch(p, subtree_bytes(x, &x->ins, x->rank, t->size)) : x->out;
     if (!plan_round(p))
         return;
-    const blocks held = equal_blocks(subtree, x->bytes);
-    plan_recv(p, t->parent, subtree);
-    for (int c = t->children, next = t->size; c-- > 0;) {
-        next -= t->child[c].size;
-        plan_send(p, t->child[c].rank, block_range(&held, next, t->child[c].size));
+    plan_recv(p, t->parent, all);
+    size_t next = all.bytes;
+    for (int c = t->children; c-- > 0;) {
+        const size_t bytes = subtree_bytes(x, &x->ins, t->child[c].rank, t->child[c].size);
+        next -= bytes;
+        plan_send(p, t->child[c].rank, subspan(all, next, bytes));
     }
-    plan_copy(p, x->out, block(&held, 0));
+    plan_copy(p, x->out, subspan(all, 0, x->out.bytes));
 }
 
 void scatter_binomial(plan *p, const task *x)
