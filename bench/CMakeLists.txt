@@ -12,3 +12,5 @@ if(FFTW_MPI AND FFTW_HEADERS AND NOT MPICC AND TARGET mpi_openmpi)
   add_executable(fft fft.c)
   target_link_libraries(fft PRIVATE ${FFTW_MPI} fftw3 mpi_openmpi m)
 endif()
+
+add_subdirectory(simgrid)
