@@ -13,7 +13,8 @@ int command_bench(int argc, char **argv)
     if (outcome != OPTIONS_TAKEN)
         return answer_options(&bench_options, outcome, &why);
     /* Behind their launcher, the ranks cannot see the terminal. */
-    launch("bench", wishes.launch, isatty(STDERR_FILENO) ? "--progress" : NULL, argv + 1, &why);
+    launch("bench", wishes.grid.launch, isatty(STDERR_FILENO) ? "--progress" : NULL, argv + 1,
+           &why);
     complain("%s", why.text);
     return EXIT_FAILURE;
 }

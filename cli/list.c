@@ -4,7 +4,6 @@
 
 #include "algorithms/catalogue.h"
 
-#include <getopt.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -16,6 +16,8 @@ static const struct {
 } commands[] = {
     {"run", command_run, "run a program on Tutti"},
     {"bench", command_bench, "time Tutti beside the host MPI"},
+    {"tune", command_tune, "measure the algorithms here, and write rules"},
+    {"explain", command_explain, "say which algorithm a call would take, and why"},
     {"list", command_list, "print the algorithms and their parameters"},
     {"verify", command_verify, "prove the algorithms' plans right, with no MPI job"},
     {"help", command_help, "print this text, or a command's options"},

@@ -3,7 +3,6 @@
 #include "commands.h"
 
 #include <assert.h>
-#include <getopt.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,12 +16,20 @@ static int code_of(const option_table *table, size_t i)
     return table->options[i].letter ? table->options[i].letter : UCHAR_MAX + 1 + (int)i;
 }
 
+static const char *value_of(const command_option *o, int argc, char **argv)
+{
+    const bool follows = o->rule == MAY_HAVE_WORD && !optarg && optind < argc &&
+                         (argv[optind][0] != '-' || !argv[optind][1]);
+    return follows ? argv[optind++] : optarg;
+}
+
 options_outcome take_options(const option_table *table, int argc, char **argv, void *settings,
                              refusal *why)
 {
     static const int has_arg[] = {[NO_VALUE] = no_argument,
                                   [NEEDS_VALUE] = required_argument,
-                                  [MAY_HAVE_VALUE] = optional_argument};
+                                  [MAY_HAVE_VALUE] = optional_argument,
+                                  [MAY_HAVE_WORD] = optional_argument};
     assert(table->count <= MOST_OPTIONS);
     struct option names[MOST_OPTIONS + 2] = {{"help", no_argument, NULL, 'h'}};
     char letters[2 * MOST_OPTIONS + 4] = "+:h", *end = strchr(letters, '\0');
@@ -47,7 +54,7 @@ options_outcome take_options(const option_table *table, int argc, char **argv, v
         }
         for (size_t i = 0; i < table->count; i++) {
             const command_option *o = &table->options[i];
-            if (code == code_of(table, i) && !o->take(settings, o, optarg, why))
+            if (code == code_of(table, i) && !o->take(settings, o, value_of(o, argc, argv), why))
                 return OPTIONS_REFUSED;
         }
     }
@@ -60,6 +67,8 @@ static void print_option(const command_option *o)
     const char letter[] = {'-', o->letter, ',', '\0'};
     if (o->rule == MAY_HAVE_VALUE)
         snprintf(words, sizeof words, "%s[=%s]", o->name, o->value_name);
+    else if (o->rule == MAY_HAVE_WORD)
+        snprintf(words, sizeof words, "%s [%s]", o->name, o->value_name);
     else
         snprintf(words, sizeof words, "%s %s", o->name, o->rule == NO_VALUE ? "" : o->value_name);
     printf("  %-3s --%-17s %s", o->letter ? letter : "", words, o->help);
@@ -88,4 +97,12 @@ bool parse_count(const command_option *option, const char *text, int most, int *
         return refuse(why, "--%s: '%.100s' is not a number from 1 to %d", option->name, text, most);
     *count = (int)number;
     return true;
+}
+
+bool take_variable(void *settings, const command_option *option, const char *value, refusal *why)
+{
+    (void)settings;
+    if (value && !*value)
+        return refuse(why, "--%s= needs a %s", option->name, option->value_name);
+    return setenv(option->variable, value ? value : "1", 1) == 0 || refuse(why, "out of memory");
 }

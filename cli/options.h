@@ -3,7 +3,10 @@
 
 #include "base/text.h"
 
-typedef enum { NO_VALUE, NEEDS_VALUE, MAY_HAVE_VALUE } value_rule;
+#include <getopt.h>
+
+/* With MAY_HAVE_VALUE it must follow an equals sign; with MAY_HAVE_WORD it may be the next word. */
+typedef enum { NO_VALUE, NEEDS_VALUE, MAY_HAVE_VALUE, MAY_HAVE_WORD } value_rule;
 
 typedef struct command_option {
     const char *name;
@@ -22,6 +25,12 @@ typedef struct {
     size_t count;
 } option_table;
 
+/* Begins a `take` function. Few need all of its parameters. */
+#define TAKER(name)                                                                        \
+    static bool name(void *settings, __attribute__((unused)) const command_option *option, \
+                     __attribute__((unused)) const char *value,                            \
+                     __attribute__((unused)) refusal *why)
+
 typedef enum { OPTIONS_TAKEN, OPTIONS_WANT_HELP, OPTIONS_REFUSED } options_outcome;
 
 /* Stops at the first word that is not an option, and leaves its index in `optind`. */
@@ -32,3 +41,5 @@ int answer_options(const option_table *table, options_outcome outcome, const ref
 
 bool parse_count(const command_option *option, const char *text, int most, int *count,
                  refusal *why);
+/* Sets the option's variable. Its value is checked by whoever reads that. */
+bool take_variable(void *settings, const command_option *option, const char *value, refusal *why);

@@ -17,16 +17,6 @@ static bool take_host(void *stated, const command_option *option, const char *va
     return (*(const host **)stated = host_named(value, why));
 }
 
-/* The library checks the value, as it does when the user sets the variable. */
-static bool take_variable(void *stated, const command_option *option, const char *value,
-                          refusal *why)
-{
-    (void)stated;
-    if (value && !*value)
-        return refuse(why, "--%s= needs a %s", option->name, option->value_name);
-    return setenv(option->variable, value ? value : "1", 1) == 0 || refuse(why, "out of memory");
-}
-
 static const command_option options[] = {
     {"mpi", 0, NEEDS_VALUE, "NAME", "the program's MPI: openmpi, mpich or abi", take_host, NULL},
     {"report", 0, MAY_HAVE_VALUE, "FILE", "at exit, print a table of calls, or write JSON",

@@ -5,7 +5,6 @@
 #include "simulate/lowered.h"
 #include "simulate/sweep.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

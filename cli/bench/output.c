@@ -6,17 +6,26 @@
 
 enum { JSON_FORMAT_VERSION = 1, BAR_WIDTH = 30 };
 
+const char crowding_warning[] =
+    "Ranks outnumber processors. Unless the host yields while it waits, the speed-ups\n"
+    "say more about the scheduler than about Tutti.\n";
+
+heading describe_run(const bench_results *results)
+{
+    const bench_method *method = &results->method;
+    heading h;
+    snprintf(h.text, sizeof h.text, "%s, %d rank%s on %d node%s, %s calls%s%s", results->host,
+             results->ranks, results->ranks == 1 ? "" : "s", results->nodes,
+             results->nodes == 1 ? "" : "s", form_names[method->form],
+             method->strided ? ", strided" : "",
+             method->duplicate ? ", duplicated communicator" : "");
+    return h;
+}
+
 static void print_heading(const bench_results *results, FILE *to)
 {
     const bench_method *method = &results->method;
-    fprintf(to, "%s, %d rank%s on %d node%s, %s calls%s%s\n", results->host, results->ranks,
-            results->ranks == 1 ? "" : "s", results->nodes, results->nodes == 1 ? "" : "s",
-            form_names[method->form], method->strided ? ", strided" : "",
-            method->duplicate ? ", duplicated communicator" : "");
-    if (results->crowded)
-        fputs("Ranks outnumber processors. Unless the host yields while it waits, the speed-ups\n"
-              "say more about the scheduler than about Tutti.\n",
-              to);
+    fprintf(to, "%s\n%s", describe_run(results).text, results->crowded ? crowding_warning : "");
     fprintf(to, "\n%-20s %8s %12s %12s %9s%s\n", "collective", "bytes", "Tutti us", "host us",
             "speed-up", method->overlap ? "  Tutti overlap  host overlap" : "");
 }
@@ -97,12 +106,12 @@ bool write_json(const bench_results *results, FILE *to)
     return whole && fputc('\n', to) != EOF;
 }
 
-void show_progress(size_t done, size_t total, const cell *next)
+void show_progress(size_t done, size_t total, const char *unit, const cell *next)
 {
     char bar[BAR_WIDTH + 1] = "";
     for (size_t i = 0; i < BAR_WIDTH; i++)
         bar[i] = i * total < done * BAR_WIDTH ? '#' : '.';
-    fprintf(stderr, "\r[%s] %zu/%zu %s %s\033[K", bar, done, total,
+    fprintf(stderr, "\r[%s] %zu/%zu%s %s %s\033[K", bar, done, total, unit,
             collective_name(next->collective), format_bytes(next->bytes).text);
 }
 

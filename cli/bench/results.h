@@ -3,6 +3,8 @@
 
 #include "call/problem.h"
 
+enum { MOST_SIZES = 256 };
+
 typedef enum { TUTTI, HOST, SIDES } side;
 
 typedef struct {

@@ -1,19 +1,14 @@
 /* The options of `tutti bench`, which the command and its ranks both read. */
 #pragma once
 
-#include "bench/results.h"
-#include "launch.h"
-#include "options.h"
+#include "bench/grid.h"
 
-enum { MOST_SIZES = 256 };
+typedef enum { AS_JSON, AS_HTML, AS_SVG, FILE_FORMATS } file_format;
 
 typedef struct {
-    launch_wishes launch;
-    bool collectives[COLLECTIVES];
-    size_t sizes[MOST_SIZES], size_count;
+    grid grid;
     bench_method method;
-    bool progress, json;
-    const char *json_file; /* NULL: JSON replaces the table */
+    const char *files[FILE_FORMATS]; /* NULL: none; "-" replaces the table */
 } bench_wishes;
 
 extern const option_table bench_options;

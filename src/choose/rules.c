@@ -39,10 +39,19 @@ bool has_agreed_size(collective which)
            which != ALLTOALLW;
 }
 
+static size_t blocks_counted(collective which, int ranks)
+{
+    return which == ALLGATHERV || which == REDUCE_SCATTER ? (size_t)ranks : 1;
+}
+
 size_t block_bytes(const problem *x)
 {
-    const bool is_sum = x->collective == ALLGATHERV || x->collective == REDUCE_SCATTER;
-    return is_sum ? x->bytes / (size_t)x->ranks : x->bytes;
+    return x->bytes / blocks_counted(x->collective, x->ranks);
+}
+
+size_t problem_bytes(collective which, size_t block, int ranks)
+{
+    return has_agreed_size(which) ? block * blocks_counted(which, ranks) : 0;
 }
 
 /* As in Open MPI's coll_tuned_decision_dynamic.c. Its manual differs for allgatherv and scatter. */

@@ -52,6 +52,8 @@ void rulebook_free(rulebook *book);
 bool has_agreed_size(collective which);
 /* One rank's block, or the mean one: the size as rules, `tutti bench` and `explain` count it. */
 size_t block_bytes(const problem *x);
+/* The reverse, for equal blocks. */
+size_t problem_bytes(collective which, size_t block, int ranks);
 
 /* Whether all conditions but that on bytes hold. None do between groups, which see different
  * sizes. */

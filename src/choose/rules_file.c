@@ -183,3 +183,8 @@ conditions_text conditions_format(const rule *r)
     }
     return result;
 }
+
+bool link_is_automatic(const link_model *link)
+{
+    return !strcmp(link_format(link).text, link_format(&(link_model){0}).text);
+}

@@ -18,4 +18,6 @@ typedef struct {
 /* Such as "ranks=8 bytes>=1k bytes<64k". */
 conditions_text conditions_format(const rule *r);
 
+bool link_is_automatic(const link_model *link);
+
 extern const char *const form_words[FORMS];

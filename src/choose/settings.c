@@ -241,7 +241,7 @@ bool settings_read_rules(settings *s, refusal *why)
     link_model link = {0};
     if (*s->rules_file && !rules_file_read(s->rules_file, &s->book, &link, why))
         return false;
-    if (!strcmp(link_format(&s->link).text, link_format(&(link_model){0}).text))
+    if (link_is_automatic(&s->link))
         s->link = link;
     return true;
 }

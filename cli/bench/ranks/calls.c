@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <dlfcn.h>
 #include <stdio.h>
+#include <string.h>
 
 static any_function look_up(void *library, const char *name)
 {
@@ -126,4 +127,16 @@ void call(const entry_point *entry, const arguments *a, MPI_Request *request)
     case COLLECTIVES:
         break;
     }
+}
+
+void name_host(char *name, size_t room)
+{
+    static char version[8192 + MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    MPI_Get_library_version(version, &length);
+    size_t used = 0;
+    for (const char *c = version; *c && !strchr(",\n", *c) && used + 1 < room; c++)
+        if (*c > ' ' || (used && name[used - 1] != ' '))
+            name[used++] = *c > ' ' ? *c : ' ';
+    name[used] = '\0';
 }

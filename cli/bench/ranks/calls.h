@@ -35,6 +35,9 @@ any_function host_function(const char *name);
 /* Whether Tutti stands in front of the host at all. */
 bool tutti_is_loaded(void);
 
+/* "Open MPI v4.1.4" or "MPICH Version: 4.0.2". */
+void name_host(char *name, size_t room);
+
 entry_point find_entry_point(side of, collective which, form in);
 /* The nonblocking form starts a request, and the persistent form makes one. */
 void call(const entry_point *entry, const arguments *a, MPI_Request *request);

@@ -1,15 +1,15 @@
 /* The MPI program behind `tutti bench`. It is linked with Tutti, and built for each host. */
 #include "bench/output.h"
+#include "bench/plots.h"
 #include "bench/ranks/calls.h"
 #include "bench/ranks/measure.h"
 #include "bench/wishes.h"
+#include "files.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-static size_t list_cells(const bench_wishes *wishes, cell *cells)
+static size_t list_cells(const grid *wishes, cell *cells)
 {
     size_t count = 0;
     for (collective c = 0; c < COLLECTIVES; c++)
@@ -19,34 +19,16 @@ static size_t list_cells(const bench_wishes *wishes, cell *cells)
     return count;
 }
 
-/* "Open MPI v4.1.4, package: ..." or "MPICH Version:\t4.0.2\n...", up to the version. */
-static void name_host(bench_results *results)
-{
-    static char version[8192 + MPI_MAX_LIBRARY_VERSION_STRING];
-    int length;
-    MPI_Get_library_version(version, &length);
-    size_t used = 0;
-    for (const char *c = version; *c && !strchr(",\n", *c) && used + 1 < sizeof results->host; c++)
-        if (*c > ' ' || (used && results->host[used - 1] != ' '))
-            results->host[used++] = *c > ' ' ? *c : ' ';
-}
-
-/* Finds what would spoil the run before it begins. Appending leaves an old file whole. */
+/* Finds what would spoil the run before it begins. */
 static bool can_run(const bench_wishes *wishes, refusal *why)
 {
     if (!tutti_is_loaded())
         return refuse(why, "Tutti's library is not in front of the host's");
     if (!find_entry_point(HOST, BARRIER, wishes->method.form).function)
         return refuse(why, "this MPI has no %s collectives", form_names[wishes->method.form]);
-    if (!wishes->json_file)
-        return true;
-    const bool is_new = access(wishes->json_file, F_OK) != 0;
-    FILE *file = fopen(wishes->json_file, "a");
-    if (!file)
-        return refuse(why, "cannot write %.300s: %s", wishes->json_file, strerror(errno));
-    fclose(file);
-    if (is_new)
-        remove(wishes->json_file);
+    for (file_format f = 0; f < FILE_FORMATS; f++)
+        if (wishes->files[f] && !can_write_file(wishes->files[f], why))
+            return false;
     return true;
 }
 
@@ -58,7 +40,7 @@ static void measure_all(gate *g, bool progress, bench_results *results)
     MPI_Barrier(comm); /* Tutti sets a communicator up only in a blocking call */
     for (size_t i = 0; i < results->count; i++) {
         if (progress)
-            show_progress(i, results->count, &results->cells[i]);
+            show_progress(i, results->count, "", &results->cells[i]);
         measure_cell(g, comm, &results->method, &results->cells[i]);
     }
     if (progress)
@@ -67,17 +49,34 @@ static void measure_all(gate *g, bool progress, bench_results *results)
         MPI_Comm_free(&comm);
 }
 
+typedef struct {
+    const bench_results *results;
+    file_format format; /* FILE_FORMATS: the table */
+} delivery;
+
+static bool write_delivery(const void *what, FILE *to)
+{
+    static bool (*const writers[FILE_FORMATS])(const bench_results *,
+                                               FILE *) = {write_json, write_html, write_svg};
+    const delivery *const d = what;
+    if (d->format < FILE_FORMATS)
+        return writers[d->format](d->results, to);
+    print_table(d->results, to);
+    return true;
+}
+
 static bool deliver(const bench_wishes *wishes, const bench_results *results)
 {
-    if (!wishes->json || wishes->json_file)
-        print_table(results, stdout);
-    FILE *file = wishes->json_file ? fopen(wishes->json_file, "w") : stdout;
-    bool written = file && (!wishes->json || write_json(results, file));
-    if (file && fclose(file) != 0)
-        written = false;
-    if (!written)
-        complain("cannot write %s: %s", wishes->json_file ? wishes->json_file : "the results",
-                 strerror(errno));
+    bool printed = false, written = true;
+    for (file_format f = 0; f <= FILE_FORMATS; f++) {
+        const char *const name = f < FILE_FORMATS ? wishes->files[f] : printed ? NULL : "-";
+        refusal why;
+        if (name && !write_file(name, write_delivery, &(delivery){results, f}, &why)) {
+            complain("%s", why.text);
+            written = false;
+        }
+        printed |= name && !strcmp(name, "-");
+    }
     return written;
 }
 
@@ -111,11 +110,11 @@ int main(int argc, char **argv)
                              .crowded = g.crowded,
                              .method = wishes.method,
                              .cells = cells,
-                             .count = list_cells(&wishes, cells)};
-    name_host(&results);
+                             .count = list_cells(&wishes.grid, cells)};
+    name_host(results.host, sizeof results.host);
     const bool ready = gate_all(&g, g.rank != 0 || can_run(&wishes, &why));
     if (ready)
-        measure_all(&g, wishes.progress && g.rank == 0, &results);
+        measure_all(&g, wishes.grid.progress && g.rank == 0, &results);
     else if (g.rank == 0)
         complain("%s", why.text);
     gate_close(&g);

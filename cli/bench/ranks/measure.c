@@ -1,62 +1,23 @@
 #include "bench/ranks/measure.h"
 
-#include "bench/ranks/workload.h"
+#include "bench/ranks/sample.h"
 
 #include <math.h>
-#include <sched.h>
 
-enum { MOST_ROOTS = 4, FEWEST_SAMPLES = 4, MOST_SAMPLES = 4096, WARM_UP_SHARE = 5 };
+enum { FEWEST_SAMPLES = 4, MOST_SAMPLES = 4096, WARM_UP_SHARE = 5 };
 
 typedef struct {
-    gate *gate;
-    workload work;
+    sampler sampler;
     entry_point entries[SIDES];
-    int roots; /* they take turns, and are spread over the ranks */
     MPI_Request requests[SIDES][MOST_ROOTS];
-    int salt;
     bool wrong[SIDES];
-    int64_t clock; /* when the last sample ended */
 } trial;
 
-static void choose_root(trial *t, int turn)
+static double sample_side(trial *t, side of, int turn, int64_t work_ns)
 {
-    t->work.arguments.root = turn * t->work.ranks / t->roots;
-}
-
-/* Stands for a program's own work: it takes the processor, and never enters MPI. */
-static void work_for(const gate *g, int64_t nanoseconds)
-{
-    for (const int64_t end = gate_now(g) + nanoseconds; gate_now(g) < end;)
-        ;
-}
-
-static double take_sample(trial *t, side of, int turn, int64_t work_ns)
-{
-    const entry_point *entry = &t->entries[of];
-    MPI_Request *request = &t->requests[of][turn];
-    gate *g = t->gate;
-    choose_root(t, turn);
-    workload_fill(&t->work, ++t->salt);
-
-    const int64_t start = gate_pass(g, (interval){0}).start;
-    interval own;
-    while ((own.began = gate_now(g)) < start)
-        if (g->crowded)
-            sched_yield();
-    if (entry->form == PERSISTENT)
-        entry->start(request);
-    else
-        call(entry, &t->work.arguments, request);
-    if (work_ns)
-        work_for(g, work_ns);
-    if (entry->form != BLOCKING)
-        entry->wait(request, MPI_STATUS_IGNORE);
-    own.ended = gate_now(g);
-    const interval whole = gate_pass(g, own).whole;
-
-    t->wrong[of] |= !workload_is_right(&t->work, t->salt);
-    t->clock = whole.ended;
-    return fmax((double)(whole.ended - whole.began) - g->clock_cost, 1);
+    sampler_choose_root(&t->sampler, turn);
+    return take_sample(&t->sampler, &t->entries[of], &t->requests[of][turn], work_ns,
+                       &t->wrong[of]);
 }
 
 /* Each side goes first equally often, and for every root. Both affect the time, so each pairing
@@ -64,16 +25,16 @@ static double take_sample(trial *t, side of, int turn, int64_t work_ns)
 static int time_sides(trial *t, int64_t budget_ns, int64_t work_ns, double nanoseconds[SIDES])
 {
     static double samples[SIDES][MOST_SAMPLES], scratch[MOST_SAMPLES];
-    const int64_t end = t->clock + budget_ns;
+    const int64_t end = t->sampler.clock + budget_ns;
     int count = 0;
-    for (; count < FEWEST_SAMPLES || (count < MOST_SAMPLES && t->clock < end); count++) {
-        const int turn = count % t->roots;
-        const side first = (turn + count / t->roots) % 2 ? HOST : TUTTI;
+    for (; count < FEWEST_SAMPLES || (count < MOST_SAMPLES && t->sampler.clock < end); count++) {
+        const int turn = count % t->sampler.roots;
+        const side first = (turn + count / t->sampler.roots) % 2 ? HOST : TUTTI;
         const side second = first == HOST ? TUTTI : HOST;
-        samples[first][count] = take_sample(t, first, turn, work_ns);
-        samples[second][count] = take_sample(t, second, turn, work_ns);
+        samples[first][count] = sample_side(t, first, turn, work_ns);
+        samples[second][count] = sample_side(t, second, turn, work_ns);
     }
-    const int groups = count >= 6 * t->roots ? 2 * t->roots : 1;
+    const int groups = count >= 6 * t->sampler.roots ? 2 * t->sampler.roots : 1;
     for (side s = 0; s < SIDES; s++)
         nanoseconds[s] = mean_of_medians(samples[s], (size_t)count, (size_t)groups, scratch);
     return count;
@@ -82,11 +43,11 @@ static int time_sides(trial *t, int64_t budget_ns, int64_t work_ns, double nanos
 /* Takes page faults and lazy set-up out of the measurement. */
 static void warm_up(trial *t, int64_t budget_ns)
 {
-    take_sample(t, TUTTI, 0, 0);
-    const int64_t end = t->clock + budget_ns;
-    for (int i = 0; i < t->roots || (i < MOST_SAMPLES && t->clock < end); i++)
+    sample_side(t, TUTTI, 0, 0);
+    const int64_t end = t->sampler.clock + budget_ns;
+    for (int i = 0; i < t->sampler.roots || (i < MOST_SAMPLES && t->sampler.clock < end); i++)
         for (side s = 0; s < SIDES; s++)
-            take_sample(t, s, i % t->roots, 0);
+            sample_side(t, s, i % t->sampler.roots, 0);
 }
 
 static void time_cell(trial *t, const bench_method *method, cell *c)
@@ -108,19 +69,16 @@ static void time_cell(trial *t, const bench_method *method, cell *c)
 
 void measure_cell(gate *g, MPI_Comm comm, const bench_method *method, cell *c)
 {
-    trial t = {.gate = g, .roots = 1};
-    if (collective_has_root(c->collective))
-        t.roots = g->ranks < MOST_ROOTS ? g->ranks : MOST_ROOTS;
+    trial t = {0};
     for (side s = 0; s < SIDES; s++)
         t.entries[s] = find_entry_point(s, c->collective, method->form);
 
-    /* The rest of the memory is left to the libraries, which may copy whole buffers. */
-    if (gate_all(g, workload_create(&t.work, c, method->strided, comm, g->memory_share / 3))) {
-        const int persistent = method->form == PERSISTENT ? t.roots : 0;
+    if (sampler_open(&t.sampler, g, c, method->strided, comm)) {
+        const int persistent = method->form == PERSISTENT ? t.sampler.roots : 0;
         for (int turn = 0; turn < persistent; turn++) {
-            choose_root(&t, turn);
+            sampler_choose_root(&t.sampler, turn);
             for (side s = 0; s < SIDES; s++)
-                call(&t.entries[s], &t.work.arguments, &t.requests[s][turn]);
+                call(&t.entries[s], &t.sampler.work.arguments, &t.requests[s][turn]);
         }
         gate_set_clocks(g);
         time_cell(&t, method, c);
@@ -130,5 +88,5 @@ void measure_cell(gate *g, MPI_Comm comm, const bench_method *method, cell *c)
             for (side s = 0; s < SIDES; s++)
                 t.entries[s].free(&t.requests[s][turn]);
     }
-    workload_free(&t.work);
+    workload_free(&t.sampler.work);
 }

@@ -1,8 +1,4 @@
-/* Times one cell on both sides.
- *
- * For a sample, each rank rewrites its send buffer, meets the others at the gate, and makes one
- * call at an agreed clock time. All meet again before they check, so that no check competes with a
- * call. The sample lasts from the first start to the last end. The sides take turns. */
+/* Times one cell on both sides, which take turns. */
 #pragma once
 
 #include "bench/ranks/gate.h"

@@ -1,0 +1,126 @@
+#include "explain/question.h"
+
+#include "launch.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define ASKED ((question *)settings)
+
+TAKER(take_ranks)
+{
+    return parse_count(option, value, MOST_RANKS, &ASKED->ranks, why);
+}
+
+TAKER(take_nodes)
+{
+    return parse_count(option, value, MOST_RANKS, &ASKED->nodes, why);
+}
+
+TAKER(take_bytes)
+{
+    return (parse_bytes(value, &ASKED->bytes) && ASKED->bytes <= MiB * MiB) ||
+           refuse(why, "--bytes: '%.100s' is not a size up to 1T, such as 64k", value);
+}
+
+TAKER(take_root)
+{
+    ASKED->root = 0;
+    return !strcmp(value, "0") || parse_count(option, value, MOST_RANKS, &ASKED->root, why) ||
+           refuse(why, "--root: '%.100s' is not a rank", value);
+}
+
+TAKER(take_round_robin)
+{
+    return ASKED->round_robin = true;
+}
+
+TAKER(take_in_place)
+{
+    return ASKED->in_place = true;
+}
+
+TAKER(take_ordered)
+{
+    return ASKED->ordered = true;
+}
+
+TAKER(take_algorithm)
+{
+    return (ASKED->algorithm = value);
+}
+
+TAKER(take_svg)
+{
+    return *(ASKED->svg = value ? value : "tutti-explain.svg") ||
+           refuse(why, "--svg= needs a FILE");
+}
+
+static const command_option options[] = {
+    {"ranks", 'n', NEEDS_VALUE, "N", "ranks in the communicator (8)", take_ranks, NULL},
+    {"nodes", 0, NEEDS_VALUE, "N", "nodes that they are spread over (1)", take_nodes, NULL},
+    {"bytes", 's', NEEDS_VALUE, "SIZE", "bytes in a rank's block (1k)", take_bytes, NULL},
+    {"root", 0, NEEDS_VALUE, "RANK", "the root (0)", take_root, NULL},
+    {"round-robin", 0, NO_VALUE, NULL, "deal the ranks to the nodes in turn, not in runs",
+     take_round_robin, NULL},
+    {"in-place", 0, NO_VALUE, NULL, "with MPI_IN_PLACE", take_in_place, NULL},
+    {"noncommutative", 0, NO_VALUE, NULL, "with an operation that does not commute", take_ordered,
+     NULL},
+    {"algorithm", 'a', NEEDS_VALUE, "CHOICE", "force one, such as chain:fanout=2", take_algorithm,
+     NULL},
+    {"rules", 0, NEEDS_VALUE, "FILE", "a rules file", take_variable, "TUTTI_RULES"},
+    {"link", 0, NEEDS_VALUE, "LINK", "such as fabric or tcp:bandwidth=1Gbit", take_variable,
+     "TUTTI_LINK"},
+    {"reproducible", 0, NO_VALUE, NULL, "as with `tutti run`", take_variable, "TUTTI_REPRODUCIBLE"},
+    {"svg", 0, MAY_HAVE_WORD, "FILE", "draw the schedule; - prints it (tutti-explain.svg)",
+     take_svg, NULL},
+};
+
+const option_table explain_options = {
+    "explain",
+    "usage: tutti explain COLLECTIVE [OPTIONS]\n"
+    "       tutti explain bcast --ranks 64 --nodes 8 --bytes 1M\n\n"
+    "Says which algorithm a blocking call would take and by which rule, with its rounds, bytes "
+    "and\n"
+    "predicted time beside the runners-up. It starts no job, and follows the TUTTI_ and OMPI_MCA_\n"
+    "variables of its environment.\n",
+    options, LENGTH(options)};
+
+static bool makes_sense(question *q, const char *name, refusal *why)
+{
+    if (!name)
+        return refuse(why, "name a collective, such as bcast; see `tutti explain --help`");
+    if (!parse_collective(name, &q->collective, why))
+        return false;
+    if (q->nodes > q->ranks)
+        return refuse(why, "%d ranks cannot fill %d nodes", q->ranks, q->nodes);
+    if (q->root >= q->ranks)
+        return refuse(why, "root %d is not one of %d ranks", q->root, q->ranks);
+    if (q->root && !collective_has_root(q->collective))
+        return refuse(why, "%s has no root", name);
+    if (q->ordered && !collective_reduces(q->collective))
+        return refuse(why, "%s has no operation", name);
+    if (q->in_place && (q->collective == BARRIER || q->collective == BCAST))
+        return refuse(why, "%s has no MPI_IN_PLACE", name);
+    if (q->collective == BARRIER)
+        q->bytes = 0;
+    return !q->algorithm || wish_parse(q->collective, q->algorithm, &q->forced, why);
+}
+
+options_outcome take_question(int argc, char **argv, question *q, refusal *why)
+{
+    *q = (question){.ranks = 8, .nodes = 1, .bytes = KiB};
+    options_outcome outcome = take_options(&explain_options, argc, argv, q, why);
+    const int at = optind;
+    const char *const name = at < argc ? argv[at] : NULL;
+    if (outcome == OPTIONS_TAKEN && name)
+        outcome = take_options(&explain_options, argc - at, argv + at, q, why);
+    if (outcome != OPTIONS_TAKEN)
+        return outcome;
+    if (name && at + optind < argc) {
+        refuse(why, "%.100s is not an option; see `tutti explain --help`", argv[at + optind]);
+        return OPTIONS_REFUSED;
+    }
+    return makes_sense(q, name, why) ? OPTIONS_TAKEN : OPTIONS_REFUSED;
+}

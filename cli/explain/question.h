@@ -1,0 +1,18 @@
+/* The call that `tutti explain` is asked about. */
+#pragma once
+
+#include "choose/wish.h"
+#include "options.h"
+
+typedef struct {
+    collective collective;
+    int ranks, nodes, root;
+    size_t bytes;
+    bool round_robin, in_place, ordered;
+    const char *algorithm, *svg; /* or NULL */
+    wish forced;                 /* WISH_NONE without an algorithm */
+} question;
+
+extern const option_table explain_options;
+
+options_outcome take_question(int argc, char **argv, question *q, refusal *why);

@@ -1,0 +1,284 @@
+/* The MPI program behind `tutti tune`. Each candidate runs on a communicator of its own, whose info
+ * key names it. All ranks get the same times and the same clock, so all decide alike. */
+#include "bench/output.h"
+#include "bench/ranks/sample.h"
+#include "choose/settings.h"
+#include "files.h"
+#include "tune/verdict.h"
+#include "tune/wishes.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Short visits, far apart, see a cell in several of the machine's moods. */
+enum { ROUNDS_IN_A_VISIT = 16, WARM_UP_ROUNDS = 2 };
+#define LONGEST_VISIT 0.1
+/* The share of the time for seeing every cell once; the rest settles the close ones. */
+#define SURVEY_SHARE 0.7
+
+typedef struct {
+    gate gate;
+    const tune_wishes *wishes;
+    MPI_Comm comms[MOST_ENTRANTS];
+    problem ranks;
+    int64_t began;
+    double elapsed;
+    tuning found;
+} tuner;
+
+static void read_clock(tuner *t)
+{
+    t->elapsed = 1e-9 * (double)(gate_pass(&t->gate, (interval){0}).start - t->began);
+}
+
+static void steer(tuner *t, const race *r, size_t i)
+{
+    if (t->comms[i] == MPI_COMM_NULL)
+        MPI_Comm_dup(MPI_COMM_WORLD, &t->comms[i]);
+    if (i == 0 && t->wishes->audited)
+        return;
+    char key[64];
+    MPI_Info info;
+    snprintf(key, sizeof key, "tutti_%s", collective_name(r->collective));
+    MPI_Info_create(&info);
+    MPI_Info_set(info, key, wish_format(&r->entrants[i].wish).text);
+    MPI_Comm_set_info(t->comms[i], info);
+    MPI_Info_free(&info);
+}
+
+/* The order and the root change from round to round. */
+static void run_round(tuner *t, sampler *s, race *r, bool counts)
+{
+    const entry_point entry = find_entry_point(TUTTI, r->collective, BLOCKING);
+    bool wrong[MOST_ENTRANTS] = {false}, any_wrong = false;
+    size_t order[MOST_ENTRANTS];
+    uint32_t dice = (uint32_t)(r->rounds + s->salt);
+    for (size_t i = 0; i < r->count; i++) {
+        const size_t other = ((dice = dice * 1664525 + 1013904223) >> 16) % (i + 1);
+        order[i] = i;
+        order[i] = order[other];
+        order[other] = i;
+    }
+    sampler_choose_root(s, r->rounds);
+    for (const size_t *i = order; i < order + r->count; i++) {
+        entrant *const e = &r->entrants[*i];
+        if (e->out)
+            continue;
+        s->work.arguments.comm = t->comms[*i];
+        const double nanoseconds = take_sample(s, &entry, NULL, 0, &wrong[*i]);
+        any_wrong |= wrong[*i];
+        if (counts)
+            e->seconds[e->rounds++] = (float)(1e-9 * nanoseconds);
+    }
+    r->rounds += counts;
+    if (gate_all(&t->gate, !any_wrong))
+        return;
+    for (size_t i = 0; i < r->count; i++)
+        if (wrong[i]) {
+            complain("WRONG RESULT in %s of %s bytes, with %s", collective_name(r->collective),
+                     format_bytes(r->bytes).text, wish_format(&r->entrants[i].wish).text);
+            MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+        }
+}
+
+/* `round_seconds` is a guess. False if the buffers are too large. */
+static bool visit(tuner *t, race *r, double round_seconds)
+{
+    const cell measured = {.collective = r->collective, .bytes = r->bytes};
+    const double arrived = t->elapsed;
+    if (t->wishes->grid.progress && t->gate.rank == 0)
+        show_progress((size_t)arrived, (size_t)t->wishes->seconds, " s", &measured);
+    sampler s;
+    const bool fits = sampler_open(&s, &t->gate, &measured, false, MPI_COMM_WORLD);
+    for (size_t i = 0; fits && i < r->count; i++)
+        if (!r->entrants[i].out)
+            steer(t, r, i);
+    for (int i = 0; fits && i < WARM_UP_ROUNDS && round_seconds < LONGEST_VISIT; i++)
+        run_round(t, &s, r, false);
+    read_clock(t);
+    const double end = t->elapsed + LONGEST_VISIT;
+    for (int i = 0; fits && i < ROUNDS_IN_A_VISIT && r->rounds < MOST_ROUNDS; i++) {
+        run_round(t, &s, r, true);
+        race_thin_out(r);
+        read_clock(t);
+        if (t->elapsed >= t->wishes->seconds || (t->elapsed >= end && r->rounds >= FEWEST_ROUNDS))
+            break;
+    }
+    workload_free(&s.work);
+    r->spent += t->elapsed - arrived;
+    return fits;
+}
+
+static double seconds_of_round(const race *r, bool with_all)
+{
+    double sum = 0;
+    for (size_t i = 0; i < r->count; i++)
+        sum += with_all || !r->entrants[i].out ? median_seconds(&r->entrants[i]) : 0;
+    return sum;
+}
+
+/* A size is guessed to take longer than the one before in proportion, once calls are long. */
+static bool survey_cell(tuner *t, collective which, size_t i)
+{
+    const size_t bytes = which == BARRIER ? 0 : t->wishes->grid.sizes[i];
+    const race *const before = i ? t->found.races[which][i - 1] : NULL;
+    if (i && !before)
+        return false;
+    const double growth =
+        before && before->bytes >= 8 * KiB ? (double)bytes / (double)before->bytes : 2;
+    const double round_seconds = before ? growth * seconds_of_round(before, true) : 0;
+    if (t->elapsed + FEWEST_ROUNDS * round_seconds > SURVEY_SHARE * t->wishes->seconds)
+        return false;
+    race *const r = race_create(which, bytes, &t->ranks, &t->found.link);
+    if (gate_all(&t->gate, r) && r && visit(t, r, round_seconds))
+        return (t->found.races[which][i] = r);
+    free(r);
+    return false;
+}
+
+static void survey(tuner *t)
+{
+    const grid *const g = &t->wishes->grid;
+    for (size_t i = 0; i < g->size_count; i++) {
+        gate_set_clocks(&t->gate);
+        for (collective which = 0; which < COLLECTIVES; which++)
+            if (g->collectives[which] && (which != BARRIER || i == 0))
+                ++*(survey_cell(t, which, i) ? &t->found.measured : &t->found.skipped);
+    }
+}
+
+/* The open race that has had the least time, of those with time for another round. */
+static race *neediest(const tuner *t)
+{
+    race *found = NULL;
+    for (collective which = 0; which < COLLECTIVES; which++)
+        for (race *const *r = t->found.races[which]; r < t->found.races[which] + MOST_SIZES && *r;
+             r++)
+            if (race_is_open(*r) && (!found || (*r)->spent < found->spent) &&
+                t->elapsed + 2 * seconds_of_round(*r, false) < t->wishes->seconds)
+                found = *r;
+    return found;
+}
+
+static void settle(tuner *t)
+{
+    double clocks_set = 0;
+    for (race *r; (r = neediest(t));) {
+        if (t->elapsed > clocks_set + 1) {
+            gate_set_clocks(&t->gate);
+            clocks_set = t->elapsed;
+        }
+        if (!visit(t, r, seconds_of_round(r, false)))
+            return;
+    }
+}
+
+static placement *find_placement(gate *g)
+{
+    int label = g->rank, *const labels = calloc((size_t)g->ranks, sizeof *labels);
+    placement *where = NULL;
+    if (gate_all(g, labels)) {
+        MPI_Bcast(&label, 1, MPI_INT, 0, g->node);
+        MPI_Allgather(&label, 1, MPI_INT, labels, 1, MPI_INT, MPI_COMM_WORLD);
+        where = placement_create(labels, g->ranks);
+    }
+    free(labels);
+    if (!where) {
+        complain("out of memory");
+        MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+        return NULL;
+    }
+    where->has_fabric = gate_all(g, machine_has_fabric());
+    return where;
+}
+
+/* The library has already refused any fault in the settings. */
+static void find_link(tuner *t)
+{
+    static settings in_force;
+    refusal why;
+    if (t->gate.rank == 0 && settings_read(&in_force, environ, &why))
+        settings_read_rules(&in_force, &why);
+    rulebook_free(&in_force.book);
+    t->found.link = in_force.link;
+    MPI_Bcast(&t->found.link, sizeof t->found.link, MPI_BYTE, 0, MPI_COMM_WORLD);
+}
+
+static void measure(tuner *t)
+{
+    placement *const where = t->gate.nodes > 1 ? find_placement(&t->gate) : NULL;
+    t->ranks = (problem){.ranks = t->gate.ranks, .placement = where, .shares_memory = where};
+    t->found.ranks = t->gate.ranks;
+    t->found.nodes = t->gate.nodes;
+    name_host(t->found.host, sizeof t->found.host);
+    find_link(t);
+    for (size_t i = 0; i < MOST_ENTRANTS; i++)
+        t->comms[i] = MPI_COMM_NULL;
+    t->began = gate_pass(&t->gate, (interval){0}).start;
+    survey(t);
+    settle(t);
+    if (t->wishes->grid.progress && t->gate.rank == 0)
+        clear_progress();
+    for (size_t i = 0; i < MOST_ENTRANTS; i++)
+        if (t->comms[i] != MPI_COMM_NULL)
+            MPI_Comm_free(&t->comms[i]);
+    free(where);
+}
+
+static bool deliver(const tuner *t)
+{
+    const tune_wishes *const wishes = t->wishes;
+    refusal why;
+    complain("measured %zu cells in %.0f s", t->found.measured, t->elapsed);
+    if (t->found.skipped)
+        complain("left out %zu cells, the largest, for lack of time or memory", t->found.skipped);
+    if (wishes->audited)
+        return print_audit(&t->found, stdout) == 0;
+    const bool written = write_file(wishes->output, write_rules, &t->found, &why);
+    if (!written) {
+        complain("%s; here are the rules", why.text);
+        write_rules(&t->found, stdout);
+    } else if (strcmp(wishes->output, "-") != 0) {
+        complain("wrote %s; use it with `tutti run --rules`", wishes->output);
+    }
+    return written;
+}
+
+/* These would override the candidates, or be timed with them. */
+static void set_variables(const tune_wishes *wishes)
+{
+    unsetenv("TUTTI_REPRODUCIBLE");
+    unsetenv("TUTTI_CHECK");
+    unsetenv("TUTTI_TIMEOUT");
+    if (wishes->audited)
+        setenv("TUTTI_RULES", wishes->audited, 1);
+    else
+        unsetenv("TUTTI_RULES");
+}
+
+int main(int argc, char **argv)
+{
+    static tune_wishes wishes;
+    static tuner t = {.wishes = &wishes};
+    refusal why;
+    const options_outcome outcome = take_tune_options(argc, argv, &wishes, &why);
+    if (outcome != OPTIONS_TAKEN)
+        return answer_options(&tune_options, outcome, &why);
+
+    set_variables(&wishes);
+    MPI_Init(NULL, NULL);
+    gate_open(&t.gate);
+    refuse(&why, "Tutti's library is not in front of the host's");
+    const bool ready = gate_all(
+        &t.gate, t.gate.rank != 0 || (tutti_is_loaded() &&
+                                      (wishes.audited || can_write_file(wishes.output, &why))));
+    if (ready)
+        measure(&t);
+    else if (t.gate.rank == 0)
+        complain("%s", why.text);
+    const bool delivered = t.gate.rank != 0 || (ready && deliver(&t));
+    gate_close(&t.gate);
+    MPI_Finalize();
+    return delivered ? EXIT_SUCCESS : EXIT_FAILURE;
+}
