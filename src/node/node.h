@@ -23,6 +23,7 @@ typedef struct {
 
     pthread_mutex_t lock; /* guards what follows */
     struct ring *rings;
+    time_t starved_since; /* of a ring; or 0 */
     struct closed_mailbox *closed;
     unsigned channels_with_shuttles;
 } node;

@@ -1,6 +1,9 @@
 #include "node/rings.h"
 
+#include "base/text.h"
+
 #include <stdlib.h>
+#include <time.h>
 
 ring *ring_add(node *n)
 {
@@ -28,12 +31,29 @@ static bool is_drained(const ring *l)
     return true;
 }
 
+/* The readers of the rings may be waiting for the caller, and nobody can tell that from delay. */
+static void limit_starvation(node *n, bool starved)
+{
+    enum { MOST_SECONDS = 5 };
+    const time_t now = starved ? time(NULL) : 0;
+    if (!starved || !n->starved_since)
+        n->starved_since = now;
+    if (now - n->starved_since > MOST_SECONDS) {
+        complain("out of shared memory: a rank's share is used up, and the system grants no more "
+                 "(see TUTTI_POOL)");
+        abort();
+    }
+}
+
 static ring *find_ring(node *n)
 {
-    for (ring *l = n->rings; l; l = l->next)
-        if (is_drained(l))
-            return l;
-    return ring_add(n);
+    ring *l = n->rings;
+    while (l && !is_drained(l))
+        l = l->next;
+    if (!l)
+        l = ring_add(n);
+    limit_starvation(n, !l);
+    return l;
 }
 
 bool ring_hold(channel *c, step_number now)

@@ -1,10 +1,10 @@
 # The functions of faults.py.
 set(faults
   single_copy_forbidden single_copy_forbidden_midway dev_shm_unusable pid_namespaces ipc_namespaces
-  no_room_for_the_pool pool_exhausted pool_grows killed_rank abort fork two_jobs_at_once
+  no_room_for_the_pool pool_exhausted rings_used_up pool_grows killed_rank abort fork two_jobs_at_once
   sessions spawn mpi_io profiler start_inside_finalize gpu tags_used_up)
 set(on_first_host failed_allocations sixty_four_ranks million_calls)
-set(slow rings_used_up failed_allocations_at_length million_calls_by_message device_counters_wrap)
+set(slow failed_allocations_at_length million_calls_by_message device_counters_wrap)
 
 add_executable(without_single_copy without_single_copy.c)
 add_library(cuda MODULE stand_ins/gpu_runtime.c)

@@ -127,14 +127,14 @@ def pool_exhausted(rig):
     report = rig.report_of(3, *_mishap(rig, "uses_up_mailboxes"), TUTTI_DEVICE="none", **limited)
     assert report.where(collective="bcast").values("path") == {"node", "p2p"}
     report.where(collective="barrier").took("node")
-    job = rig.launch(3, *_random(rig), **limited)
-    assert job.returncode == 0 or "TUTTI_POOL" in job.stdout
+    if rig.has_hook:  # the device has no other way
+        assert "TUTTI_POOL" in rig.refusal(3, *_mishap(rig, "uses_up_mailboxes"), **limited)
 
 
 def rings_used_up(rig):
     rig.needs_hook()
-    job = rig.launch(2, *_mishap(rig, "uses_up_rings"), **_unable_to_grow())
-    assert "timed out" not in job.stdout and (job.returncode == 0 or "TUTTI_POOL" in job.stdout)
+    assert "grants no more" in rig.refusal(2, *_mishap(rig, "uses_up_rings"), TUTTI_POOL="2M",
+                                           TUTTI_DEVICE="none", **_unable_to_grow())
 
 
 def pool_grows(rig):
