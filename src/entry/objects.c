@@ -38,6 +38,16 @@ MPI_FUNCTION(MPI_Finalize, (void), ())
 
 FOR_CONSTRUCTORS(CONSTRUCTOR)
 
+MPI_FUNCTION(MPI_Comm_free, (MPI_Comm * comm), (comm))
+{
+    return communicator_free(comm, host.MPI_Comm_free);
+}
+
+MPI_FUNCTION(MPI_Comm_disconnect, (MPI_Comm * comm), (comm))
+{
+    return communicator_free(comm, host.MPI_Comm_disconnect);
+}
+
 MPI_FUNCTION(MPI_Start, (MPI_Request * handle), (handle))
 {
     return request_start(handle);

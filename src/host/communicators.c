@@ -1,6 +1,7 @@
 #include "host/communicators.h"
 
 #include "host/errors.h"
+#include "host/job.h"
 
 static int keyval = MPI_KEYVAL_INVALID;
 static context *world;
@@ -15,13 +16,31 @@ static _Thread_local struct {
     unsigned long long frees;
 } remembered[1 << REMEMBERED_BITS];
 
+/* The program's delete callbacks may call collectives on a communicator that is being freed. By
+ * then its attributes cannot be trusted, so its context is kept here. Such frees may nest. */
+typedef struct departure {
+    MPI_Comm comm;
+    context *context; /* or NULL */
+    struct departure *outer;
+} departure;
+static _Thread_local departure *departing;
+
+static departure *departure_of(MPI_Comm comm)
+{
+    departure *d = departing;
+    while (d && d->comm != comm)
+        d = d->outer;
+    return d;
+}
+
 static int detach(MPI_Comm comm, int key, void *value, void *extra)
 {
-    (void)comm, (void)key, (void)extra;
+    (void)key, (void)extra;
     context *const x = value;
     atomic_fetch_add(&frees, 1);
     if (world) { /* or else it was closed with the job */
-        x->comm = MPI_COMM_NULL;
+        if (!departure_of(comm))
+            x->comm = MPI_COMM_NULL;
         context_release(x);
     }
     return MPI_SUCCESS;
@@ -49,6 +68,9 @@ __attribute__((noinline)) static context *look_up(MPI_Comm comm)
     const unsigned long long now = atomic_load_explicit(&frees, memory_order_acquire);
     if (remembered[i].comm == comm && remembered[i].frees == now)
         return remembered[i].context;
+    const departure *const d = departure_of(comm);
+    if (d)
+        return d->context;
     context *x;
     int found = 0;
     PMPI_Comm_get_attr(comm, keyval, (void *)&x, &found);
@@ -67,7 +89,28 @@ context *context_of(MPI_Comm comm)
 context *context_attach(MPI_Comm comm)
 {
     context *const x = context_open(comm);
-    if (PMPI_Comm_set_attr(comm, keyval, x) != MPI_SUCCESS)
+    departure *const d = departure_of(comm);
+    if (d)
+        d->context = x;
+    else if (PMPI_Comm_set_attr(comm, keyval, x) != MPI_SUCCESS)
         abort_job("the host MPI could not set an attribute");
     return x;
+}
+
+int communicator_free(MPI_Comm *comm, int (*host_free)(MPI_Comm *))
+{
+    if (job.declined || !comm)
+        return host_free(comm);
+    departure d = {*comm, context_of(*comm), departing};
+    if (d.context)
+        context_retain(d.context);
+    departing = &d;
+    const int code = host_free(comm);
+    departing = d.outer;
+    if (d.context) {
+        if (code == MPI_SUCCESS)
+            d.context->comm = MPI_COMM_NULL;
+        context_release(d.context);
+    }
+    return code;
 }

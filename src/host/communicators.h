@@ -11,3 +11,5 @@ void communicators_stop(void);
 context *context_of(MPI_Comm comm);
 /* Collective over the communicator, and may block. */
 context *context_attach(MPI_Comm comm);
+/* Runs the host's MPI_Comm_free or MPI_Comm_disconnect. The context lasts until that returns. */
+int communicator_free(MPI_Comm *comm, int (*host_free)(MPI_Comm *));

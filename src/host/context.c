@@ -206,6 +206,7 @@ static void context_close(context *x)
     if (x->team)
         team_destroy(x->team);
     job_return_tag(x->tag);
+    free((void *)x->can.hints);
     free(x->placement);
     free(x->peers);
     free(x);

@@ -1,7 +1,6 @@
 #include "host/hints.h"
 
 #include "host/communicators.h"
-#include "host/errors.h"
 #include "host/functions.h"
 #include "host/job.h"
 #include "host/repeat.h"
@@ -12,25 +11,6 @@
 #include <strings.h>
 
 static const char prefix[] = "tutti_";
-/* The attribute owns the communicator's wishes. Copies of the communicator do not inherit them. */
-static int keyval = MPI_KEYVAL_INVALID;
-
-static int forget(MPI_Comm comm, int key, void *wishes, void *extra)
-{
-    (void)comm, (void)key, (void)extra;
-    free(wishes);
-    return MPI_SUCCESS;
-}
-
-void hints_start(void)
-{
-    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &keyval, NULL);
-}
-
-void hints_stop(void)
-{
-    PMPI_Comm_free_keyval(&keyval);
-}
 
 static bool read_keys(MPI_Info info, wish *wishes, refusal *why)
 {
@@ -98,10 +78,8 @@ int hints_apply(MPI_Comm comm, MPI_Info info)
     }
     if (!digest(wishes))
         return MPI_SUCCESS;
-    wish *const kept = memcpy(job_allocate(1, sizeof wishes), wishes, sizeof wishes);
-    if (PMPI_Comm_set_attr(comm, keyval, kept) != MPI_SUCCESS)
-        abort_job("the host MPI could not set an attribute");
-    x->can.hints = kept;
+    free((void *)x->can.hints);
+    x->can.hints = memcpy(job_allocate(1, sizeof wishes), wishes, sizeof wishes);
     repeats_forget(&x->blocking);
     for (collective which = 0; which < COLLECTIVES; which++)
         x->brief_below[which] =

@@ -3,7 +3,5 @@
 
 #include <mpi.h>
 
-void hints_start(void);
-void hints_stop(void);
 /* Collective over the communicator. Returns an MPI error code; after one, nothing has changed. */
 int hints_apply(MPI_Comm comm, MPI_Info info);

@@ -176,6 +176,8 @@
     X(MPI_Finalize, (void), ()) \
     X(MPI_Comm_dup_with_info, (MPI_Comm comm, MPI_Info info, MPI_Comm *made), (comm, info, made)) \
     X(MPI_Comm_set_info, (MPI_Comm comm, MPI_Info info), (comm, info)) \
+    X(MPI_Comm_free, (MPI_Comm *comm), (comm)) \
+    X(MPI_Comm_disconnect, (MPI_Comm *comm), (comm)) \
     X(MPI_Start, (MPI_Request *request), (request)) \
     X(MPI_Startall, (int count, MPI_Request requests[]), (count, requests)) \
     X(MPI_Request_free, (MPI_Request *request), (request)) \

@@ -54,6 +54,42 @@ static void comm_freed_early(void)
     }
 }
 
+static int exercise_on_delete(MPI_Comm comm, int key, void *attribute, void *extra)
+{
+    (void)key, (void)attribute, (void)extra;
+    exercise(comm, 3);
+    return MPI_SUCCESS;
+}
+
+/* The callback's call may be the communicator's first. Its successor is likely to get the same
+ * handle, and has the ranks in the other order. */
+static void inside_comm_free(void)
+{
+    int key;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, exercise_on_delete, &key, NULL);
+    for (int way = 0; way < 8; way++) {
+        MPI_Comm comm;
+        MPI_Request request;
+        if (way & 1) {
+            MPI_Comm_dup(WORLD, &comm);
+        } else {
+            MPI_Comm_idup(WORLD, &comm, &request);
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+        }
+        MPI_Comm_set_attr(comm, key, NULL);
+        if (way & 2)
+            exercise(comm, 3);
+        (way & 4 ? MPI_Comm_disconnect : MPI_Comm_free)(&comm);
+
+        int first = rank;
+        MPI_Comm_split(WORLD, 0, -rank, &comm);
+        MPI_Bcast(&first, 1, MPI_INT, 0, comm);
+        CHECK(first == size - 1, "rank %d was taken for the first", first);
+        MPI_Comm_free(&comm);
+    }
+    MPI_Comm_free_keyval(&key);
+}
+
 static int open_files(void)
 {
     int n = 0;
@@ -192,6 +228,7 @@ void inside_finalize(void)
 const test_case lifetimes[] = {
     CASE(type_and_op_freed_early, 1),
     CASE(comm_freed_early, 1),
+    CASE(inside_comm_free, 1),
     CASE(comm_churn, 1),
     CASE(run_ahead_bcast, 2),
     CASE(run_ahead_reduce, 2),
