@@ -4,11 +4,10 @@
 
 #include "host/functions.h"
 #include "host/job.h"
+#include "host/libraries.h"
 
 #include <dlfcn.h>
-#include <fnmatch.h>
 #include <glob.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -35,21 +34,10 @@ static const char *const switches[] = {"MPICH_GPU_SUPPORT_ENABLED", "I_MPI_OFFLO
 
 static bool program_has_runtime[LENGTH(vendors)];
 
-static int matches(struct dl_phdr_info *library, size_t size, void *pattern)
-{
-    (void)size;
-    return !fnmatch(pattern, basename(library->dlpi_name), FNM_EXTMATCH);
-}
-
-static bool is_loaded(const char *pattern)
-{
-    return dl_iterate_phdr(matches, (void *)pattern);
-}
-
 void gpus_note_runtimes(void)
 {
     for (size_t i = 0; i < LENGTH(vendors); i++)
-        program_has_runtime[i] = is_loaded(vendors[i].runtimes);
+        program_has_runtime[i] = library_is_loaded(vendors[i].runtimes);
 }
 
 static bool is_switched_on(void)
@@ -68,8 +56,8 @@ static bool host_is_aware_of(const vendor *v)
     const void *const symbol = dlsym(RTLD_DEFAULT, v->query);
     int (*query)(void);
     memcpy(&query, &symbol, sizeof query);
-    return is_switched_on() || is_loaded(v->ucx_module) ||
-           (query ? query() : is_loaded(v->runtimes));
+    return is_switched_on() || library_is_loaded(v->ucx_module) ||
+           (query ? query() : library_is_loaded(v->runtimes));
 }
 
 /* A batch system denies access to the GPUs that the job has not asked for. */

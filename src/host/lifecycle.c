@@ -5,10 +5,10 @@
 #include "host/datatype.h"
 #include "host/devices.h"
 #include "host/errors.h"
+#include "host/fortran.h"
 #include "host/functions.h"
 #include "host/gpus.h"
 #include "host/guidance.h"
-#include "host/hints.h"
 #include "host/job.h"
 #include "host/neighbours.h"
 #include "host/progress.h"
@@ -64,7 +64,6 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
     host.MPI_Barrier(job.world);
     progress_stop();
     communicators_stop();
-    hints_stop();
     rulebook_free(&job.settings.book);
     devices_close();
     neighbours_part();
@@ -140,7 +139,7 @@ int lifecycle_start(int code)
         abort_job("out of memory");
     PMPI_Comm_set_errhandler(job.world, MPI_ERRORS_RETURN);
     PMPI_Comm_set_errhandler(job.self, MPI_ERRORS_RETURN);
-    hints_start();
+    fortran_start();
     accounts_start();
     job.declined = gpus_objection();
     return code;

@@ -2,6 +2,7 @@
 
 #include "host/communicators.h"
 #include "host/errors.h"
+#include "host/fortran.h"
 #include "host/job.h"
 #include "host/request.h"
 #include "node/collectives.h"
@@ -95,6 +96,9 @@ static int serve_request(context *x, const arguments *a, entry *e)
 {
     if (!progress_is_hooked())
         return hand_on(e, "the host has no progress hook");
+    const char *const objection = fortran_objection(a->collective);
+    if (objection)
+        return hand_on(e, objection);
     if (!a->request)
         return MPI_ERR_ARG;
     request *const r = request_create(x);

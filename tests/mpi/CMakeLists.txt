@@ -4,7 +4,7 @@ set(scenarios
   node every_operation all_forms between_groups many_ranks synthetic_topologies cluster large_counts
   algorithms algorithms_in_tiny_segments algorithms_on_cluster algorithms_on_device repeated_calls
   sleeping_rank no_device no_progress_hook
-  fortran mpi4py exported_symbols
+  fortran fortran_loaded_late mpi4py exported_symbols
   handed_to_host forced_algorithm_gives_way mistyped_settings settings_that_differ)
 set(slow_scenarios past_2gib past_2gib_in_plans bcast_5gib)
 

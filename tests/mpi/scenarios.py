@@ -10,6 +10,7 @@ NODE_COLLECTIVES = ("barrier", "bcast", "reduce", "allreduce", "gather", "scatte
                     "alltoall")
 REDUCTIONS = "reduce,allreduce,reduce_scatter,reduce_scatter_block,scan,exscan"
 OFFLOADED = ("bcast", "reduce", "allreduce", "gather", "scatter")
+WITH_ARRAYS = ("gatherv", "scatterv", "allgatherv", "alltoallv", "alltoallw", "reduce_scatter")
 CLUSTER = "3x2"
 
 
@@ -200,8 +201,21 @@ def fortran(rig):
         report = rig.report_of(3, "tutti", "run", program)
         _ran_on_the_node(report)
         assert report.where(form=BLOCKING, collective="allreduce").calls() == 3 * 5
-        report.where(form=NONBLOCKING).took(*(("p2p", "device", "node")
-                                              if rig.has_hook else ("host",)))
+        served = ("p2p", "device", "node") if rig.has_hook else ("host",)
+        report.where(form=NONBLOCKING, collective="allreduce").took(*served)
+        with_arrays = report.where(form=NONBLOCKING, collective=WITH_ARRAYS)
+        with_arrays.took(*(("host",) if rig.has_fragile_bindings else served))
+        assert with_arrays.calls() == 3 * 6 * 20
+
+
+def fortran_loaded_late(rig):
+    if not rig.has_fragile_bindings:
+        skip("these Fortran bindings take any request")
+    program = rig.compile("mpicc", "late_fortran.c")
+    rig.report_of(2, "tutti", "run", program).took("p2p", "device", "node")
+    assert "LD_PRELOAD" in rig.refusal(2, "tutti", "run", program, "call")
+    report = rig.report_of(2, "tutti", "run", program, "call", LD_PRELOAD="libmpi_mpifh.so")
+    assert all("Fortran" in why for why in report.values("reason"))
 
 
 def mpi4py(rig):

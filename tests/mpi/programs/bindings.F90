@@ -128,6 +128,31 @@ contains
     call MPI_Wait(request, MPI_STATUS_IGNORE, e)
     call check(total == triangle .and. request == MPI_REQUEST_NULL, 'iallreduce')
   end subroutine
+
+  ! Open MPI's bindings attach these calls' arrays to the request.
+  subroutine nonblocking_with_arrays
+    integer, volatile :: mine(ranks), got(ranks, 6), counts(ranks), places(ranks), bytes(ranks)
+    integer :: i, round
+    HANDLE(MPI_Datatype) :: types(ranks)
+    HANDLE(MPI_Request) :: requests(6)
+    mine = rank + 1
+    counts = 1
+    places = [(i, i = 0, ranks - 1)]
+    bytes = places * storage_size(i) / 8
+    types = MPI_INTEGER
+    do round = 1, 20
+      got = 0
+      call MPI_Iallgatherv(mine, 1, MPI_INTEGER, got(1, 1), counts, places, MPI_INTEGER, MPI_COMM_WORLD, requests(1), e)
+      call MPI_Ialltoallv(mine, counts, places, MPI_INTEGER, got(1, 2), counts, places, MPI_INTEGER, MPI_COMM_WORLD, requests(2), e)
+      call MPI_Ialltoallw(mine, counts, bytes, types, got(1, 3), counts, bytes, types, MPI_COMM_WORLD, requests(3), e)
+      call MPI_Igatherv(mine, 1, MPI_INTEGER, got(1, 4), counts, places, MPI_INTEGER, 0, MPI_COMM_WORLD, requests(4), e)
+      call MPI_Iscatterv(mine, counts, places, MPI_INTEGER, got(1, 5), 1, MPI_INTEGER, 0, MPI_COMM_WORLD, requests(5), e)
+      call MPI_Ireduce_scatter(mine, got(1, 6), counts, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, requests(6), e)
+      call MPI_Waitall(6, requests, MPI_STATUSES_IGNORE, e)
+      call check(all([(got(:, i) == places + 1, i = 1, merge(4, 3, rank == 0))]), 'blocks of every rank')
+      call check(got(1, 5) == 1 .and. got(1, 6) == triangle, 'one block')
+    end do
+  end subroutine
 end module
 
 program bindings
@@ -141,5 +166,6 @@ program bindings
   call from_bottom
   call reductions
   call nonblocking
+  call nonblocking_with_arrays
   call MPI_Finalize(e)
 end program
