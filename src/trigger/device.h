@@ -90,7 +90,7 @@ typedef enum {
 
 typedef struct {
     action action;
-    counter *when; /* NULL: at once. Never the same as `done` */
+    counter *when; /* NULL: at once. For an add, never the same as `done` */
     uint64_t threshold;
     counter *done; /* counts the operation when its data has landed */
     int peer;

@@ -204,7 +204,8 @@ static status retire_more(lane *l)
         if (!(*link = x->next))
             l->end = link;
         l->active--;
-        moved = STATUS_DONE;
+        if ((moved = x->outcome) != STATUS_DONE)
+            break;
     }
     return moved;
 }
@@ -214,17 +215,25 @@ static bool is_failure(status s)
     return s != STATUS_DONE && s != STATUS_PENDING;
 }
 
-/* Local copies come between posting and the device's progress, so that peers work meanwhile. */
+/* Retiring posts as well, and may set off other ranks' transfers, which this rank must then move.
+ * So the device's progress comes after it. Peers work meanwhile on what was posted before. */
+static status retire_and_progress(lane *l, status so_far)
+{
+    const status retired = is_failure(so_far) ? so_far : retire_more(l);
+    if (!l->functions->progress(l->group) && !is_failure(retired))
+        return STATUS_TRANSPORT_FAILED;
+    return retired;
+}
+
+/* A second pass finds what the device's progress has ended. */
 status offload_advance(offload *x)
 {
     lane *const l = x->lane;
     for (bool moved = true; moved && l->oldest;) {
-        const status posted = post_more(l);
-        const status before = is_failure(posted) ? posted : retire_more(l);
-        const bool sound = l->functions->progress(l->group);
-        const status after = is_failure(before) ? before : retire_more(l);
-        if (is_failure(after) || !sound)
-            break_down(l, is_failure(after) ? after : STATUS_TRANSPORT_FAILED);
+        const status before = retire_and_progress(l, post_more(l));
+        const status after = l->oldest ? retire_and_progress(l, before) : before;
+        if (is_failure(after))
+            break_down(l, after);
         moved = before == STATUS_DONE || after == STATUS_DONE;
     }
     return x->status;

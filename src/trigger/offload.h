@@ -27,8 +27,8 @@ const char *offload_obstacle(const device *d, const call *c, const method *how);
  * which is a failure of the lane. */
 offload *offload_create(lane *l, const call *c, const method *how);
 /* Both go as far as they can, with all of the lane's offloads, and return STATUS_PENDING until this
- * one has ended. Then it may be started again. After a failure, later ones may fail too, on
- * any rank, and a transfer that was under way may still reach the buffers. */
+ * one has ended. Then it may be started again. A failure ends the lane: its pending and later
+ * offloads fail too, on all ranks. A transfer that was under way may still reach the buffers. */
 status offload_start(offload *x);
 status offload_advance(offload *x);
 /* Does no work: with many pending, advance one and ask the others. */

@@ -61,10 +61,18 @@ lane *job_lane(const member *m)
 
 static _Thread_local const device_functions *willing;
 static _Thread_local uint64_t mood;
+static _Thread_local bool awaits_progress;
 
 static status post_reluctantly(device_group *g, const device_operation *op)
 {
+    awaits_progress = true;
     return draw(&mood) % 8 ? willing->post(g, op) : STATUS_PENDING;
+}
+
+static bool note_progress(device_group *g)
+{
+    awaits_progress = false;
+    return willing->progress(g);
 }
 
 static status expose_reluctantly(device_group *g, const exposure *x, window **w)
@@ -93,6 +101,7 @@ static void hobble(const member *m, device_functions *reluctant)
     willing = m->device->functions;
     *reluctant = *willing;
     reluctant->post = post_reluctantly;
+    reluctant->progress = note_progress;
     reluctant->expose = expose_reluctantly;
     reluctant->make_counter = make_counter_reluctantly;
     m->device->functions = reluctant;
@@ -200,6 +209,7 @@ exercise exercise_start(const member *m, lane *l, trial t, method how)
     e.offload = offload_create(l, &e.part->call, &how);
     require(m, e.offload, "out of memory");
     offload_start(e.offload);
+    require(m, !awaits_progress, "no progress has followed the last post");
     return e;
 }
 

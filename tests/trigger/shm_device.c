@@ -1,4 +1,5 @@
 /* The shm device in both its copy modes, and what is peculiar to it. */
+#include "../faults/forbid.h"
 #include "pool/remote.h"
 #include "suite.h"
 #include "trigger/devices/shm/counter.h"
@@ -122,6 +123,7 @@ static void unreadable_root(member *m)
     offload_start(e.offload);
     if (exercise_wait(m, &e) != STATUS_TRANSPORT_FAILED)
         job_fail(m, "the failure has not arrived");
+    m->has_failed_lanes = true;
     offload_destroy(e.offload);
     munmap(data, t.bytes);
 }
@@ -133,6 +135,40 @@ static void a_failed_copy_reaches_all_ranks_downstream(void **state)
     job_run(&single_copy, 4, unreadable_root);
 }
 
+/* Only the first two ranks have a transfer that is refused. The others have ended theirs by then,
+ * and must fail in their next collective. */
+static void forbidden_midway(member *m)
+{
+    const trial gather = {.collective = GATHER, .ranks = m->ranks, .bytes = 64 * KiB};
+    const trial barrier = {.collective = BARRIER, .ranks = m->ranks};
+    const bool is_refused = m->rank < 2;
+    m->has_failed_lanes = true;
+    exercise e;
+    if (m->rank != 1)
+        e = exercise_start(m, m->lane, gather, method_named(GATHER, "linear"));
+    if (!is_refused)
+        exercise_finish(m, &e);
+    job_barrier(m);
+    if (is_refused && !forbid_single_copy())
+        job_fail(m, "cannot set a filter");
+    job_barrier(m);
+    if (m->rank == 1)
+        e = exercise_start(m, m->lane, gather, method_named(GATHER, "linear"));
+    if (is_refused)
+        exercise_expect_failure(m, &e, STATUS_TRANSPORT_FAILED);
+    else
+        job_barrier(m);
+    e = exercise_start(m, m->lane, barrier, method_named(BARRIER, "tree"));
+    exercise_expect_failure(m, &e, STATUS_TRANSPORT_FAILED);
+}
+
+static void a_refused_copy_is_an_error_on_all_ranks(void **state)
+{
+    if (!has_single_copy())
+        skip();
+    job_run(&single_copy, 4, forbidden_midway);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -141,6 +177,7 @@ int main(void)
         cmocka_unit_test(declines_what_it_cannot_do),
         cmocka_unit_test(idle_lanes_are_small_and_leave_nothing),
         cmocka_unit_test(a_failed_copy_reaches_all_ranks_downstream),
+        cmocka_unit_test(a_refused_copy_is_an_error_on_all_ranks),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     failures += run_device_suite("staging", staging, false);
