@@ -1,16 +1,15 @@
 add_compile_options(-Wno-unused-parameter -Wno-missing-field-initializers)
 
 # The functions of scenarios.py that each device runs.
-set(scenarios collectives across_hosts asleep out_of_memory cannot_open installed)
+set(scenarios collectives every_operation across_hosts asleep out_of_memory cannot_open installed)
+set(slow_scenarios collectives_at_length)
 
 add_library(patience MODULE patience.c)
 set_target_properties(patience PROPERTIES LIBRARY_OUTPUT_DIRECTORY .)
+tutti_unsanitized(patience)
 
 foreach(host ${TUTTI_HOSTS})
-  add_executable(short_of_memory-${host} short_of_memory.c)
-  target_link_libraries(short_of_memory-${host} PRIVATE support-${host})
-  set_target_properties(short_of_memory-${host} PROPERTIES
-    OUTPUT_NAME short_of_memory RUNTIME_OUTPUT_DIRECTORY ${host})
+  tutti_mpi_program(${host} short_of_memory short_of_memory.c)
 endforeach()
 
 function(add_offload_test device name)
@@ -19,9 +18,9 @@ function(add_offload_test device name)
   else()
     add_test(NAME offload.${device}.${name} COMMAND sh -c "echo ${device} was not found; exit 77")
   endif()
-  # Sandia's Portals names its shared memory after ports, which repeat in each network namespace.
-  set_tests_properties(offload.${device}.${name} PROPERTIES
-    SKIP_RETURN_CODE 77 TIMEOUT 300 RESOURCE_LOCK ${device})
+  # The software engines poll in threads of their own, so two such jobs at once would crawl.
+  set_tests_properties(offload.${device}.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
+    RESOURCE_LOCK engine ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/mpi)
 endfunction()
 
 foreach(device ofi portals4)
@@ -40,11 +39,15 @@ foreach(device ofi portals4)
   add_offload_test(${device} suite ${CMAKE_CURRENT_SOURCE_DIR}/offline $<TARGET_FILE:test_${device}>)
 
   # The plug-ins know nothing of the host, so further hosts run only one scenario.
-  set(names ${scenarios})
+  set(names ${scenarios} ${slow_scenarios})
   foreach(host ${TUTTI_HOSTS})
     foreach(name ${names})
-      add_offload_test(${device} ${host}.${name} /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/scenarios.py
-        ${name} ${device} ${PROJECT_BINARY_DIR} ${host} ${TUTTI_MPICC_${host}})
+      add_offload_test(${device} ${host}.${name} /usr/bin/python3 -B
+        ${CMAKE_CURRENT_SOURCE_DIR}/scenarios.py ${device} ${name} ${PROJECT_BINARY_DIR} ${host}
+        ${TUTTI_MPICC_${host}})
+      if(name IN_LIST slow_scenarios)
+        set_tests_properties(offload.${device}.${host}.${name} PROPERTIES LABELS slow)
+      endif()
     endforeach()
     set(names across_hosts)
   endforeach()

@@ -1,36 +1,35 @@
 """MPI jobs on a device for network cards. Each function here is one test.
 
-usage: scenarios.py NAME DEVICE BUILD HOST MPICC
+usage: scenarios.py DEVICE FUNCTION BUILD HOST MPICC
 """
 import sys
-import tempfile
-from pathlib import Path
+from functools import partial
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "mpi"))
-from rig import BLOCKING, NONBLOCKING, Rig, output_of, skip
+from rig import NONBLOCKING, main, output_of
 
 OFFLOADED = ("barrier", "bcast", "reduce", "allreduce", "gather", "scatter")
-TREES = dict(barrier="tree", bcast="binomial", reduce="binomial", allreduce="tree", gather="binomial", scatter="binomial")
-OTHERS = dict(barrier="tree", bcast="chain", reduce="kary", allreduce="ring", gather="linear", scatter="linear")
+TREES = dict(zip(OFFLOADED, ("tree", "binomial", "binomial", "tree", "binomial", "binomial")))
+OTHERS = dict(zip(OFFLOADED, ("tree", "chain", "kary", "ring", "linear", "linear")))
 
 
 def _using(rig, device, ranks, algorithms=None):
     """The variables for a job. The engines stay on loopback, or within the cluster."""
     link = "eth0" if "x" in str(ranks) else "lo"
-    preloaded = [rig.build / "tests/offload/libpatience.so"] + [rig.build / "tests/libyield.so"] * (rig.host == "mpich")
+    preloaded = [rig.build / "tests/offload/libpatience.so"]
+    preloaded += [rig.build / "tests/libyield.so"] * (rig.host != "openmpi")
     forced = {f"TUTTI_{which.upper()}": f"{name}:on=device" for which, name in (algorithms or {}).items()}
-    return dict(forced, TUTTI_DEVICE=device, LD_PRELOAD=":".join(map(str, preloaded)), PTL_IFACE_NAME=link, PTL_DISABLE_MEM_REG_CACHE=1,
+    return dict(forced, TUTTI_DEVICE=device, LD_PRELOAD=":".join(map(str, preloaded)),
+                PTL_IFACE_NAME=link, PTL_DISABLE_MEM_REG_CACHE=1,
                 FI_PROVIDER="sockets", FI_SOCKETS_IFACE=link, FI_SOCKETS_PE_WAITTIME=0)
 
 
-def _random(rig, device, ranks, algorithms, most, seed):
-    forms = [form for form in (BLOCKING, NONBLOCKING) if form in rig.forms]
-    report = rig.random(ranks, 150, "--intra", f"--bytes={most}", f"--seed={seed}", "--collective=" + ",".join(OFFLOADED),
-                        **_using(rig, device, ranks, algorithms))
+def _random(rig, device, ranks, algorithms, most, seed, count=150):
+    report = rig.random(ranks, count, "--intra", f"--bytes={most}", f"--seed={seed}",
+                        "--collective=" + ",".join(OFFLOADED), **_using(rig, device, ranks, algorithms))
     for which, name in algorithms.items():
-        for form in forms:
+        for form in rig.forms:
             ran = report.where(collective=which, form=form, path="device").values("algorithm")
-            assert {text.partition(":")[0] for text in ran} == {name}, f"no {form} {which} ran on the device"
+            assert {text.partition(":")[0] for text in ran} == {name}, f"no {form} {which} on the device"
     for row in report.where(path="p2p").rows:
         assert row["reason"], f"the report does not say why this was not on the device: {row}"
     return report
@@ -38,8 +37,22 @@ def _random(rig, device, ranks, algorithms, most, seed):
 
 def collectives(rig, device):
     for ranks in range(2, 9):
-        report = _random(rig, device, ranks, OTHERS if ranks % 2 else TREES, "256k" if ranks < 4 else "4k", ranks)
+        algorithms = OTHERS if ranks % 2 else TREES
+        report = _random(rig, device, ranks, algorithms, "256k" if ranks < 4 else "4k", ranks)
     assert "the device lacks the operation or the type" in report.where(path="p2p").values("reason")
+
+
+def collectives_at_length(rig, device):
+    for ranks in (*range(2, 9), "2x2", "4x2"):
+        for seed, algorithms in enumerate((TREES, OTHERS), 100):
+            _random(rig, device, ranks, algorithms, "64k", seed, count=500)
+
+
+def every_operation(rig, device):
+    """The engine does the arithmetic, so each pair that it claims is checked."""
+    report = rig.random(3, 1200, "--intra", "--every-operation", "--collective=reduce,allreduce",
+                        "--bytes=200", **_using(rig, device, 3, TREES))
+    assert report.where(path="device").calls() > report.where(path="p2p").calls() > 0
 
 
 def across_hosts(rig, device):
@@ -48,8 +61,7 @@ def across_hosts(rig, device):
 
 
 def asleep(rig, device):
-    if not rig.has_hook:
-        skip("this MPI has no progress hook")
+    rig.needs_hook()
     for ranks, algorithms in ((8, TREES), (3, None), ("4x1", TREES)):
         report = rig.run(ranks, "cases", "middle_rank_asleep", **_using(rig, device, ranks, algorithms))
         report.where(form=NONBLOCKING).took("device")
@@ -57,8 +69,7 @@ def asleep(rig, device):
 
 
 def out_of_memory(rig, device):
-    program = rig.build / "tests/offload" / rig.host / "short_of_memory"
-    report = rig.report_of(4, "tutti", "run", program, **_using(rig, device, 4, dict(bcast="binomial")))
+    report = rig.run(4, "short_of_memory", **_using(rig, device, 4, dict(bcast="binomial")))
     report.where(collective="bcast").took("device")
 
 
@@ -83,7 +94,7 @@ def cannot_open(rig, device):
 
 def installed(rig, device):
     needs = output_of("ldd", rig.library)
-    assert "libportals" not in needs and ("libfabric" not in needs or rig.host == "mpich")
+    assert "libportals" not in needs and ("libfabric" not in needs or rig.host != "openmpi")
     output_of("cmake", "--install", rig.build, "--prefix", rig.scratch / "prefix")
     moved = (rig.scratch / "prefix").rename(rig.scratch / "moved")
     plug_in = moved / f"lib/tutti/{device}.so"
@@ -95,7 +106,5 @@ def installed(rig, device):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 6 or sys.argv[1] not in globals():
-        sys.exit(__doc__)
-    with tempfile.TemporaryDirectory() as folder:
-        globals()[sys.argv[1]](Rig(*sys.argv[3:], folder), sys.argv[2])
+    chosen = sys.argv.pop(1)
+    main({name: partial(test, device=chosen) for name, test in globals().items() if callable(test)})
