@@ -15,7 +15,7 @@ install(FILES ${made}/TuttiConfig.cmake ${made}/TuttiConfigVersion.cmake DESTINA
 add_custom_command(OUTPUT ${made}/tutti.1.gz VERBATIM DEPENDS tutti ${here}/manual ${here}/tutti.1.in
   COMMAND ${here}/manual $<TARGET_FILE:tutti> ${PROJECT_VERSION} ${made}/tutti.1)
 add_custom_target(manual ALL DEPENDS ${made}/tutti.1.gz)
-add_dependencies(product manual)
+add_dependencies(product manual plug-ins)
 install(FILES ${made}/tutti.1.gz DESTINATION share/man/man1)
 install(DIRECTORY docs/ DESTINATION share/doc/tutti)
 install(FILES LICENSE DESTINATION share/doc/tutti RENAME copyright)

@@ -153,7 +153,9 @@ static void arm(void)
 
 void progress_start(void)
 {
+#ifdef OPEN_MPI /* the standard ABI promises no hook, whichever MPI is behind it */
     hooked = dlsym(RTLD_NEXT, "opal_progress_register");
+#endif
 }
 
 void progress_before_finalize(void) {}
