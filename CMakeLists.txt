@@ -22,7 +22,8 @@ if(TUTTI_STRICT)
   add_compile_options(-Wconversion -Werror)
 endif()
 if(TUTTI_SANITIZE)
-  add_compile_options(-fsanitize=${TUTTI_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(-fsanitize=${TUTTI_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
+    -O1 -g1)
   add_link_options(-fsanitize=${TUTTI_SANITIZE})
 endif()
 

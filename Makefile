@@ -9,9 +9,12 @@ CHOICES += $(if $(PORTALS4),-DPORTALS4="$(PORTALS4)")
 CONFIGURE = cmake -S . $(CHOICES) -B
 COMPILE = MAKEFLAGS=--no-print-directory cmake --build
 CTEST = cd "$(BUILD)" && ctest --output-on-failure --no-tests=error
+# These tests only compute. They get a turn of their own, since beside a process that never yields
+# a waiting rank loses a time slice at every message.
+COMPUTING = ^(unit|plans)[.]
 export MPICC
 
-.PHONY: all demo test test-slow lint install package clean
+.PHONY: all demo test test-slow test-sanitized lint install package clean
 .NOTPARALLEL:
 
 all:
@@ -23,10 +26,14 @@ demo: packages-demo
 	$(COMPILE) "$(BUILD)" -j $(JOBS) --target demo
 
 test: packages-test all
-	$(CTEST) -LE slow
+	$(CTEST) -j $(JOBS) -LE slow -R '$(COMPUTING)' $(if $(SKIP),-E '$(SKIP)')
+	$(CTEST) -j $(JOBS) -LE slow -E '$(COMPUTING)$(if $(SKIP),|$(SKIP))'
 
 test-slow: packages-test all
-	$(CTEST) -L slow
+	$(CTEST) -L slow $(if $(SKIP),-E '$(SKIP)')
+
+test-sanitized: packages-test
+	$(MAKE) test BUILD="$(BUILD)/sanitized" SANITIZE=address,undefined MPICC="$(or $(MPICC),mpicc)"
 
 lint: packages-lint
 	find $(wildcard src cli tests bench examples) -name '*.[ch]' | xargs clang-format --dry-run -Werror

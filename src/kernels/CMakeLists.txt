@@ -1,7 +1,10 @@
 tutti_module(kernels tutti_base)
 
 # A fused multiply-add rounds differently from plain C, and so from one processor to the next.
-set(loop_options -O3 -fopenmp-simd -ffp-contract=off -fno-trapping-math)
+set(loop_options -fopenmp-simd -ffp-contract=off -fno-trapping-math)
+if(NOT TUTTI_STRICT AND NOT TUTTI_SANITIZE)
+  list(APPEND loop_options -O3)
+endif()
 if(CMAKE_C_COMPILER_ID MATCHES Clang)
   list(APPEND loop_options -Wno-pass-failed) # not every loop can be vectorised on every processor
 endif()

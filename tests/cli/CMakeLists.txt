@@ -36,7 +36,7 @@ target_link_options(foreign PRIVATE -Wl,--dynamic-linker=./loader)
 function(cli_test name script host)
   add_test(NAME cli.${name} COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
   set_tests_properties(cli.${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
-    "BUILD=${PROJECT_BINARY_DIR};HOST=${host};MPICC=${TUTTI_MPICC_${host}}")
+    "BUILD=${PROJECT_BINARY_DIR};HOST=${host};MPICC=${TUTTI_MPICC_${host}};ASAN_OPTIONS=detect_leaks=0")
 endfunction()
 
 foreach(host ${TUTTI_HOSTS})

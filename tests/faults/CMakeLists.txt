@@ -25,4 +25,5 @@ foreach(host ${TUTTI_HOSTS})
   tutti_unsanitized(scarcity-${host})
 
   tutti_scenarios(faults.py ${host} QUICK ${faults} ON_FIRST_HOST ${on_first_host} SLOW ${slow})
+  set_tests_properties(faults.${host}.million_calls PROPERTIES RUN_SERIAL ON)
 endforeach()

@@ -37,11 +37,12 @@ void million_calls(void)
             MPI_Request_free(&request);
             MPI_Comm_free(&comm);
         }
+        if (i % 10000 == 0)
+            doing("tour %d", i);
         if (i == TOURS / 5)
             settled = memory_kib("RssAnon") + memory_kib("RssShmem");
     }
-    const long growth = memory_kib("RssAnon") + memory_kib("RssShmem") - settled;
-    CHECK(growth < SLACK_KIB, "memory grew by %ld KiB", growth);
+    check_growth(memory_kib("RssAnon") + memory_kib("RssShmem") - settled, SLACK_KIB);
 }
 
 /* The second round shows that the first gave everything back. */
@@ -110,7 +111,10 @@ void wraps_device_counters(void)
     int sum;
     MPI_Request request;
     persistent_sum(WORLD, &sum, &request);
-    for (int i = 0; i < (1 << 25) + 1000; i++)
+    for (int i = 0; i < (1 << 25) + 1000; i++) {
+        if (i % 100000 == 0)
+            doing("start %d", i);
         run_sum(&sum, &request);
+    }
     MPI_Request_free(&request);
 }

@@ -65,7 +65,7 @@ static void bcast_5gib_in_bounded_memory(void)
     const long before = memory_kib("VmRSS");
     MPI_Bcast(data, (int)n, MPI_INT, 0, WORLD);
     const long growth = memory_kib("VmHWM") - before;
-    CHECK(growth < 16 << 10, "memory grew by %ld KiB", growth);
+    check_growth(growth, 16 << 10);
     expect("bcast", data, 1, 0, 0, n);
 }
 

@@ -127,7 +127,7 @@ static void run_ahead(int reducing)
         long now = k % 1000 ? 0 : memory_kib("VmRSS") - before;
         growth = now > growth ? now : growth;
     }
-    CHECK(growth < LIMIT_KIB, "memory grew by %ld MiB", growth >> 10);
+    check_growth(growth, LIMIT_KIB);
 }
 
 static void run_ahead_bcast(void)
@@ -161,8 +161,7 @@ static void comm_churn(void)
             files = open_files();
         }
     }
-    CHECK(memory_kib("VmRSS") - memory < LIMIT_KIB, "memory grew by %ld KiB",
-          memory_kib("VmRSS") - memory);
+    check_growth(memory_kib("VmRSS") - memory, LIMIT_KIB);
     CHECK(open_files() <= files, "descriptors grew from %d to %d", files, open_files());
 }
 

@@ -1,6 +1,7 @@
 #include "support/job.h"
 
 #include <execinfo.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -85,6 +86,14 @@ long memory_kib(const char *field)
     while (strncmp(line, field, strlen(field)) != 0);
     fclose(file);
     return strtol(line + strlen(field) + 1, NULL, 10);
+}
+
+void check_growth(long kib, long limit_kib)
+{
+#ifdef __SANITIZE_ADDRESS__ /* it holds freed memory back */
+    limit_kib = LONG_MAX;
+#endif
+    CHECK(kib < limit_kib, "memory grew by %ld KiB", kib);
 }
 
 MPI_Datatype committed(MPI_Datatype type)

@@ -34,5 +34,6 @@ __attribute__((format(printf, 1, 2))) _Noreturn void fail(const char *format, ..
 void *allocate(size_t bytes);
 /* A figure of /proc/self/status, such as "VmRSS". */
 long memory_kib(const char *field);
+void check_growth(long kib, long limit_kib);
 MPI_Datatype committed(MPI_Datatype type);
 MPI_Op user_op(MPI_User_function *function, bool commutes);
