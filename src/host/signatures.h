@@ -125,6 +125,15 @@
     X(MPI_Cart_create, (MPI_Comm comm, int n, const int sizes[], const int periods[], int reorder, \
       MPI_Comm *made), (comm, n, sizes, periods, reorder, made)) \
     X(MPI_Cart_sub, (MPI_Comm comm, const int kept[], MPI_Comm *made), (comm, kept, made)) \
+    X(MPI_Graph_create, (MPI_Comm comm, int n, const int index[], const int edges[], int reorder, \
+      MPI_Comm *made), (comm, n, index, edges, reorder, made)) \
+    X(MPI_Dist_graph_create, (MPI_Comm comm, int n, const int from[], const int degrees[], \
+      const int to[], const int weights[], MPI_Info info, int reorder, MPI_Comm *made), \
+      (comm, n, from, degrees, to, weights, info, reorder, made)) \
+    X(MPI_Dist_graph_create_adjacent, (MPI_Comm comm, int ins, const int from[], \
+      const int in_weights[], int outs, const int to[], const int out_weights[], MPI_Info info, \
+      int reorder, MPI_Comm *made), \
+      (comm, ins, from, in_weights, outs, to, out_weights, info, reorder, made)) \
     X(MPI_Intercomm_create, (MPI_Comm comm, int leader, MPI_Comm bridge, int remote, int tag, \
       MPI_Comm *made), (comm, leader, bridge, remote, tag, made)) \
     X(MPI_Intercomm_merge, (MPI_Comm comm, int high, MPI_Comm *made), (comm, high, made))
