@@ -37,10 +37,9 @@ void write_text(FILE *to, const char *text)
 void begin_svg(FILE *to, int width, int height, const char *title)
 {
     fprintf(to,
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d "
-            "%d\" "
-            "role=\"img\" font-family=\"system-ui,sans-serif\" font-size=\"11\" "
-            "fill=\"#1d2939\">\n<title>",
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
+            "viewBox=\"0 0 %d %d\" role=\"img\" font-family=\"system-ui,sans-serif\" "
+            "font-size=\"11\" fill=\"#1d2939\">\n<title>",
             width, height, width, height);
     write_text(to, title);
     fputs("</title>\n<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n", to);

@@ -8,7 +8,7 @@
 #define BLUE "#0b6fb8"
 #define ORANGE "#d9690f"
 #define GREEN "#149170"
-#define PURPLE "#a3599a"
+#define PURPLE "#d2b0d4"
 #define GREY "#667085"
 #define PALE "#e4e7ec"
 

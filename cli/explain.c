@@ -1,5 +1,4 @@
-/* `tutti explain`: makes the library's own choice for one call, and runs plans against the clock.
- */
+/* `tutti explain`: makes the library's own choice for one call, and simulates its plans. */
 #include "choose/choose.h"
 #include "choose/open_mpi.h"
 #include "choose/rules_file.h"
@@ -16,7 +15,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { RUNNERS_UP = 5, LATEST_OPEN_MPI = 5 };
+enum { RUNNERS_UP = 5, LATEST_OPEN_MPI = 5, MOST_SIMULATED_RANKS = 4096 };
 
 typedef struct {
     const question *asked;
@@ -113,13 +112,22 @@ static figure_text format_amount(size_t bytes)
     return result;
 }
 
+/* Call timeline_free whatever the outcome. */
+static bool simulate(const study *s, const method *how, timeline *t, refusal *why)
+{
+    *t = (timeline){0};
+    return s->scenario.ranks <= MOST_SIMULATED_RANKS
+               ? clock_run(&s->scenario, how, &s->settings.link, t, why)
+               : refuse(why, "there are more than %d ranks", MOST_SIMULATED_RANKS);
+}
+
 static void print_row(const study *s, const method *how, bool chosen, FILE *to)
 {
     timeline t;
     refusal why;
     fprintf(to, "%c %-46s %9s", chosen ? '*' : ' ', method_format(how).text,
             format_seconds(predict(&s->call.problem, how, &s->settings.link)).text);
-    if (clock_run(&s->scenario, how, &s->settings.link, &t, &why))
+    if (simulate(s, how, &t, &why))
         fprintf(to, " %9s %6zu %8zu %7s %8s\n", format_seconds(t.end).text, t.depth, t.messages,
                 format_amount(t.bytes).text, format_amount(t.busiest_link_bytes).text);
     else
@@ -144,6 +152,9 @@ static bool print_study(const void *what, FILE *to)
             print_row(s, &s->ranked[i].method, false, to);
             shown++;
         }
+    const problem *const x = &s->call.problem;
+    if (x->in_starts || x->out_starts)
+        fputs("\nThe simulation has uneven blocks, of 0 to 3 times that size.\n", to);
     return true;
 }
 
@@ -159,8 +170,7 @@ static bool draw(const study *s, refusal *why)
                s->answer.text);
     timeline t;
     const picture p = {&t, s->scenario.placement, title.text, subtitle.text};
-    const bool drawn = clock_run(&s->scenario, how, &s->settings.link, &t, why) &&
-                       picture_is_drawable(&t, why) &&
+    const bool drawn = simulate(s, how, &t, why) && picture_is_drawable(&t, why) &&
                        write_file(s->asked->svg, write_picture, &p, why);
     timeline_free(&t);
     if (drawn && strcmp(s->asked->svg, "-") != 0)

@@ -16,7 +16,7 @@ heading describe_run(const bench_results *results)
     heading h;
     snprintf(h.text, sizeof h.text, "%s, %d rank%s on %d node%s, %s calls%s%s", results->host,
              results->ranks, results->ranks == 1 ? "" : "s", results->nodes,
-             results->nodes == 1 ? "" : "s", form_names[method->form],
+             results->nodes == 1 ? "" : "s", form_name(method->form),
              method->strided ? ", strided" : "",
              method->duplicate ? ", duplicated communicator" : "");
     return h;
@@ -95,7 +95,7 @@ bool write_json(const bench_results *results, FILE *to)
     json_t *all = json_pack(
         "{si ss ss si si sb ss sb sb si so}", "format_version", JSON_FORMAT_VERSION, "tutti",
         TUTTI_VERSION, "host", results->host, "ranks", results->ranks, "nodes", results->nodes,
-        "crowded", results->crowded, "form", form_names[method->form], "strided", method->strided,
+        "crowded", results->crowded, "form", form_name(method->form), "strided", method->strided,
         "duplicate", method->duplicate, "cell_ms", method->cell_ms, "cells", cells);
     const bench_summary summary = summarise(results);
     if (summary.worst)

@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum { WIDTH = 300, HEIGHT = 220, LEFT = 54, RIGHT = 8, TOP = 42, BOTTOM = 36, INSET = 18 };
-enum { COLUMNS = 3, HEADING = 58, LABEL_ROOM = 30 };
+enum { COLUMNS = 3, HEADING = 52, LABEL_ROOM = 30 };
 
 static const char *const colours[SIDES] = {BLUE, ORANGE};
 static const char muted[] = "fill=\"" GREY "\"", bold[] = "font-size=\"13\" font-weight=\"600\"";
@@ -134,7 +134,7 @@ static void draw_latency(FILE *to, const series *s)
     draw_curve(&p, TUTTI, colours[TUTTI]);
 }
 
-static void draw_speedup(FILE *to, const series *s)
+static void draw_speedup(FILE *to, const series *s, bool stands_alone)
 {
     panel p = {to, s, 0.5, 4};
     include(&p, SIDES);
@@ -143,18 +143,19 @@ static void draw_speedup(FILE *to, const series *s)
     p.most = exp2(highest);
     for (int power = lowest; power <= highest; power++)
         draw_level(&p, exp2(power), format_ratio(exp2(power), "%g×").text, power ? PALE : ORANGE);
-    draw_frame(&p, "speed-up", false);
+    draw_frame(&p, stands_alone ? collective_name(s->points[0]->collective) : "speed-up",
+               stands_alone);
     draw_curve(&p, SIDES, colours[TUTTI]);
 }
 
-static void draw_legend(FILE *to, double y)
+static void draw_legend(FILE *to)
 {
     static const char *const names[SIDES] = {"Tutti, with its speed-up", "the host MPI"};
     for (side s = 0; s < SIDES; s++) {
         const int x = 12 + 180 * (int)s;
-        fprintf(to, "<path d=\"M%d %.0fh21\" stroke=\"%s\" stroke-width=\"2\"%s/>\n", x, y - 4,
-                colours[s], s == HOST ? " stroke-dasharray=\"5 3\"" : "");
-        draw_label(to, x + 27, y, "start", "", names[s]);
+        fprintf(to, "<path d=\"M%d 12h21\" stroke=\"%s\" stroke-width=\"2\"%s/>\n", x, colours[s],
+                s == HOST ? " stroke-dasharray=\"5 3\"" : "");
+        draw_label(to, x + 27, 16, "start", "", names[s]);
     }
 }
 
@@ -167,14 +168,14 @@ bool write_svg(const bench_results *results, FILE *to)
     const heading title = describe_run(results);
     begin_svg(to, WIDTH * (panels < COLUMNS ? 2 : COLUMNS),
               HEADING + HEIGHT * ((panels + COLUMNS - 1) / COLUMNS), title.text);
-    draw_label(to, 12, 24, "start", bold, title.text);
-    draw_legend(to, 44);
+    draw_label(to, 12, 24, "start", bold, "Speed-up of Tutti over the host MPI");
+    draw_label(to, 12, 42, "start", muted, title.text);
     int placed = 0;
     for (collective which = 0; which < COLLECTIVES; which++)
         if (find_series(results, which, &s)) {
             fprintf(to, "<g transform=\"translate(%d %d)\">\n", placed % COLUMNS * WIDTH,
                     HEADING + placed / COLUMNS * HEIGHT);
-            draw_latency(to, &s);
+            draw_speedup(to, &s, true);
             fputs("</g>\n", to);
             placed++;
         }
@@ -186,7 +187,7 @@ static void write_figure(FILE *to, const series *s)
     begin_svg(to, 2 * WIDTH, HEIGHT, collective_name(s->points[0]->collective));
     draw_latency(to, s);
     fprintf(to, "<g transform=\"translate(%d 0)\">\n", WIDTH);
-    draw_speedup(to, s);
+    draw_speedup(to, s, false);
     fputs("</g></svg>\n", to);
 }
 
@@ -226,7 +227,7 @@ bool write_html(const bench_results *results, FILE *to)
                 format_bytes(summary.worst->bytes).text);
     fprintf(to, ".</p>\n<p>%s</p>\n<div>", results->crowded ? crowding_warning : "");
     begin_svg(to, 2 * WIDTH, 24, "legend");
-    draw_legend(to, 16);
+    draw_legend(to);
     fputs("</svg></div>\n", to);
     series s;
     for (collective which = 0; which < COLLECTIVES; which++)

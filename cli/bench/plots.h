@@ -7,5 +7,5 @@
 
 /* One page that needs no other file: latency and speed-up by size, and the table. */
 bool write_html(const bench_results *results, FILE *to);
-/* The latency curves alone, with the speed-ups as labels. */
+/* The speed-up curves alone. */
 bool write_svg(const bench_results *results, FILE *to);

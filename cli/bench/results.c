@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-const char *const form_names[FORMS] = {"blocking", "nonblocking", "persistent"};
-
 bool is_comparable(const cell *c)
 {
     return c->samples && !c->wrong[TUTTI] && !c->wrong[HOST];

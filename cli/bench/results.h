@@ -36,8 +36,6 @@ typedef struct {
     const cell *worst; /* NULL if no cell is comparable */
 } bench_summary;
 
-extern const char *const form_names[FORMS];
-
 /* Whether the cell was measured, and both sides were right. */
 bool is_comparable(const cell *c);
 double speedup(const cell *of);

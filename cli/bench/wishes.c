@@ -17,9 +17,9 @@ TAKER(take_form)
     refuse(why, "--form: '%.100s' is not one of", value);
     for (form f = 0; f < FORMS; f++) {
         WISHES->method.form = f;
-        if (!strcasecmp(value, form_names[f]))
+        if (!strcasecmp(value, form_name(f)))
             return true;
-        refuse_more(why, "%s %s", f ? "," : "", form_names[f]);
+        refuse_more(why, "%s %s", f ? "," : "", form_name(f));
     }
     return false;
 }
@@ -73,7 +73,7 @@ static const command_option options[] = {
     {"json", 0, MAY_HAVE_WORD, "FILE", "print JSON, or write it beside the table", take_json, NULL},
     {"html", 0, MAY_HAVE_WORD, "FILE", "write a page of curves (tutti-bench.html)", take_html,
      NULL},
-    {"svg", 0, MAY_HAVE_WORD, "FILE", "write the latency curves alone (tutti-bench.svg)", take_svg,
+    {"svg", 0, MAY_HAVE_WORD, "FILE", "write the speed-up curves alone (tutti-bench.svg)", take_svg,
      NULL},
 };
 

@@ -81,10 +81,9 @@ const option_table explain_options = {
     "explain",
     "usage: tutti explain COLLECTIVE [OPTIONS]\n"
     "       tutti explain bcast --ranks 64 --nodes 8 --bytes 1M\n\n"
-    "Says which algorithm a blocking call would take and by which rule, with its rounds, bytes "
-    "and\n"
-    "predicted time beside the runners-up. It starts no job, and follows the TUTTI_ and OMPI_MCA_\n"
-    "variables of its environment.\n",
+    "Says which algorithm a blocking call would take and by which rule, with its rounds, bytes\n"
+    "and predicted time beside the runners-up. It starts no job, and follows the TUTTI_ and\n"
+    "OMPI_MCA_ variables of its environment.\n",
     options, LENGTH(options)};
 
 static bool makes_sense(question *q, const char *name, refusal *why)

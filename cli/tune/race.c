@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { FEWEST_VISITS = 4 };
 #define WORTH_A_RULE 0.97
 #define OUT_OF_REACH 1.1
 /* One call of this many seconds says enough, if it is this many times too slow. */
@@ -110,8 +111,10 @@ void race_thin_out(race *r)
         if (e->out || e == leader)
             continue;
         const ratio behind = compare_entrants(e, leader);
-        e->out = long_calls ? behind.median > HOPELESS || behind.low > OUT_OF_REACH
-                            : r->rounds >= 4 * FEWEST_ROUNDS && behind.low > OUT_OF_REACH;
+        if (long_calls)
+            e->out = behind.median > HOPELESS || behind.low > OUT_OF_REACH;
+        else if (r->rounds >= 2 * FEWEST_ROUNDS) /* one visit may meet one of the machine's moods */
+            e->out = behind.low > (r->visits < FEWEST_VISITS ? HOPELESS : OUT_OF_REACH);
     }
 }
 

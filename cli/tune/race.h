@@ -19,8 +19,8 @@ typedef struct {
     collective collective;
     size_t bytes;
     size_t count;
-    int rounds;
-    double spent; /* seconds, with all that goes with the calls */
+    int rounds, visits; /* a visit is a run of rounds */
+    double spent;       /* seconds, with all that goes with the calls */
     entrant entrants[MOST_ENTRANTS];
 } race;
 

@@ -7,6 +7,11 @@
 
 #define AS_GOOD 1.03
 #define AUDIT_MARGIN 1.1
+/* A rule reaches this many times past the sizes that were measured, */
+enum { REACH = 2 };
+/* or on for ever from where only latency counts, or only bandwidth. */
+#define TINY_SIZE 128
+#define HUGE_SIZE (4 * MiB)
 
 static size_t count_races(race *const *races)
 {
@@ -71,6 +76,18 @@ static size_t boundary(size_t below, size_t above)
     return power > below && power < above ? power : above;
 }
 
+static bounds sizes_of(race *const *races, size_t count, size_t first, size_t end)
+{
+    const size_t least = races[first]->bytes, most = races[end - 1]->bytes;
+    bounds sizes = {least <= TINY_SIZE ? 0 : least / REACH,
+                    most >= HUGE_SIZE ? SIZE_MAX : most * REACH};
+    if (first)
+        sizes.from = boundary(races[first - 1]->bytes, least);
+    if (end < count)
+        sizes.below = boundary(most, races[end]->bytes);
+    return sizes;
+}
+
 static void write_rule(const tuning *t, race *const *races, size_t count, bounds sizes,
                        const wish *w, FILE *to)
 {
@@ -97,11 +114,8 @@ static void write_rules_by_size(const tuning *t, race *const *races, size_t coun
         const wish *const w = &picks[first]->wish;
         for (end = first + 1; end < count && picks[end] == find_entrant(races[end], w);)
             end++;
-        const bounds sizes = {first ? boundary(races[first - 1]->bytes, races[first]->bytes) : 0,
-                              end < count ? boundary(races[end - 1]->bytes, races[end]->bytes)
-                                          : SIZE_MAX};
         if (picks[first] != races[first]->entrants)
-            write_rule(t, races + first, end - first, sizes, w, to);
+            write_rule(t, races + first, end - first, sizes_of(races, count, first, end), w, to);
     }
 }
 
@@ -129,6 +143,11 @@ bool write_rules(const void *what, FILE *to)
     return true;
 }
 
+static bool rule_could_win(race *const *races)
+{
+    return pick_for_all_sizes(races, count_races(races)) != races[0]->entrants;
+}
+
 size_t print_audit(const tuning *t, FILE *to)
 {
     size_t misses = 0, seeming = 0;
@@ -139,17 +158,20 @@ size_t print_audit(const tuning *t, FILE *to)
             const race *const r = t->races[which][i];
             const entrant *const best = race_leader(r);
             const ratio slower = compare_entrants(r->entrants, best);
+            const bool far = slower.low > AUDIT_MARGIN;
+            const bool missed = far && (has_agreed_size(which) || rule_could_win(t->races[which]));
             fprintf(to, "%-20s %6s %6d %10s %10s %6.2f %5.2f-%-5.2f  %s%s\n",
                     collective_name(which), format_bytes(r->bytes).text, r->rounds,
                     format_seconds(median_seconds(r->entrants)).text,
                     format_seconds(median_seconds(best)).text, slower.median, slower.low,
                     slower.high, best == r->entrants ? "the rules" : wish_format(&best->wish).text,
-                    slower.low > AUDIT_MARGIN ? "  MISS" : "");
-            misses += slower.low > AUDIT_MARGIN;
+                    missed ? "  MISS"
+                    : far  ? "  (no rule can name the size)"
+                           : "");
+            misses += missed;
             seeming += slower.median > AUDIT_MARGIN;
         }
-    fprintf(to,
-            "\n%zu of %zu cells are over 10%% slower than the best, %zu of them beyond the noise\n",
+    fprintf(to, "\n%zu of %zu cells are over 10%% slower than the best, %zu of them misses\n",
             seeming, t->measured, misses);
     return misses;
 }

@@ -17,5 +17,5 @@ typedef struct {
 /* Takes a tuning. */
 bool write_rules(const void *what, FILE *to);
 /* Takes the first entrants for the audited rules. Returns how many cells are surely more than 10%
- * slower than their best. */
+ * slower than other rules would make them. */
 size_t print_audit(const tuning *t, FILE *to);

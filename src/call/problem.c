@@ -47,3 +47,9 @@ bool collective_reduces(collective which)
 {
     return traits[which].reduces;
 }
+
+const char *form_name(form shape)
+{
+    static const char *const words[FORMS] = {"blocking", "nonblocking", "persistent"};
+    return words[shape];
+}

@@ -27,6 +27,8 @@ typedef enum {
 
 typedef enum { BLOCKING, NONBLOCKING, PERSISTENT, FORMS } form;
 
+const char *form_name(form shape);
+
 /* "bcast", "reduce_scatter_block". */
 const char *collective_name(collective which);
 /* Ignores letter case. COLLECTIVES if there is none of that name. */

@@ -8,7 +8,6 @@
 
 static const char blanks[] = " \t\f\v";
 static const char *const quantity_words[QUANTITIES] = {"ranks", "nodes", "bytes"};
-const char *const form_words[FORMS] = {"blocking", "nonblocking", "persistent"};
 
 static char *skip_blanks(char *text)
 {
@@ -57,7 +56,7 @@ static bool restrict_form(rule *r, const comparison *c, refusal *why)
 {
     if (r->form != FORMS)
         return refuse(why, "a rule can name only one form");
-    for (r->form = 0; r->form < FORMS && strcmp(c->value, form_words[r->form]) != 0;)
+    for (r->form = 0; r->form < FORMS && strcmp(c->value, form_name(r->form)) != 0;)
         r->form++;
     return (r->form < FORMS && !strcmp(c->sign, "=")) ||
            refuse(why, "expected form=blocking, nonblocking or persistent, not 'form%s%.40s'",
@@ -172,7 +171,7 @@ conditions_text conditions_format(const rule *r)
 {
     conditions_text result = {""};
     if (r->form != FORMS)
-        append(&result, "form", "=", form_words[r->form]);
+        append(&result, "form", "=", form_name(r->form));
     for (quantity q = 0; q < QUANTITIES; q++) {
         const bounds b = r->bounds[q];
         const bool exact = b.from + 1 == b.below;

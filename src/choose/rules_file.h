@@ -19,5 +19,3 @@ typedef struct {
 conditions_text conditions_format(const rule *r);
 
 bool link_is_automatic(const link_model *link);
-
-extern const char *const form_words[FORMS];

@@ -111,10 +111,10 @@ static bool read_classic_collective(reader *r, size_t version)
     for (size_t i = 0, ranks; i < count; i++) {
         if (!read_number(r, "a communicator size", INT_MAX, &ranks))
             return false;
-        end_at(r, which, first_rule, BY_RANKS, ranks);
+        from = larger(from, ranks); /* Open MPI stops looking at the first that is too large */
+        end_at(r, which, first_rule, BY_RANKS, from);
         first_rule = rule_count(r, which);
-        from = i ? larger(from, ranks) : 0;
-        if (!read_message_rules(r, which, from, version))
+        if (!read_message_rules(r, which, i ? from : 0, version))
             return false;
     }
     return true;

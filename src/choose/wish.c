@@ -7,11 +7,13 @@ static const char *const names[WISH_METHOD] = {"", "auto", "host", "node"};
 
 bool wish_parse(collective which, const char *text, wish *result, refusal *why)
 {
-    *result = (wish){.kind = WISH_AUTO};
-    while (result->kind < WISH_METHOD && strcasecmp(text, names[result->kind]) != 0)
-        result->kind++;
-    return result->kind != WISH_METHOD || method_parse(which, text, &result->method, why) ||
-           refuse_more(why, " (or auto, node or host)");
+    wish read = {.kind = WISH_AUTO};
+    while (read.kind < WISH_METHOD && strcasecmp(text, names[read.kind]) != 0)
+        read.kind++;
+    if (read.kind == WISH_METHOD && !method_parse(which, text, &read.method, why))
+        return refuse_more(why, " (or auto, node or host)");
+    *result = read;
+    return true;
 }
 
 method_text wish_format(const wish *w)

@@ -11,6 +11,6 @@ typedef struct {
     method method;
 } wish;
 
-/* Reads auto, host, node or a method, in any letter case. */
+/* Reads auto, host, node or a method, in any letter case. A refusal leaves *result as it was. */
 bool wish_parse(collective which, const char *text, wish *result, refusal *why);
 method_text wish_format(const wish *w);

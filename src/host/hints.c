@@ -12,6 +12,13 @@
 
 static const char prefix[] = "tutti_";
 
+/* MPI has no way to take a key back. */
+static bool read_value(collective which, const char *value, wish *result, refusal *why)
+{
+    *result = (wish){.kind = WISH_NONE};
+    return !strcasecmp(value, "default") || wish_parse(which, value, result, why);
+}
+
 static bool read_keys(MPI_Info info, wish *wishes, refusal *why)
 {
     int count = 0, found;
@@ -30,7 +37,7 @@ static bool read_keys(MPI_Info info, wish *wishes, refusal *why)
         PMPI_Info_get(info, key, MPI_MAX_INFO_VAL, value, &found);
 #endif
         if (!parse_collective(key + strlen(prefix), &which, &cause) ||
-            !wish_parse(which, value, &wishes[which], &cause))
+            !read_value(which, value, &wishes[which], &cause))
             return refuse(why, "info key %.40s=%.80s: %s", key, value, cause.text);
     }
     return true;
@@ -76,7 +83,7 @@ int hints_apply(MPI_Comm comm, MPI_Info info)
         PMPI_Comm_call_errhandler(comm, MPI_ERR_INFO_VALUE);
         return MPI_ERR_INFO_VALUE;
     }
-    if (!digest(wishes))
+    if (!x->can.hints && !digest(wishes))
         return MPI_SUCCESS;
     free((void *)x->can.hints);
     x->can.hints = memcpy(job_allocate(1, sizeof wishes), wishes, sizeof wishes);

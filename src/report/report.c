@@ -1,7 +1,5 @@
 #include "report/report.h"
 
-#include "choose/rules_file.h"
-
 #include <inttypes.h>
 #include <jansson.h>
 
@@ -50,7 +48,7 @@ void report_table(FILE *to, const ledger *l, int ranks, latecomer late)
         if (key->form == BLOCKING)
             snprintf(waiting, sizeof waiting, "%.6f", row->waiting);
         fprintf(to, "%-21s %-11s %10" PRIu64 " %14" PRIu64 " %10.6f %10s  %s%s%s%s%s\n",
-                collective_name(key->collective), form_words[key->form], row->calls, row->bytes,
+                collective_name(key->collective), form_name(key->form), row->calls, row->bytes,
                 row->seconds, waiting, path_name(key->path), *key->algorithm ? " " : "",
                 key->algorithm, *key->reason ? ": " : "", key->reason);
     }
@@ -62,7 +60,7 @@ static json_t *row_as_json(const ledger_row *row)
     const ledger_key *const key = &row->key;
     const bool blocks = key->form == BLOCKING;
     return json_pack("{ss ss ss ss* ss* sI sI sf so* so*}", "collective",
-                     collective_name(key->collective), "form", form_words[key->form], "path",
+                     collective_name(key->collective), "form", form_name(key->form), "path",
                      path_name(key->path), "algorithm", *key->algorithm ? key->algorithm : NULL,
                      "reason", *key->reason ? key->reason : NULL, "calls", (json_int_t)row->calls,
                      "bytes", (json_int_t)row->bytes, "seconds", row->seconds, "waiting_seconds",

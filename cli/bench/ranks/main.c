@@ -25,7 +25,7 @@ static bool can_run(const bench_wishes *wishes, refusal *why)
     if (!tutti_is_loaded())
         return refuse(why, "Tutti's library is not in front of the host's");
     if (!find_entry_point(HOST, BARRIER, wishes->method.form).function)
-        return refuse(why, "this MPI has no %s collectives", form_names[wishes->method.form]);
+        return refuse(why, "this MPI has no %s collectives", form_name(wishes->method.form));
     for (file_format f = 0; f < FILE_FORMATS; f++)
         if (wishes->files[f] && !can_write_file(wishes->files[f], why))
             return false;

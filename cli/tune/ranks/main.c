@@ -32,18 +32,25 @@ static void read_clock(tuner *t)
     t->elapsed = 1e-9 * (double)(gate_pass(&t->gate, (interval){0}).start - t->began);
 }
 
+/* Where a communicator lies in memory can change a short call by a tenth, so the entrants pass
+ * theirs on after each visit. */
+static MPI_Comm *comm_of(tuner *t, const race *r, size_t i)
+{
+    return &t->comms[(i + (size_t)r->visits) % r->count];
+}
+
 static void steer(tuner *t, const race *r, size_t i)
 {
-    if (t->comms[i] == MPI_COMM_NULL)
-        MPI_Comm_dup(MPI_COMM_WORLD, &t->comms[i]);
-    if (i == 0 && t->wishes->audited)
-        return;
+    MPI_Comm *const comm = comm_of(t, r, i);
+    if (*comm == MPI_COMM_NULL)
+        MPI_Comm_dup(MPI_COMM_WORLD, comm);
     char key[64];
     MPI_Info info;
     snprintf(key, sizeof key, "tutti_%s", collective_name(r->collective));
     MPI_Info_create(&info);
-    MPI_Info_set(info, key, wish_format(&r->entrants[i].wish).text);
-    MPI_Comm_set_info(t->comms[i], info);
+    MPI_Info_set(info, key,
+                 i == 0 && t->wishes->audited ? "default" : wish_format(&r->entrants[i].wish).text);
+    MPI_Comm_set_info(*comm, info);
     MPI_Info_free(&info);
 }
 
@@ -65,7 +72,7 @@ static void run_round(tuner *t, sampler *s, race *r, bool counts)
         entrant *const e = &r->entrants[*i];
         if (e->out)
             continue;
-        s->work.arguments.comm = t->comms[*i];
+        s->work.arguments.comm = *comm_of(t, r, *i);
         const double nanoseconds = take_sample(s, &entry, NULL, 0, &wrong[*i]);
         any_wrong |= wrong[*i];
         if (counts)
@@ -106,6 +113,7 @@ static bool visit(tuner *t, race *r, double round_seconds)
             break;
     }
     workload_free(&s.work);
+    r->visits++;
     r->spent += t->elapsed - arrived;
     return fits;
 }
