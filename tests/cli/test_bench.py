@@ -1,7 +1,9 @@
 import json
 import math
 import pty
+import re
 import unittest
+from xml.etree import ElementTree
 
 from harness import *
 
@@ -76,6 +78,21 @@ class Bench(Case):
         done = self.call(TUTTI, "bench", "--mpi", HOST, "-n", 1, "-c", "barrier", "-t", 1, "--json")
         self.assertEqual(json.loads(done.stdout)["cells"][0]["collective"], "barrier")
         self.assertNotIn("\033", done.stderr)
+
+    def test_page_and_picture_show_the_figures(self):
+        results = self.measure(2, "-c", "barrier,bcast,scan", "--html", "--svg=curves.svg")
+        sample = json.loads((SOURCE / "tests/steer/samples/bench-1.json").read_text())
+        self.assertLessEqual(sample.keys(), results.keys())
+        self.assertLessEqual(sample["cells"][0].keys(), results["cells"][0].keys())
+        page = (self.folder / "tutti-bench.html").read_text()
+        self.assertNotRegex(page, r"<script|<link|src=|href=|url\(")
+        figures = [ElementTree.fromstring(svg) for svg in re.findall("<svg.*?</svg>", page, re.S)]
+        self.assertEqual([svg[0].text for svg in figures], ["legend", "barrier", "bcast", "scan"])
+        for text in page, "".join(ElementTree.parse(self.folder / "curves.svg").getroot().itertext()):
+            shown = re.findall(r"bytes: ([\d.]+)×", text)
+            self.assertEqual(len(shown), 5)
+            for figure, cell in zip(shown, results["cells"]):
+                self.assertAlmostEqual(float(figure), cell["speedup"], delta=0.006 + float(figure) / 1e5)
 
     def test_unwritable_file_stops_it_at_once(self):
         done = self.launched(2, "--time", 100000, "--json=absent/out.json", status=None)

@@ -1,0 +1,28 @@
+/* What the tests of choosing share: files in memory, seeded numbers, and the choice as text. */
+#pragma once
+
+#include "choose/choose.h"
+
+/* The name of a file with this content, until the next call. */
+const char *file_of(const void *content, size_t length);
+const char *text_file(const char *text);
+/* The content of a file in samples/, until the next call. */
+const char *sample(const char *name);
+
+/* From 0 to below `limit`. */
+size_t roll(size_t limit);
+
+typedef struct {
+    collective collective;
+    int ranks, nodes;
+    size_t block;
+    form form;
+} occasion;
+
+/* What the settings wish for such a call, or "default". */
+method_text wished(const settings *s, occasion o);
+/* The call is on doubles. Free its placement. */
+call call_for(occasion o);
+
+/* For cmocka, in a file whose settings are `s`. */
+#define EXPECT(wanted, ...) assert_string_equal(wished(&s, (occasion){__VA_ARGS__}).text, wanted)
