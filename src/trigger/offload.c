@@ -191,7 +191,7 @@ static status post_more(lane *l)
 static status retire_more(lane *l)
 {
     status moved = STATUS_PENDING;
-    for (offload **link = &l->oldest, *x; (x = *link) != l->queued;) {
+    for (offload **link = &l->oldest, *x; (x = *link) && x != l->queued;) {
         const status outcome = retire_instructions(x);
         if (outcome != STATUS_PENDING && (moved = outcome) != STATUS_DONE)
             break;

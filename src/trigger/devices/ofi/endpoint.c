@@ -114,9 +114,12 @@ static engine *open_provider(const struct fi_info *info, const device_setup *set
 engine *engine_open(const device_setup *setup, void *alarms, engine_facts *facts, refusal *why)
 {
     struct fi_info *providers;
-    if (!succeeded(find_providers(&providers),
-                   "no libfabric provider has triggered writes and atomics", why))
+    const int error = find_providers(&providers);
+    if (error) {
+        refuse(why, "no libfabric provider has triggered writes and atomics: %s",
+               fi_strerror(-error));
         return NULL;
+    }
     engine *const e = open_provider(providers, setup, alarms, facts, why);
     fi_freeinfo(providers);
     return e;
