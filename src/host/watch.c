@@ -139,7 +139,7 @@ void ballots_advance(void)
     const reducer *stuck_kind = NULL;
     for (ballot *t; (t = *link);) {
         watch *const w = t->watch;
-        const bool behind = w == stuck && t->call.reducer == stuck_kind;
+        const bool behind = stuck && w == stuck && t->call.reducer == stuck_kind;
         const status outcome = behind ? STATUS_PENDING : run_advance(t->run);
         if (outcome == STATUS_PENDING) {
             stuck = w;

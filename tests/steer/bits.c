@@ -96,7 +96,7 @@ static uint64_t compare(kind k, subject of, int forms)
                               widths[of]),
                       "element %zu has other bits", j);
         }
-    uint64_t digest = (uint64_t)(rank * KINDS + (int)k);
+    uint64_t digest = (uint64_t)rank * KINDS + k;
     for (size_t i = 0; i < sizeof model; i++)
         digest = (digest ^ model[i]) * 0x100000001b3u;
     return of == PRODUCT ? 0 : digest; /* some processors fuse a product's operations */
@@ -108,7 +108,7 @@ int main(int argc, char **argv)
     join_job();
     in = allocate((size_t)size * LONGEST * WIDEST);
     out = allocate((size_t)size * LONGEST * WIDEST);
-    const MPI_Op own = user_op(lean, true);
+    MPI_Op own = user_op(lean, true);
     memcpy(types,
            (MPI_Datatype[]){MPI_DOUBLE, MPI_FLOAT, MPI_DOUBLE, MPI_DOUBLE, MPI_C_DOUBLE_COMPLEX},
            sizeof types);
