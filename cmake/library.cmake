@@ -19,3 +19,12 @@ if(TUTTI_LTO AND CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CMAKE_BUILD_TYPE STREQ
   endforeach()
   add_link_options(-fno-lto)
 endif()
+
+# With generic tuning, GCC clears each small structure with `rep stos`, which alone takes a tenth of
+# a short collective. This picks no instructions that older processors lack.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  list(TRANSFORM TUTTI_HOSTS PREPEND tutti- OUTPUT_VARIABLE libraries)
+  foreach(target tutti_call tutti_choose tutti_node tutti_run tutti_trigger ${libraries})
+    target_compile_options(${target} PRIVATE -mtune=skylake)
+  endforeach()
+endif()

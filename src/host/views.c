@@ -24,6 +24,8 @@ static inline int view(invocation *v, role which, const datatype *type, intptr_t
                        size_t count, buffer *b)
 {
     *b = datatype_buffer(type, address);
+    if (count == 1 && type->layout.run == type->size) /* its only gaps are outside it */
+        *b = packed_buffer((void *)(address + type->true_start));
     return datatype_can_be_cut(type) || !count ? MPI_SUCCESS : stage(v, which, type, count, b);
 }
 
