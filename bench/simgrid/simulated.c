@@ -3,8 +3,8 @@
  *     simulated WHO COLLECTIVE=BYTES...
  *
  * WHO is "host", "tutti", or one of Tutti's methods. Each rank has a node of its own, and all ranks
- * share this program's variables. A cell is run twice, from one simulated moment, and the second
- * run counts. Its results are checked. */
+ * share this program's variables. All ranks start a cell at one simulated moment, and check its
+ * results. */
 #include "choose/defaults.h"
 #include "run/run.h"
 
@@ -174,13 +174,13 @@ int main(int argc, char **argv)
     x.placement = where;
 
     double start = 0;
+    const bool is_host = !strcmp(argv[1], "host");
+    if (is_host) /* the selectors survey the communicator in their first call */
+        MPI_Bcast(&start, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
     for (int i = 2; i < argc; i++) {
         read_cell(argv[i], &x);
-        const bool is_host = !strcmp(argv[1], "host");
         const method how = method_for(&x, is_host ? "tutti" : argv[1]);
-        double seconds = 0;
-        for (int pass = 0; pass < 2; pass++)
-            seconds = time_call(r, &x, is_host ? NULL : &how, start += seconds_per_run);
+        const double seconds = time_call(r, &x, is_host ? NULL : &how, start += seconds_per_run);
         if (x.rank == 0)
             printf("%s %.3f %s\n", argv[i], seconds * 1e6,
                    is_host ? "-" : method_format(&how).text);
