@@ -153,7 +153,7 @@ static void read_cell(const char *text, problem *x)
 
 static method method_for(const problem *x, const char *who)
 {
-    method how = default_method(x, &(link_model){LINK_FABRIC});
+    method how = default_method(x, &(link_model){.kind = LINK_FABRIC});
     refusal why = {"the method does not apply"};
     if (strcmp(who, "tutti") != 0)
         require(method_parse(x->collective, who, &how, &why) && algorithm_applies(how.algorithm, x),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "algorithms/task.h"
+#include "shapes/double_tree.h"
 #include "shapes/fold.h"
 
 #define ALGORITHM(which, name, function, ...) builder function;
@@ -24,6 +25,17 @@ void sum_by_circulant(plan *p, const task *x, const blocks *sums);
 /* The halves of a barrier. */
 void signal_up(plan *p, const tree *t);
 void signal_down(plan *p, const tree *t);
+
+/* One round of a pipeline over two trees. Going up, a rank adds its children's segments to its own,
+ * and passes on the sum that it finished in the round before. */
+void descend_double_tree(plan *p, const double_tree *t, span data, size_t size, size_t round);
+void climb_branch(plan *p, const branch *b, span sum, span own, span finished);
+
+/* With no segment size, each tree takes a half. */
+static inline size_t double_tree_segment(const task *x, span whole)
+{
+    return x->segment ? x->segment : round_up(divide_up(whole.bytes, 2), x->unit);
+}
 
 /* Allgathers of x->outs. Nothing is sent to the rank `sated`, which has it all, or is NOBODY. */
 void spread_by_bruck(plan *p, const task *x, int sated);

@@ -3,6 +3,8 @@
 #include "algorithms/parts.h"
 #include "shapes/circulant.h"
 
+enum { NODES_PER_SWITCH = 32 };
+
 int levels_to(int n, int radix)
 {
     return circulant_of(n, radix).levels;
@@ -42,6 +44,14 @@ static estimate then(estimate a, estimate b)
 {
     return (estimate){a.lead + b.lead, a.work + b.work, greater(a.scratch, b.scratch),
                       greater(a.peers, b.peers)};
+}
+
+/* How many share a link when every rank sends this far. Ranks that are further apart than one switch
+ * reaches also share the links between switches, of which most networks have half as many. */
+static double crowd_at(const setting *s, double distance)
+{
+    return s->crowd * (1 + lesser(distance / s->crowd / NODES_PER_SWITCH, 1) *
+                               (s->ranks > s->crowd * NODES_PER_SWITCH));
 }
 
 /* Trees */
@@ -98,8 +108,16 @@ static estimate two_trees(const setting *s)
 {
     setting half = *s;
     half.bytes /= 2;
+    half.per_byte *= s->is_stream ? 1.1 : 1; /* as measured, where two streams meet on a link */
     const int depth = levels_to(s->ranks, 2);
     return down_tree(&half, depth, 2, 2 * depth, lesser(s->crowd, 2 * s->ring_crowd));
+}
+
+/* The two ways overlap, but share the links. */
+static estimate up_and_down_two_trees(const setting *s)
+{
+    const setting down = moving(s, s->bytes);
+    return then(two_trees(s), two_trees(&down));
 }
 
 static estimate split_tree(const setting *s)
@@ -158,7 +176,8 @@ static estimate chords(const setting *s)
     estimate e = {.scratch = s->reduces ? s->ranks * s->bytes : 0};
     for (int level = 0; level < c.levels; level++) {
         const double peers = circulant_peers(&c, level);
-        e.work += swap(s, peers, (c.skip[level] - c.skip[level + 1]) * s->bytes, s->crowd);
+        e.work += swap(s, peers, (c.skip[level] - c.skip[level + 1]) * s->bytes,
+                       crowd_at(s, c.skip[level] / 2.0));
         e.work += c.skip[level + 1] > 1 ? s->overhead : 0; /* a run that wraps around */
         e.peers += peers;
     }
@@ -166,14 +185,25 @@ static estimate chords(const setting *s)
 }
 
 /* Among a power of two of the ranks. The others send all their blocks first, and wait. */
-static estimate butterfly(const setting *s)
+static estimate folded_swaps(const setting *s, bool longest_goes_furthest)
 {
     const fold f = fold_of(s->ranks, 0);
     const double all = s->ranks * s->bytes;
     estimate e = {0, f.pairs ? swap(s, 1, all, s->ring_crowd) : 0, s->reduces ? all : 0, 1};
     for (int parts = f.seats; parts > 1; parts /= 2)
-        e.work += swap(s, 1, all / parts, s->crowd);
+        e.work += swap(s, 1, all / parts,
+                       crowd_at(s, longest_goes_furthest ? s->ranks / (double)parts : parts / 4.0));
     return e;
+}
+
+static estimate butterfly(const setting *s)
+{
+    return folded_swaps(s, true);
+}
+
+static estimate near_butterfly(const setting *s)
+{
+    return folded_swaps(s, false);
 }
 
 static estimate sum_then_deal(const setting *s)
@@ -209,7 +239,7 @@ static estimate two_circulants(const setting *s)
 
 static estimate two_butterflies(const setting *s)
 {
-    return in_two_phases(s, butterfly, butterfly);
+    return in_two_phases(s, near_butterfly, near_butterfly);
 }
 
 static estimate scatter_then_chords(const setting *s)
@@ -258,7 +288,8 @@ static estimate all_pairs(const setting *s, double at_once)
     const double others = s->ranks - 1, waves = piece_count(others, at_once);
     const double count = piece_count(s->bytes, s->segment), piece = s->bytes / count;
     /* Every long message has its own handshake, and the link is full while it waits. */
-    const double each = 2 * s->overhead + on_link(s, piece, s->crowd) + handshake(s, piece);
+    const double each =
+        2 * (s->overhead + STEP_SECONDS) + on_link(s, piece, s->crowd) + handshake(s, piece);
     return (estimate){0, waves * s->latency + count * others * each, 0, others};
 }
 
@@ -305,6 +336,7 @@ static const struct {
      {bcast_chain, bcast_pipeline, reduce_chain, reduce_pipeline, scan_linear, exscan_linear}},
     {star, {bcast_linear, reduce_linear}},
     {two_trees, {bcast_double_tree, reduce_double_tree}},
+    {up_and_down_two_trees, {allreduce_double_tree}},
     {split_tree, {bcast_split_binary}},
     {up_and_down, {allreduce_tree}},
     {signal_tree, {barrier_tree}},

@@ -9,10 +9,10 @@
 
 static const char *const kind_names[LINK_KINDS] = {"auto", "tcp", "fabric", "memory"};
 
-/* An eager limit leaves room for the host's header below a power of two. */
+/* Hosts differ in their eager limits, and one that is too low costs far less than one too high. */
 const link_model built_in_links[LINK_KINDS] = {
-    [LINK_TCP] = {LINK_TCP, 20e-6, 8e-6, 125e6, 60 * KiB},
-    [LINK_FABRIC] = {LINK_FABRIC, 2e-6, 0.2e-6, 12.5e9, 60 * KiB},
+    [LINK_TCP] = {LINK_TCP, 20e-6, 8e-6, 125e6, 16 * KiB},
+    [LINK_FABRIC] = {LINK_FABRIC, 3e-6, 0.2e-6, 12.5e9, 12 * KiB},
     [LINK_MEMORY] = {LINK_MEMORY, 0.3e-6, 0.15e-6, 6e9, 4000},
 };
 

@@ -90,8 +90,9 @@ static candidate best_of(const outline *o, const algorithm *a)
 size_t rank_candidates(const problem *x, const link_model *wish, candidate ranked[ALGORITHMS])
 {
     const outline o = outline_of(x, wish);
-    /* On one node, or with a node for each rank, there is only one level. */
-    const bool has_levels = o.nodes > 1 && o.widest > 1;
+    /* On one node, or with a node for each rank, there is only one level. But an allgather has no
+     * other way to go in slices. */
+    const bool has_levels = o.nodes > 1 && (o.widest > 1 || o.collective == ALLGATHER);
     size_t count = 0;
     for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++) {
         if (!algorithm_applies(a, x) || (a->by_node && !has_levels))

@@ -15,6 +15,5 @@ typedef struct {
 } candidate;
 
 /* Every algorithm that applies, each with its best parameters, the fastest first. Those that work
- * by node are left out unless there are two levels. Returns how many
- * there are, which is at least one. */
+ * by node are left out where they can gain nothing. Returns how many, which is at least one. */
 size_t rank_candidates(const problem *x, const link_model *wish, candidate ranked[ALGORITHMS]);

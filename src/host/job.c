@@ -39,18 +39,9 @@ MPI_Comm job_copy_of(MPI_Comm comm)
     return copy;
 }
 
-static _Thread_local run *waiting_run;
-
-void job_poll_also(run *r)
-{
-    waiting_run = r;
-}
-
 /* A probe that finds a message returns without making progress, so this one must find none. */
 void job_poll(void)
 {
-    if (waiting_run)
-        run_advance(waiting_run);
     int found;
     PMPI_Iprobe(job.rank, JOB_TAG, job.world, &found, MPI_STATUS_IGNORE);
 }

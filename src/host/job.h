@@ -3,7 +3,6 @@
 
 #include "choose/settings.h"
 #include "node/node.h"
-#include "run/run.h"
 #include "trigger/device.h"
 
 #include <mpi.h>
@@ -43,8 +42,6 @@ MPI_Comm job_copy_of(MPI_Comm comm);
 
 /* Lets the host move its messages, and with them Tutti's requests. */
 void job_poll(void);
-/* Has this thread's polls advance a blocking run too, or with NULL no longer. */
-void job_poll_also(run *r);
 
 /* For start-up, where a rank that went another way would hang the others. Cleared. */
 void *job_allocate(size_t count, size_t size);

@@ -42,14 +42,22 @@ void repeats_forget(messenger *m)
 }
 
 /* While the ranks of this node wait for each other, the plan's messages keep moving. */
+static bool keep_moving(void *r)
+{
+    const bool polls = run_awaits_messages(r);
+    run_advance(r);
+    return polls;
+}
+
 static bool make_node_call(const context *x, run *r)
 {
     const call *const within = run_take_node_call(r);
     if (!within)
         return false;
-    job_poll_also(r);
+    const errand messages = {keep_moving, r};
+    node_set_errand(&messages);
     const status outcome = node_run(x->team, within);
-    job_poll_also(NULL);
+    node_set_errand(NULL);
     run_end_node_call(r, outcome);
     return true;
 }

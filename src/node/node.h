@@ -37,6 +37,15 @@ static inline void relax(void)
 #endif
 }
 
+/* Work for each turn of this thread's waits, in place of spinning. It says if it polled the host. */
+typedef struct {
+    bool (*run)(void *subject);
+    void *subject;
+} errand;
+
+/* NULL ends it. */
+void node_set_errand(const errand *e);
+
 /* One turn of a wait. `turns` starts at 0. */
 void node_idle(const node *n, unsigned *turns);
 

@@ -132,6 +132,11 @@ status run_advance(run *x)
     return x->status;
 }
 
+bool run_awaits_messages(const run *x)
+{
+    return x->runner->flight.request_count > 0;
+}
+
 const call *run_take_node_call(run *x)
 {
     flight *const f = &x->runner->flight;

@@ -34,6 +34,8 @@ status run_advance(run *x);
 status run_status(const run *x);
 /* How many runs are pending on its runner. */
 size_t run_backlog(const run *x);
+/* Whether an advance would test the transport. */
+bool run_awaits_messages(const run *x);
 /* Where the problem shares memory, a pending run may be waiting for its caller to make a call on
  * the node path. This gives that call, or NULL. Advance the run meanwhile, and then say that it
  * ended. */

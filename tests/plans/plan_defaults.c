@@ -29,17 +29,21 @@ TEST(defaults_are_agreed_and_right)
     const size_t sizes[] = {0, 8, 4 * KiB, 16 * KiB, 96 * KiB, 2 * MiB};
     for (collective which = 0; which < COLLECTIVES; which++)
         for (size_t i = 0; i < LENGTH(counts) * LENGTH(sizes); i++)
-            for (int variant = 0; variant < 4; variant++) {
+            for (int variant = 0; variant < 7; variant++) {
                 const int ranks = counts[i % LENGTH(counts)];
+                placement *const where =
+                    variant > 3 ? placement_deal(ranks, (ranks + 2) / 3, variant > 4) : NULL;
                 scenario s = {which,
                               ranks,
                               .remote_ranks = variant == 3 && which < SCAN ? 4 : 0,
                               .root = collective_has_root(which) ? ranks / 2 : 0,
                               .bytes = sizes[i / LENGTH(counts)],
                               .unit = collective_reduces(which) ? 8 : 1,
-                              .commutes = variant != 1};
+                              .commutes = variant % 5 != 1,
+.placement = where, .shares_memory = variant == 4};
                 s.in_place = variant == 2 && scenario_allows_in_place(&s);
                 assert_sound(&s);
+                free(where);
             }
 }
 

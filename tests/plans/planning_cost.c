@@ -1,5 +1,5 @@
-/* A benchmark, not a test: what it costs one rank to build a whole plan. */
-#include "choose/defaults.h"
+/* A benchmark, not a test: what it costs one rank to choose a method and build a whole plan. */
+#include "cost/predict.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,38 +19,45 @@ static int ascending(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Holds the last few steps, as a runner would. */
-static void measure(collective which, int ranks, size_t bytes)
+/* Holds the last few steps, as a runner would. Rank 0 is the root, and leads its node. */
+static void measure(collective which, int ranks, int nodes, size_t bytes)
 {
-    const problem x = {which, ranks, .bytes = bytes, .unit = 8, .commutes = true};
-    const method how = default_method(&x, &(link_model){0});
+    placement *const where = placement_deal(ranks, nodes, false);
+    const problem x = {which,           ranks,
+                       .bytes = bytes,  .unit = 8,
+                       .commutes = true, .placement = where,
+                       .shares_memory = true};
+    candidate ranked[ALGORITHMS];
     double times[REPEATS];
     plan p = {0};
     for (int i = 0; i < REPEATS; i++) {
         plan_free(&p);
         const double start = microseconds();
-        while (plan_next_round(&p, &x, &how))
+        rank_candidates(&x, &(link_model){.kind = LINK_FABRIC}, ranked);
+        while (plan_next_round(&p, &x, &ranked[0].method))
             plan_retire(&p, p.end - smaller(p.end, WINDOW));
         times[i] = microseconds() - start;
     }
     qsort(times, REPEATS, sizeof *times, ascending);
-    printf("%-10s %7d %5s %-26s %7zu %10.2f %7zu\n", collective_name(which), ranks,
-           format_bytes(bytes).text, method_format(&how).text, p.end, times[REPEATS / 2],
-           plan_footprint(&p));
+    printf("%-10s %7d %7d %5s %7zu %10.2f %7zu  %s\n", collective_name(which), ranks, nodes,
+           format_bytes(bytes).text, p.end, times[REPEATS / 2], plan_footprint(&p),
+           method_format(&ranked[0].method).text);
     plan_free(&p);
+    free(where);
 }
 
 int main(void)
 {
-    printf("%-10s %7s %5s %-26s %7s %10s %7s\n", "", "ranks", "bytes", "default", "steps",
-           "median us", "heap");
+    printf("%-10s %7s %7s %5s %7s %10s %7s  %s\n", "", "ranks", "nodes", "bytes", "steps",
+           "median us", "heap", "default");
     const collective some[] = {BCAST, REDUCE, ALLREDUCE, GATHER, SCATTER};
     for (size_t i = 0; i < LENGTH(some); i++) {
-        measure(some[i], 2, 8);
-        measure(some[i], 1000000, 8);
-        measure(some[i], 1000000, MiB);
+        measure(some[i], 2, 2, 8);
+        for (int nodes = 1000000; nodes >= 10000; nodes /= 100)
+            for (size_t bytes = 8; bytes <= MiB; bytes = bytes == 8 ? KiB : bytes * KiB)
+                measure(some[i], 1000000, nodes, bytes);
     }
-    measure(ALLTOALL, 4096, KiB);
-    measure(BCAST, 64, 5 * KiB * MiB);
+    measure(ALLTOALL, 4096, 4096, 8 * KiB);
+    measure(BCAST, 64, 64, 5 * KiB * MiB);
     return 0;
 }

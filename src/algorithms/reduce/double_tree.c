@@ -1,5 +1,4 @@
 /* Segments go up two binary trees in turn: bcast/double_tree.c, run backwards. */
-#include "shapes/double_tree.h"
 #include "algorithms/parts.h"
 
 /* Where a rank has segment i of its subtree's result. */
@@ -11,28 +10,30 @@ static span partial(const task *x, const branch *b, span slots, size_t i)
     return b->children ? subspan(slots, i / 2 % SLOTS * x->segment, own.bytes) : own;
 }
 
-static void climb(plan *p, const task *x, const branch *b, span slots, size_t arriving)
+void climb_branch(plan *p, const branch *b, span sum, span own, span finished)
 {
-    const span sum = partial(x, b, slots, arriving);
-    span so_far = segment(x->in, x->segment, arriving);
-    for (int c = 0; c < b->children; c++, so_far = sum)
-        plan_combine(p, b->child[c], sum, so_far, OWN_FIRST);
-    plan_copy(p, sum, so_far); /* only a rank that is alone has anything to copy */
-    if (b->parent != NOBODY)
-        plan_contribute(p, b->parent, partial(x, b, slots, arriving - 2));
+    for (int c = 0; c < b->children; c++, own = sum)
+        plan_combine(p, b->child[c], sum, own, OWN_FIRST);
+    if (b->parent == NOBODY)
+        plan_copy(p, sum, own); /* only a rank that is alone has anything to copy */
+    else
+        plan_contribute(p, b->parent, finished);
 }
 
 void reduce_double_tree(plan *p, const task *x)
 {
     const double_tree t = double_tree_of(x->ranks, x->rank, x->root);
     task cut = *x;
-    cut.segment = x->segment ? x->segment : round_up(divide_up(x->in.bytes, 2), x->unit);
+    cut.segment = double_tree_segment(x, x->in);
     const span slots = x->rank == x->root ? (span){0} : claim_slots(p, x->in, cut.segment);
     const size_t pairs = divide_up(segment_count(x->in, cut.segment), 2);
     size_t i;
-    if (plan_rounds(p, pairs + (size_t)t.height + 1, &i))
-        for (size_t side = 0; side < 2; side++) {
-            const size_t delay = (size_t)(t.height - t.side[side].depth);
-            climb(p, &cut, &t.side[side], slots, 2 * (i - delay) + side);
-        }
+    if (!plan_rounds(p, pairs + (size_t)t.height + 1, &i))
+        return;
+    for (size_t side = 0; side < 2; side++) {
+        const branch *const b = &t.side[side];
+        const size_t arriving = 2 * (i - (size_t)(t.height - b->depth)) + side;
+        climb_branch(p, b, partial(&cut, b, slots, arriving), segment(x->in, cut.segment, arriving),
+                     partial(&cut, b, slots, arriving - 2));
+    }
 }

@@ -1,0 +1,7 @@
+foreach(host ${TUTTI_HOSTS})
+  tutti_mpi_program(${host} across across.c)
+  tutti_scenarios(cluster.py ${host}
+    QUICK uneven_nodes round_robin many_communicators
+    ON_FIRST_HOST requests_never_block link_figures
+    SLOW random_calls_on_many_shapes)
+endforeach()

@@ -1,0 +1,70 @@
+"""Jobs on several hosts, with Tutti's own choice of algorithms. Each function is a test."""
+import re
+
+from rig import BLOCKING, NONBLOCKING, PERSISTENT, main
+
+IN_TWO_LEVELS = {"barrier", "bcast", "reduce", "allreduce", "gather", "scatter", "allgather",
+                 "alltoall", "reduce_scatter", "reduce_scatter_block"}
+
+
+def _by_node(report):
+    return {row["collective"] for row in report.rows
+            if row["path"] == "p2p" and row["algorithm"].startswith("node_")}
+
+
+def _placed(rig, shape, nodes):
+    report = rig.run(shape, "across", "show_hosts", "every_root", "each_byte_once",
+                     counted_ranks=len(nodes))
+    found = dict(re.findall(r"rank (\d+) is on node(\d)", report.output))
+    assert "".join(found[str(rank)] for rank in range(len(nodes))) == nodes, found
+    report.took("p2p")
+    assert _by_node(report) == IN_TWO_LEVELS
+
+
+def uneven_nodes(rig):
+    _placed(rig, "3x3,1,2", "111233")
+
+
+def round_robin(rig):
+    _placed(rig, "3x3,2,2r", "1231231")
+
+
+def many_communicators(rig):
+    for shape, path in ((2, "node"), ("2x2,1", "p2p")):
+        report = rig.run(shape, "across", "many_communicators", counted_ranks=2 + (path == "p2p"))
+        report.took(path)
+        assert report.calls() >= 2 * 2 * 1500
+    assert _by_node(report) == {"allreduce", "bcast"}
+
+
+def requests_never_block(rig):
+    rig.needs_hook()
+    report = rig.run("2x2", "across", "started_in_turn")
+    assert _by_node(report.where(form=NONBLOCKING)) == {"barrier", "allreduce"}
+    assert _by_node(report.where(form=PERSISTENT)) == {"allreduce"}
+
+
+def link_figures(rig):
+    """On a link where only the number of hops counts, no broadcast is worth a pipeline."""
+    slow_to_start = "tcp:latency=1s,bandwidth=1000Gbit,eager=1G"
+    rules = rig.scratch / "link.rules"
+    rules.write_text(f"tutti-rules 1\nlink {slow_to_start}\n")
+
+    def broadcasts(**variables):
+        return rig.run("3x1", "random", "--intra", "--count=30", "--collective=bcast", "--bytes=2M",
+                       "--form=blocking", **variables).where(collective="bcast").values("algorithm")
+
+    assert broadcasts(TUTTI_LINK="tcp") & {"pipeline", "double_tree"}
+    assert broadcasts(TUTTI_LINK=slow_to_start) == broadcasts(TUTTI_RULES=rules) == {"linear"}
+
+
+def random_calls_on_many_shapes(rig):
+    for shape, ranks in (("4x2r", 8), ("3x5,1,3", 9), ("2x10r", 20), ("7x2", 14)):
+        for link in ("tcp", "fabric"):
+            report = rig.random(shape, 800, "--intra", "--bytes=1M", f"--seed={ranks}",
+                                counted_ranks=ranks, TUTTI_LINK=link)
+            assert _by_node(report.where(form=BLOCKING)) >= IN_TWO_LEVELS - {"alltoall"}
+
+
+if __name__ == "__main__":
+    main(globals())
