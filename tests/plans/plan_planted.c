@@ -201,7 +201,9 @@ PLANT(ignores_in_place, "rank 0, step 1", "races with step 0", ALLTOALL, 2, .in_
 
 PLANT(barrier_that_leaks, "rank 1", "may leave before rank 2 arrives", BARRIER, 4)
 {
-    victim(p, x, barrier_dissemination, 3, 3)->waits = 0;
+    task binary = *x;
+    binary.radix = 2;
+    victim(p, &binary, barrier_dissemination, 3, 3)->waits = 0;
 }
 
 int main(void)
