@@ -46,8 +46,9 @@ static estimate then(estimate a, estimate b)
                       greater(a.peers, b.peers)};
 }
 
-/* How many share a link when every rank sends this far. Ranks that are further apart than one switch
- * reaches also share the links between switches, of which most networks have half as many. */
+/* How many share a link when every rank sends this far. Ranks that are further apart than one
+ * switch reaches also share the links between switches, of which most networks have half as many.
+ */
 static double crowd_at(const setting *s, double distance)
 {
     return s->crowd * (1 + lesser(distance / s->crowd / NODES_PER_SWITCH, 1) *

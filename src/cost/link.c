@@ -102,7 +102,8 @@ bool link_parse(const char *text, link_model *wish, refusal *why)
         while (read.kind < LINK_KINDS && strcasecmp(name, kind_names[read.kind]) != 0)
             read.kind++;
         if (read.kind == LINK_KINDS)
-            return refuse(why, "the kinds of link are auto, tcp, fabric and memory, not '%s'", name);
+            return refuse(why, "the kinds of link are auto, tcp, fabric and memory, not '%s'",
+                          name);
     }
     while (rest)
         if (!parse_setting(strsep(&rest, ","), &read, why))

@@ -22,8 +22,8 @@ extern const link_model built_in_links[LINK_KINDS];
 /* The link between these nodes, with every figure filled in. With no placement, that of memory. */
 link_model link_between(const placement *where, const link_model *wish);
 
-/* Reads "KIND", "KIND:KEY=VALUE,..." or "KEY=VALUE,...", such as "tcp:latency=30us,bandwidth=10Gbit,
- * eager=64k". The kinds are auto, tcp, fabric and memory. */
+/* Reads "KIND", "KIND:KEY=VALUE,..." or "KEY=VALUE,...", such as
+ * "tcp:latency=30us,bandwidth=10Gbit, eager=64k". The kinds are auto, tcp, fabric and memory. */
 bool link_parse(const char *text, link_model *wish, refusal *why);
 
 typedef struct {

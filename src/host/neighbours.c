@@ -102,6 +102,7 @@ static int set_up_node(MPI_Comm local, int me, int count)
     host.MPI_Allgather(&mine, sizeof mine, MPI_BYTE, all, sizeof mine, MPI_BYTE, local);
     host.MPI_Allreduce(MPI_IN_PLACE, &usable, sizeof usable, MPI_BYTE, MPI_BOR, local);
     n->crowded = count > CPU_COUNT_S(sizeof usable, usable.parts);
+    n->processor = this_processor();
     n->residents = locate(local, me, count, all);
 
     if (!all_say(n->pool && node_open(n), local) && n->pool) {

@@ -8,19 +8,28 @@
 
 #define KERNEL(name) static void name(void *out, const void *left, const void *right, size_t bytes)
 
-/* `out` is an operand or apart from both, so no iteration depends on another. */
-#define ELEMENTWISE(name, type, expression)                    \
-    KERNEL(name)                                               \
-    {                                                          \
-        LOOSE(type, loose);                                    \
-        const loose *const l = left, *const r = right;         \
-        loose *const o = out;                                  \
-        const size_t count = bytes / sizeof(type);             \
-        _Pragma("omp simd") for (size_t i = 0; i < count; i++) \
-        {                                                      \
-            const type a = l[i], b = r[i];                     \
-            o[i] = (type)(expression);                         \
-        }                                                      \
+/* `out` is an operand or apart from both, so no iteration depends on another. The two halves go
+ * side by side, since the processor then fetches more of another core's lines at once. */
+#define ELEMENTWISE(name, type, expression)                                                       \
+    static inline type name##_of(type a, type b)                                                  \
+    {                                                                                             \
+        return (type)(expression);                                                                \
+    }                                                                                             \
+    KERNEL(name)                                                                                  \
+    {                                                                                             \
+        LOOSE(type, loose);                                                                       \
+        const loose *const l = left, *const r = right;                                            \
+        loose *const o = out;                                                                     \
+        const size_t half = bytes / (2 * KiB) * KiB / sizeof(type), count = bytes / sizeof(type); \
+        _Pragma("omp simd") for (size_t i = 0; i < half; i++)                                     \
+        {                                                                                         \
+            o[i] = name##_of(l[i], r[i]);                                                         \
+            o[half + i] = name##_of(l[half + i], r[half + i]);                                    \
+        }                                                                                         \
+        _Pragma("omp simd") for (size_t i = 2 * half; i < count; i++)                             \
+        {                                                                                         \
+            o[i] = name##_of(l[i], r[i]);                                                         \
+        }                                                                                         \
     }
 
 #define ORDERED(name, type)                      \

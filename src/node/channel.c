@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-enum { CROWDED_SPINS = 48 };
+enum { CROWDED_SPINS = 48, MESSAGES_BETWEEN_LOOKS = 16 };
 
 /* Up to this size, the next message's lines are fetched beforehand. */
 #define PREPARED_BYTES (4 * KiB)
@@ -45,6 +45,20 @@ static uint64_t next_in_ring(const channel *c, size_t bytes)
     return fits ? c->ring_end : round_up(c->ring_end, RING_BYTES);
 }
 
+void channel_sense_distance(channel *c, int rank)
+{
+    if (!c->node->processor->clustered || c->node->crowded)
+        return;
+    correspondent *const peer = &c->peers[rank];
+    const bool distant = is_slow_to_fetch(&peer->box->finished);
+    const step_number finished = atomic_load_explicit(&peer->box->finished, memory_order_acquire);
+    if (finished == peer->finished) /* the line had not left this core */
+        return;
+    peer->finished = finished;
+    c->distance =
+        distant ? c->distance + (c->distance < FARTHEST) : c->distance - (c->distance > 0);
+}
+
 void *channel_try_claim(channel *c, step_number now, size_t bytes, audience readers)
 {
     if (bytes <= SLOT_BYTES)
@@ -59,6 +73,8 @@ void *channel_try_claim(channel *c, step_number now, size_t bytes, audience read
     const uint64_t start = next_in_ring(c, bytes), end = start + round_up(bytes, PAGE_BYTES);
     if (!make_room(c, now, end) || !ring_hold(c, now))
         return NULL;
+    if (bytes > PREPARED_BYTES && c->long_messages++ % MESSAGES_BETWEEN_LOOKS == 0)
+        channel_sense_distance(c, readers.ranks[readers.ranks[0] == c->rank && readers.count > 1]);
     c->ring_end = start;
     channel_take_slot(c, now, readers);
     c->stamp++;

@@ -19,6 +19,7 @@ enum {
     RING_BYTES = 512 << 10,
     /* Leaves room for a writer to be two messages ahead, wherever the ring wraps. */
     LARGEST_MESSAGE = RING_BYTES / 4,
+    FARTHEST = 3,
 };
 
 /* Blocks up to this size move in one round. */
@@ -28,7 +29,7 @@ typedef uint64_t step_number;
 
 typedef struct {
     union {
-        _Alignas(CACHE_LINE) char data[SLOT_BYTES];
+        char data[SLOT_BYTES];
         struct {
             pool_ref ref;
             bool is_shuttle;
@@ -37,9 +38,10 @@ typedef struct {
     uint64_t block_bytes;   /* as the writer sees the call */
     _Atomic uint64_t stamp; /* twice the step, plus 1 if the message is elsewhere */
 } slot;
+_Static_assert(sizeof(slot) == CACHE_LINE, "a short message and its flag travel as one line");
 
 typedef struct {
-    slot slots[SLOTS];
+    _Alignas(2 * CACHE_LINE) slot slots[SLOTS];
     _Alignas(2 * CACHE_LINE) _Atomic step_number finished;
     /* Hints for ranks that share a processor. */
     _Atomic step_number waiting_in;
@@ -83,6 +85,9 @@ typedef struct channel {
     uint64_t ring_end;
     struct ring *ring;
     shuttles shuttles;
+
+    unsigned long_messages;
+    unsigned distance; /* up to FARTHEST: how often the readers' cores have lately seemed distant */
 } channel;
 
 /* Sets aside the numbers of the next steps, and returns the first. */
@@ -118,6 +123,15 @@ static inline void *channel_claim(channel *c, step_number now, size_t bytes, aud
     if (bytes <= SLOT_BYTES && now <= c->clear_until)
         return channel_take_slot(c, now, readers);
     return channel_wait_to_claim(c, now, bytes, readers);
+}
+
+/* Where cores come in clusters, takes a look at how far away a rank's core is. Virtual processors
+ * move, so the answer does too. */
+void channel_sense_distance(channel *c, int rank);
+
+static inline bool channel_is_distant(const channel *c)
+{
+    return c->distance > FARTHEST / 2;
 }
 
 static inline void channel_publish(channel *c)
@@ -156,9 +170,13 @@ static inline void *channel_read(channel *c, int writer, step_number now)
     const uint64_t stamp = atomic_load_explicit(&s->stamp, memory_order_relaxed);
     if (!(stamp & 1))
         return s->data;
-    if (s->elsewhere.is_shuttle)
+    char *const message = node_address(c->node, s->elsewhere.ref);
+    if (s->elsewhere.is_shuttle && !c->shuttles.arriving) {
+        /* This rank will write there next, so it takes the lines for good as it fetches them. */
+        prefetch_to_write(message, smaller(c->block_bytes, BRIEF_BYTES));
         c->shuttles.arriving = s->elsewhere.ref;
-    return node_address(c->node, s->elsewhere.ref);
+    }
+    return message;
 }
 
 static inline void *channel_await(channel *c, int writer, step_number now)
@@ -189,7 +207,9 @@ static inline void channel_finish(channel *c, step_number now)
 {
     atomic_store_explicit(&c->peers[c->rank].box->finished, now, memory_order_release);
     shuttle_keep_arrival(&c->shuttles);
-    prefetch_to_write(channel_slot(c, c->rank, now + 1)->data, CACHE_LINE);
+    /* Wins the next slot's line beforehand. A prefetch would often lose it again to a reader's. */
+    if (c->stamp / 2 <= now && now < c->clear_until)
+        *(volatile char *)channel_slot(c, c->rank, now + 1)->data = 0;
     if (c->ring_bytes || now >= c->clear_until)
         channel_look_ahead(c, now);
 }

@@ -34,28 +34,28 @@ static bool gains_by_slicing(const flow *f, collective which)
            exchange_can_slice(f);
 }
 
+static size_t single_copy_threshold_of_pair(const flow *f)
+{
+    const processor *const p = f->team->node->processor;
+    if (f->streams) /* the rings win again, since they can write past the cache */
+        return SIZE_MAX;
+    return f->reducer  ? p->single_copy_sum
+           : f->mutual ? p->single_copy_both_ways
+                       : p->single_copy_one_way;
+}
+
 /* The block size from which single copy pays for its two handshakes and its system calls. */
 static size_t single_copy_threshold(const flow *f, const problem *x)
 {
-    const bool crowded = f->team->node->crowded, pair = x->ranks == 2 && !crowded;
-    if (pair && f->streams) /* the rings win again, since they can write past the cache */
+    const bool crowded = f->team->node->crowded;
+    if (x->collective == ALLTOALL && x->in_place)
         return SIZE_MAX;
-    switch (x->collective) {
-    case REDUCE:
-    case ALLREDUCE:
-        if (crowded || x->ranks > FAN_IN)
-            return SIZE_MAX;
-        return (pair ? 96 * KiB : 64 * KiB) * (size_t)x->ranks;
-    case BCAST: /* many readers share one copy in a ring, but would contend for its pages */
-        return pair ? 24 * KiB : SIZE_MAX;
-    case ALLGATHER:
-    case ALLGATHERV:
-        return pair ? 192 * KiB : SIZE_MAX;
-    case ALLTOALL:
-        return x->in_place ? SIZE_MAX : pair ? 192 * KiB : 32 * KiB;
-    default:
-        return pair ? 24 * KiB : 32 * KiB;
-    }
+    if (x->ranks == 2 && !crowded)
+        return single_copy_threshold_of_pair(f);
+    if (f->reducer)
+        return crowded || x->ranks > FAN_IN ? SIZE_MAX : 64 * KiB * (size_t)x->ranks;
+    /* Many readers share one copy in a ring, but would contend for its pages. */
+    return x->collective == GATHER || f->personal ? 32 * KiB : SIZE_MAX;
 }
 
 static bool gains_by_single_copy(const flow *f, const problem *x)

@@ -33,8 +33,10 @@ static size_t givers_share(const flow *f, collective which)
     const size_t block = f->longest, ranks = (size_t)f->team->ranks;
     if (which == BCAST)
         return block / ranks & ~(size_t)(CACHE_LINE - 1);
-    /* A root has its own block to copy too. In the cache that leaves it some time. */
-    const size_t roots = block <= 512 * KiB && ranks == 2 ? block / 4 : 0;
+    /* A root has its own block to copy too. That is quicker, which leaves it some time. */
+    const size_t roots = ranks > 2            ? 0
+                         : block <= 512 * KiB ? block / 4
+                                              : block / 6 & -(size_t)CACHE_LINE;
     if (which == SCATTER)
         return roots;
     return which == GATHER ? block - roots : block;
@@ -70,10 +72,19 @@ static bool copy_stretch(const flow *f, collective which, step_number now, range
     return true;
 }
 
+/* Between clusters of cores, two copies through memory are faster than one. */
+static bool is_distant_pair(team *t)
+{
+    if (t->ranks != 2)
+        return false;
+    channel_sense_distance(&t->blocking, 1 - t->rank);
+    return channel_is_distant(&t->blocking);
+}
+
 bool direct_copy(const flow *f, collective which)
 {
     const step_number now = channel_steps(&f->team->blocking, 2);
-    bool able = all_agree(f->team, now, notice_of(f, true));
+    bool able = all_agree(f->team, now, notice_of(f, !is_distant_pair(f->team)));
     if (able) {
         /* An allgather reads its input once for each rank, so it goes by pieces that stay cached.
          */

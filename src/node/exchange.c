@@ -2,19 +2,23 @@
 
 enum { LARGEST_SLICE = 32 << 10 };
 
+/* The reader starts one piece late, and each piece costs a flag. */
+static size_t best_piece(const flow *f, size_t longest)
+{
+    if (f->team->node->crowded) /* there it costs a context switch */
+        return LARGEST_MESSAGE;
+    if (f->team->ranks == 2) /* few pieces, so that they go in shuttles */
+        return f->mutual || longest > 64 * KiB ? 64 * KiB : 32 * KiB;
+    return longest <= 32 * KiB    ? BRIEF_BYTES
+           : longest <= 256 * KiB ? 16 * KiB
+           : f->streams           ? 64 * KiB
+                                  : 32 * KiB;
+}
+
 static size_t piece_for(const flow *f, size_t longest, bool personal)
 {
-    /* The reader starts one piece late, and each piece costs a flag. Crowded ranks pay a context
-     * switch instead. */
-    size_t piece = f->team->node->crowded ? LARGEST_MESSAGE
-                   : longest <= 32 * KiB  ? BRIEF_BYTES
-                   : longest <= 256 * KiB ? 16 * KiB
-                   : f->streams           ? 64 * KiB
-                                          : 32 * KiB;
-    if (f->team->ranks == 2 && f->mutual)
-        piece = larger(piece, 32 * KiB); /* both are busy anyway, and have two shuttles */
     const size_t unit = f->reducer ? f->reducer->unit : 1;
-    piece = larger(piece, unit);
+    size_t piece = larger(best_piece(f, longest), unit);
     if (personal && f->team->ranks > 2)
         piece = smaller(piece, LARGEST_MESSAGE / (size_t)(f->team->ranks - 1));
     return unit & (unit - 1) ? piece - piece % unit : piece & ~(unit - 1);
@@ -31,6 +35,17 @@ static bool is_spent(range part, range stretch)
     return !part.bytes && stretch.bytes;
 }
 
+/* A distant reader fetches from memory as fast as from this core, and the writer need not first win
+ * back the ring's lines. A shuttle's lines are here already. */
+static void fill(const flow *f, const channel *c, range part, char *message)
+{
+    if (part.bytes > BRIEF_BYTES && channel_is_distant(c) && !c->is_shuttle &&
+        buffer_is_packed(f->in.data))
+        copy_streaming(message, f->in.data->base + part.at, part.bytes);
+    else
+        buffer_read(f->in.data, part.at, part.bytes, message);
+}
+
 bool exchange_try_give(const flow *f, channel *c, step_number now, range stretch)
 {
     const int me = c->rank;
@@ -45,12 +60,11 @@ bool exchange_try_give(const flow *f, channel *c, step_number now, range stretch
     if (!message)
         return false;
     if (!f->personal)
-        buffer_read(f->in.data, mine.at, mine.bytes, message);
+        fill(f, c, mine, message);
     for (int taker = 0; f->personal && taker < c->ranks; taker++) {
         const range part = part_of(block_of(&f->in, taker), stretch);
         if (taker != me)
-            buffer_read(f->in.data, part.at, part.bytes,
-                        message + among_others(taker, me) * stretch.bytes);
+            fill(f, c, part, message + among_others(taker, me) * stretch.bytes);
     }
     channel_publish(c);
     return true;

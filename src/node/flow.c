@@ -2,9 +2,6 @@
 
 #include "kernels/copy.h"
 
-/* From here on, the caches would be emptied for an output that they cannot keep. */
-#define STREAMING_BYTES (4 * MiB)
-
 typedef enum { ALL_TO_ALL, ROOT_TO_ALL, ALL_TO_ROOT, UP_TO_SELF, BELOW_SELF } direction;
 
 static const struct {
@@ -83,7 +80,8 @@ void flow_describe(flow *f, team *t, const call *c)
     f->in_place = x->in_place || x->collective == BCAST;
     f->own_copy =
         !f->in_place && !c->reducer && f->givers.first <= x->rank && x->rank < f->givers.end;
-    f->streams = f->longest * (collects ? (size_t)x->ranks : 1) >= STREAMING_BYTES;
+    f->streams =
+        f->longest * (collects ? (size_t)x->ranks : 1) >= t->node->processor->streaming_bytes;
     if (!f->in_place || scatters)
         return;
     f->in.data = &c->out;

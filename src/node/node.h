@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/status.h"
+#include "kernels/processor.h"
 #include "node/places.h"
 #include "pool/pool.h"
 
@@ -16,6 +17,7 @@ typedef struct {
 typedef struct {
     pool *pool;
     const resident *residents;
+    const processor *processor;
     bool single_copy;   /* agreed: every resident may read and write every other's memory */
     bool crowded;       /* agreed: the residents outnumber their processors */
     bool threaded;      /* several threads may be in collectives at once */
@@ -37,7 +39,8 @@ static inline void relax(void)
 #endif
 }
 
-/* Work for each turn of this thread's waits, in place of spinning. It says if it polled the host. */
+/* Work for each turn of this thread's waits, in place of spinning. It says if it polled the host.
+ */
 typedef struct {
     bool (*run)(void *subject);
     void *subject;

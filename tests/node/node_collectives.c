@@ -20,6 +20,7 @@ typedef struct {
     size_t most_words;
     int trials;
     step_number first_step;
+    processor_kind processor;
 } setup;
 
 static setup run;
@@ -180,7 +181,8 @@ static team *form_team(node *n, int rank)
 static void *rank_main(void *argument)
 {
     const int rank = (int)((resident *)argument - residents);
-    node n = {pools[rank], residents, run.single_copy, run.crowded, .poll = yield};
+    node n = {pools[rank],     residents,   &processors[run.processor],
+              run.single_copy, run.crowded, .poll = yield};
     uint64_t seed = run.ranks, own_seed = 1000 + rank;
     node_open(&n);
     team *teams[] = {form_team(&n, rank), form_team(&n, rank)};
@@ -224,35 +226,43 @@ static void flat_teams(void **state)
     (void)state;
     for (int ranks = 1; ranks <= FAN_IN; ranks += 1 + ranks / 5 * 2)
         for (int mode = 0; mode < 4; mode++)
-            run_ranks((setup){ranks, mode & 1, mode & 2, (size_t)30000 * ranks, 300 / ranks, 0});
+            run_ranks(
+                (setup){ranks, mode & 1, mode & 2, (size_t)30000 * ranks, .trials = 300 / ranks});
 }
 
 static void outputs_past_the_cache(void **state)
 {
     (void)state;
-    run_ranks((setup){2, false, true, 2000000, 40, 0});
+    run_ranks((setup){2, false, true, 2000000, .trials = 40});
+}
+
+static void other_processors(void **state)
+{
+    (void)state;
+    run_ranks((setup){2, false, true, 200000, 100, .processor = SKYLAKE_SERVER});
+    for (int ranks = 2; ranks <= 3; ranks++)
+        run_ranks((setup){ranks, false, true, 200000, 100, .processor = AMD_PROCESSOR});
 }
 
 static void teams_with_trees(void **state)
 {
     (void)state;
-    run_ranks((setup){9, false, true, 50000, 200, 0});
-    run_ranks((setup){19, true, false, 20000, 100, 0});
-    run_ranks((setup){MOST, false, true, 12000, 60, 0});
+    run_ranks((setup){9, false, true, 50000, .trials = 200});
+    run_ranks((setup){19, true, false, 20000, .trials = 100});
+    run_ranks((setup){MOST, false, true, 12000, .trials = 60});
 }
 
 static void steps_pass_32_bits(void **state)
 {
     (void)state;
-    run_ranks((setup){3, true, true, 3000, 300, UINT32_MAX - 20});
+    run_ranks((setup){3, true, true, 3000, 300, .first_step = UINT32_MAX - 20});
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(flat_teams),
-        cmocka_unit_test(outputs_past_the_cache),
-        cmocka_unit_test(teams_with_trees),
+        cmocka_unit_test(flat_teams),         cmocka_unit_test(outputs_past_the_cache),
+        cmocka_unit_test(other_processors),   cmocka_unit_test(teams_with_trees),
         cmocka_unit_test(steps_pass_32_bits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -120,12 +120,9 @@ TEST(links_are_read_and_written_back)
          "fabric:latency=1500ns,overhead=200ns,eager=8k"},
     };
     const char *const bad[][2] = {
-        {"ethernet", "auto, tcp, fabric and memory"},
-        {"tcp:latency=5", "a time such as"},
-        {"tcp:latency=-1us", "a time such as"},
-        {"bandwidth=0Gbit", "above zero"},
-        {"tcp:speed=1Gbit", "not 'speed'"},
-        {"tcp:latency", "key=value"},
+        {"ethernet", "auto, tcp, fabric and memory"}, {"tcp:latency=5", "a time such as"},
+        {"tcp:latency=-1us", "a time such as"},       {"bandwidth=0Gbit", "above zero"},
+        {"tcp:speed=1Gbit", "not 'speed'"},           {"tcp:latency", "key=value"},
     };
     link_model link;
     refusal why;

@@ -40,7 +40,8 @@ TEST(defaults_are_agreed_and_right)
                               .bytes = sizes[i / LENGTH(counts)],
                               .unit = collective_reduces(which) ? 8 : 1,
                               .commutes = variant % 5 != 1,
-.placement = where, .shares_memory = variant == 4};
+                              .placement = where,
+                              .shares_memory = variant == 4};
                 s.in_place = variant == 2 && scenario_allows_in_place(&s);
                 assert_sound(&s);
                 free(where);

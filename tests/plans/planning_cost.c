@@ -23,9 +23,12 @@ static int ascending(const void *a, const void *b)
 static void measure(collective which, int ranks, int nodes, size_t bytes)
 {
     placement *const where = placement_deal(ranks, nodes, false);
-    const problem x = {which,           ranks,
-                       .bytes = bytes,  .unit = 8,
-                       .commutes = true, .placement = where,
+    const problem x = {which,
+                       ranks,
+                       .bytes = bytes,
+                       .unit = 8,
+                       .commutes = true,
+                       .placement = where,
                        .shares_memory = true};
     candidate ranked[ALGORITHMS];
     double times[REPEATS];
