@@ -22,12 +22,24 @@ static inline size_t larger(size_t a, size_t b)
     return a > b ? a : b;
 }
 
+/* Most sizes are powers of two, and on some processors a division takes as long as a cache miss. */
+static inline size_t quotient(size_t n, size_t by)
+{
+    return by & (by - 1) ? n / by : n >> __builtin_ctzll(by);
+}
+
 static inline size_t divide_up(size_t n, size_t by)
 {
-    return (n + by - 1) / by;
+    return quotient(n + by - 1, by);
 }
 
 static inline size_t round_up(size_t n, size_t multiple)
 {
     return divide_up(n, multiple) * multiple;
+}
+
+/* Fibonacci hashing, into a table of 2^bits places. */
+static inline size_t hash_bits(uint64_t key, unsigned bits)
+{
+    return (size_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits));
 }

@@ -46,15 +46,16 @@ static size_t move_regular(direction way, const buffer *b, size_t offset, size_t
                            char *packed)
 {
     const layout *l = b->layout;
-    const size_t inside = offset % l->size, run = inside / l->run, skip = inside % l->run;
-    char *const user = displaced(b, offset / l->size, l->first + (ptrdiff_t)run * l->stride);
+    const size_t element = quotient(offset, l->size), inside = offset - element * l->size;
+    const size_t run = quotient(inside, l->run), skip = inside - run * l->run;
+    char *const user = displaced(b, element, l->first + (ptrdiff_t)run * l->stride);
     if (skip || bytes < l->run) {
         bytes = smaller(bytes, l->run - skip);
         move(way, user + skip, packed, bytes);
         return bytes;
     }
     const bool one_run = l->run == l->size;
-    const size_t count = (one_run ? bytes : smaller(bytes, l->size - inside)) / l->run;
+    const size_t count = quotient(one_run ? bytes : smaller(bytes, l->size - inside), l->run);
     move_runs(way, user, one_run ? l->extent : l->stride, packed, l->run, count);
     return count * l->run;
 }

@@ -22,7 +22,7 @@ static inline void combine(const reducer *r, void *out, const void *left, const 
     if (r->kernel)
         r->kernel(out, left, right, bytes);
     else
-        r->apply(r, out, left, right, bytes / r->unit);
+        r->apply(r, out, left, right, quotient(bytes, r->unit));
 }
 
 /* A broadcast has only `out`. In place there is no `in`, or at a scatter's root no `out`. */

@@ -17,7 +17,7 @@ static _Thread_local memo memos[1 << SET_BITS][WAYS];
 static memo *set_for(const outline *o)
 {
     const uint64_t mixed = (o->bytes * 67 + o->collective) * 8191 + (uint64_t)o->ranks;
-    return memos[mixed * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SET_BITS)];
+    return memos[hash_bits(mixed, SET_BITS)];
 }
 
 __attribute__((noinline)) static method best_method(const problem *x, const link_model *wish)

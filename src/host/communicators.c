@@ -64,7 +64,7 @@ __attribute__((noinline)) static context *look_up(MPI_Comm comm)
 {
     if (comm == MPI_COMM_NULL || !comm)
         return NULL;
-    const size_t i = (uint64_t)(uintptr_t)comm * 0x9e3779b97f4a7c15u >> (64 - REMEMBERED_BITS);
+    const size_t i = hash_bits((uintptr_t)comm, REMEMBERED_BITS);
     const unsigned long long now = atomic_load_explicit(&frees, memory_order_acquire);
     if (remembered[i].comm == comm && remembered[i].frees == now)
         return remembered[i].context;

@@ -5,6 +5,7 @@
 #include "host/type_shape.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 /* Predefined handles never change, so they can be hashed. Others are cached on an attribute. */
@@ -13,13 +14,23 @@ static datatype table[TABLE_SIZE];
 static int keyval = MPI_KEYVAL_INVALID;
 static pthread_mutex_t analysing = PTHREAD_MUTEX_INITIALIZER;
 
+/* Looking up an attribute costs a third of a short collective, so each thread remembers a few.
+ * Handles are reused, so all that is remembered lapses when any cached type is freed. */
+enum { REMEMBERED_BITS = 3 };
+static atomic_ullong frees = 1;
+static _Thread_local struct {
+    MPI_Datatype handle;
+    const datatype *type;
+    unsigned long long frees;
+} remembered[1 << REMEMBERED_BITS];
+
 /* Stepping through elements of several runs costs more than the host's loop, unless they are long.
  */
 enum { SHORTEST_STRIDED_ELEMENT = 256 };
 
 static datatype *table_entry(MPI_Datatype handle)
 {
-    size_t i = (uint64_t)(uintptr_t)handle * 0x9e3779b97f4a7c15u >> (64 - TABLE_BITS);
+    size_t i = hash_bits((uintptr_t)handle, TABLE_BITS);
     while (table[i].handle != handle && table[i].predefined)
         i = (i + 1) % TABLE_SIZE;
     return &table[i];
@@ -84,6 +95,7 @@ static void add_predefined(MPI_Datatype handle, type_family family)
 static int forget(MPI_Datatype handle, int key, void *type, void *unused)
 {
     (void)handle, (void)key, (void)unused;
+    atomic_fetch_add(&frees, 1);
     free(type);
     return MPI_SUCCESS;
 }
@@ -101,9 +113,19 @@ void datatypes_stop(void)
 
 static bool is_cached(MPI_Datatype handle, const datatype **found)
 {
-    int cached = 0;
-    PMPI_Type_get_attr(handle, keyval, (void *)found, &cached);
-    return cached;
+    const size_t i = hash_bits((uintptr_t)handle, REMEMBERED_BITS);
+    const unsigned long long now = atomic_load_explicit(&frees, memory_order_acquire);
+    if (remembered[i].handle != handle || remembered[i].frees != now) {
+        int cached = 0;
+        PMPI_Type_get_attr(handle, keyval, (void *)found, &cached);
+        if (!cached)
+            return false;
+        remembered[i].handle = handle;
+        remembered[i].type = *found;
+        remembered[i].frees = now;
+    }
+    *found = remembered[i].type;
+    return true;
 }
 
 static int analyse_and_cache(MPI_Datatype handle, const datatype **found)

@@ -69,11 +69,12 @@ static void apply_user(const reducer *base, void *out, const void *left, const v
                        size_t count)
 {
     const host_reducer *const r = (const host_reducer *)base;
-    const size_t most = larger(BATCH_BYTES / larger(base->unit, (size_t)labs(r->type->extent)), 1);
+    const size_t most =
+        larger(quotient(BATCH_BYTES, larger(base->unit, (size_t)labs(r->type->extent))), 1);
     for (size_t done = 0; done < count; done += most) {
         const size_t at = done * base->unit;
         apply_batch(r, (char *)out + at, (const char *)left + at, (const char *)right + at,
-                    smaller(most, count - done) * (base->unit / r->type->size));
+                    smaller(most, count - done) * quotient(base->unit, r->type->size));
     }
 }
 

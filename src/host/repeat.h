@@ -32,8 +32,8 @@ void repeats_forget(messenger *m);
 
 ALWAYS_INLINE repeat *repeat_slot(const messenger *m, repeat_key key)
 {
-    const uint64_t mixed = (key.bytes * COLLECTIVES + key.collective) * 0x9E3779B97F4A7C15U;
-    return &m->repeats[((mixed >> (64 - REPEAT_BITS)) + (unsigned)key.root) % REPEATS];
+    const size_t hash = hash_bits(key.bytes * COLLECTIVES + key.collective, REPEAT_BITS);
+    return &m->repeats[(hash + (unsigned)key.root) % REPEATS];
 }
 
 ALWAYS_INLINE bool repeat_keys_equal(repeat_key a, repeat_key b)

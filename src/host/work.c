@@ -41,7 +41,7 @@ static status drive(run *x)
 status work_advance(work *w)
 {
     if (w->path == PATH_NODE)
-        return posting_advance(&w->posting) ? STATUS_DONE : STATUS_PENDING;
+        return posting_advance(&w->posting);
     const bool p2p = w->path == PATH_P2P;
     status outcome = p2p ? run_status(w->run) : offload_status(w->offload);
     if (w->driver && *w->driver && *w->driver != w)

@@ -67,7 +67,7 @@ void *channel_try_claim(channel *c, step_number now, size_t bytes, audience read
         (c->ref = shuttle_take(&c->shuttles, c->node))) {
         channel_take_slot(c, now, readers);
         c->stamp++;
-        c->is_shuttle = true;
+        c->shuttle_bytes = bytes;
         return node_address(c->node, c->ref);
     }
     const uint64_t start = next_in_ring(c, bytes), end = start + round_up(bytes, PAGE_BYTES);
@@ -80,7 +80,7 @@ void *channel_try_claim(channel *c, step_number now, size_t bytes, audience read
     c->stamp++;
     c->ring_end = end;
     c->ring_bytes = bytes;
-    c->is_shuttle = false;
+    c->shuttle_bytes = 0;
     c->ref = c->ring->ref + start % RING_BYTES;
     return c->ring->base + start % RING_BYTES;
 }

@@ -32,7 +32,7 @@ typedef struct {
         char data[SLOT_BYTES];
         struct {
             pool_ref ref;
-            bool is_shuttle;
+            size_t shuttle_bytes; /* 0 if it lies in a ring */
         } elsewhere;
     };
     uint64_t block_bytes;   /* as the writer sees the call */
@@ -56,6 +56,7 @@ typedef struct {
 typedef struct {
     outbox *box;
     step_number finished; /* as last seen */
+    step_number emptied;  /* the last step of pairwise.c in which all has come from it */
 } correspondent;
 
 typedef struct {
@@ -75,8 +76,7 @@ typedef struct channel {
     slot *writing;
     uint64_t stamp;
     pool_ref ref;
-    bool is_shuttle;
-    size_t ring_bytes;
+    size_t shuttle_bytes, ring_bytes;
 
     /* A queue of what may still be read. Positions in the ring count up for ever. */
     unread_message unread[SLOTS];
@@ -138,7 +138,7 @@ static inline void channel_publish(channel *c)
 {
     if (c->stamp & 1) {
         c->writing->elsewhere.ref = c->ref;
-        c->writing->elsewhere.is_shuttle = c->is_shuttle;
+        c->writing->elsewhere.shuttle_bytes = c->shuttle_bytes;
     }
     c->writing->block_bytes = c->block_bytes;
     atomic_store_explicit(&c->writing->stamp, c->stamp, memory_order_release);
@@ -171,9 +171,9 @@ static inline void *channel_read(channel *c, int writer, step_number now)
     if (!(stamp & 1))
         return s->data;
     char *const message = node_address(c->node, s->elsewhere.ref);
-    if (s->elsewhere.is_shuttle && !c->shuttles.arriving) {
+    if (s->elsewhere.shuttle_bytes && !c->shuttles.arriving) {
         /* This rank will write there next, so it takes the lines for good as it fetches them. */
-        prefetch_to_write(message, smaller(c->block_bytes, BRIEF_BYTES));
+        prefetch_to_write(message, smaller(s->elsewhere.shuttle_bytes, BRIEF_BYTES));
         c->shuttles.arriving = s->elsewhere.ref;
     }
     return message;

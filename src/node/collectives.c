@@ -108,12 +108,9 @@ static status run_flow(team *t, const call *c)
     flow f;
     flow_describe(&f, t, c);
     t->blocking.block_bytes = f.longest;
-    switch (x->collective) {
-    case GATHERV:
-    case SCATTERV:
-    case ALLTOALLV:
-    case ALLTOALLW:
+    if (is_pairwise(x->collective))
         return pairwise(&f);
+    switch (x->collective) {
     case BARRIER:
         return reduce(&f, x, root);
     case REDUCE:

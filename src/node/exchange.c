@@ -39,7 +39,7 @@ static bool is_spent(range part, range stretch)
  * back the ring's lines. A shuttle's lines are here already. */
 static void fill(const flow *f, const channel *c, range part, char *message)
 {
-    if (part.bytes > BRIEF_BYTES && channel_is_distant(c) && !c->is_shuttle &&
+    if (part.bytes > BRIEF_BYTES && channel_is_distant(c) && !c->shuttle_bytes &&
         buffer_is_packed(f->in.data))
         copy_streaming(message, f->in.data->base + part.at, part.bytes);
     else

@@ -74,25 +74,23 @@ static size_t room_per_block(const flow *f)
     return room - room % (room >= KiB ? PIECES_IN_PIPE * CACHE_LINE : PIECES_IN_PIPE);
 }
 
-typedef enum { ENDED, STALLED, MOVED } progress;
-
 /* Puts the next piece in the pipe to a taker. */
-static progress feed(const flow *f, char *message, int taker)
+static transfer_state feed(const flow *f, char *message, int taker)
 {
     const label *const l = label_for(f, message, f->team->rank, taker);
     if (!l->room)
-        return ENDED;
+        return TRANSFER_ENDED;
     pipe_head *const pipe = (pipe_head *)(message + l->at) - 1;
     const size_t given = atomic_load_explicit(&pipe->given, memory_order_relaxed);
     const size_t taken = atomic_load_explicit(&pipe->taken, memory_order_acquire);
     if (given == l->bytes || taken == l->bytes)
-        return ENDED;
+        return TRANSFER_ENDED;
     const range piece = part_of(block_of(&f->in, taker), (range){given, l->room / PIECES_IN_PIPE});
     if (atomic_load(&pipe->source) || given + piece.bytes - taken > l->room)
-        return STALLED;
+        return TRANSFER_STALLED;
     buffer_read(f->in.data, piece.at, piece.bytes, message + l->at + given % l->room);
     atomic_store_explicit(&pipe->given, given + piece.bytes, memory_order_release);
-    return MOVED;
+    return TRANSFER_MOVED;
 }
 
 /* In place, a block may be overwritten only as far as it has been given. */
@@ -116,44 +114,36 @@ static void fetch(const flow *f, int giver, pipe_head *pipe, size_t bytes)
 }
 
 /* Takes the next piece from a giver's pipe, up to `limit` bytes into the block. */
-static progress drain(const flow *f, char *message, int giver, size_t limit)
+static transfer_state drain(const flow *f, char *message, int giver, size_t limit)
 {
     const label *const l = label_for(f, message, giver, f->team->rank);
     if (!l->room)
-        return ENDED;
+        return TRANSFER_ENDED;
     pipe_head *const pipe = (pipe_head *)(message + l->at) - 1;
     const size_t taken = atomic_load_explicit(&pipe->taken, memory_order_relaxed);
     if (taken == l->bytes)
-        return ENDED;
+        return TRANSFER_ENDED;
     if (atomic_load(&pipe->source)) {
         fetch(f, giver, pipe, l->bytes);
-        return MOVED;
+        return TRANSFER_MOVED;
     }
     const size_t given = atomic_load_explicit(&pipe->given, memory_order_acquire);
     const range piece = {taken, smaller(smaller(given, limit) - taken, l->room - taken % l->room)};
     if (!piece.bytes)
-        return STALLED;
+        return TRANSFER_STALLED;
     flow_deliver(f, part_of(block_of(&f->out, giver), piece), message + l->at + taken % l->room);
     atomic_store_explicit(&pipe->taken, taken + piece.bytes, memory_order_release);
-    return MOVED;
+    return TRANSFER_MOVED;
 }
 
-typedef struct {
-    const flow *flow;
-    step_number now;
-    char *message; /* this rank's, if it has pipes */
-    status outcome;
-    bool emptied[LARGEST_TEAM]; /* by giver */
-} transfer;
-
-static progress take_from(transfer *t, int giver)
+static transfer_state take_from(transfer *t, int giver)
 {
     const flow *const f = t->flow;
-    channel *const c = &f->team->blocking;
-    if (t->emptied[giver])
-        return ENDED;
+    channel *const c = t->channel;
+    if (c->peers[giver].emptied == t->now)
+        return TRANSFER_ENDED;
     if (!channel_has(c, giver, t->now))
-        return STALLED;
+        return TRANSFER_STALLED;
     char *const message = channel_await(c, giver, t->now);
     const label *const l = label_for(f, message, giver, c->rank);
     const range block = block_of(&f->out, giver);
@@ -161,60 +151,70 @@ static progress take_from(transfer *t, int giver)
     if (l->bytes > block.bytes)
         t->outcome = STATUS_TRUNCATED;
     if (!l->room && l->bytes > limit)
-        return STALLED;
+        return TRANSFER_STALLED;
     if (!l->room)
         flow_deliver(f, part_of(block, (range){0, l->bytes}), message + l->at);
-    const progress made = drain(f, message, giver, limit);
-    t->emptied[giver] = made == ENDED;
+    const transfer_state made = drain(f, message, giver, limit);
+    if (made == TRANSFER_ENDED)
+        c->peers[giver].emptied = t->now;
     return made;
 }
 
-/* Gives every transfer a turn, and returns the most that any did. */
-static progress visit_peers(transfer *t)
+transfer_state pairwise_advance(transfer *t)
 {
     const flow *const f = t->flow;
-    progress most = ENDED;
+    transfer_state most = TRANSFER_ENDED;
     for (int i = 1, peer = f->team->rank; i < f->team->ranks; i++) {
         peer = peer + 1 < f->team->ranks ? peer + 1 : 0;
         const bool gives = t->message && f->takers.first <= peer && peer < f->takers.end;
-        const progress fed = gives ? feed(f, t->message, peer) : ENDED;
+        const transfer_state fed = gives ? feed(f, t->message, peer) : TRANSFER_ENDED;
         const bool takes = f->givers.first <= peer && peer < f->givers.end;
-        const progress taken = takes ? take_from(t, peer) : ENDED;
-        most = (progress)larger(most, larger(fed, taken));
+        const transfer_state taken = takes ? take_from(t, peer) : TRANSFER_ENDED;
+        most = (transfer_state)larger(most, larger(fed, taken));
     }
+    if (most == TRANSFER_ENDED)
+        channel_finish(t->channel, t->now);
     return most;
 }
 
-/* Returns the message if it has pipes. */
-static char *give(const flow *f, step_number now)
+static bool try_publish(transfer *t)
 {
-    channel *const c = &f->team->blocking;
+    const flow *const f = t->flow;
     const size_t room = room_per_block(f);
     bool has_pipes = false;
-    char *const message = channel_claim(c, now, lay_out(f, NULL, room, &has_pipes),
-                                        team_ranks(f->team, f->takers.first, f->takers.end));
+    const size_t bytes = lay_out(f, NULL, room, &has_pipes);
+    /* The giver reads its own pipes too. */
+    const rank_range readers = has_pipes ? (rank_range){0, f->team->ranks} : f->takers;
+    char *const message = channel_try_claim(t->channel, t->now, bytes,
+                                            team_ranks(f->team, readers.first, readers.end));
+    if (!message)
+        return false;
     lay_out(f, message, room, &has_pipes);
-    channel_publish(c);
-    return has_pipes ? message : NULL;
+    channel_publish(t->channel);
+    t->message = has_pipes ? message : NULL;
+    return true;
+}
+
+bool pairwise_try_give(transfer *t)
+{
+    const flow *const f = t->flow;
+    if (has_others(f->takers, f->team->rank) && !try_publish(t))
+        return false;
+    for (int giver = f->givers.first; giver < f->givers.end; giver++)
+        channel_expect(t->channel, giver, t->now);
+    flow_copy_own(f, (range){0, SIZE_MAX});
+    return true;
 }
 
 status pairwise(const flow *f)
 {
     channel *const c = &f->team->blocking;
-    transfer t; /* not cleared whole, which would cost more than a short message */
-    t.flow = f;
-    t.now = channel_steps(c, 1);
-    t.message = has_others(f->takers, c->rank) ? give(f, t.now) : NULL;
-    t.outcome = STATUS_DONE;
-    for (int giver = f->givers.first; giver < f->givers.end; giver++) {
-        t.emptied[giver] = false;
-        channel_expect(c, giver, t.now);
-    }
-    flow_copy_own(f, (range){0, SIZE_MAX});
+    transfer t = {f, c, channel_steps(c, 1), .outcome = STATUS_DONE};
     unsigned turns = 0;
-    for (progress made; (made = visit_peers(&t)) != ENDED;)
-        if (made == STALLED)
+    while (!pairwise_try_give(&t))
+        node_idle(c->node, &turns);
+    for (transfer_state made; (made = pairwise_advance(&t)) != TRANSFER_ENDED;)
+        if (made == TRANSFER_STALLED)
             node_idle(c->node, &turns);
-    channel_finish(c, t.now);
     return t.outcome;
 }

@@ -1,14 +1,16 @@
 /* Short nonblocking collectives. A rank publishes all that it gives when the call starts, and
  * reads all that it takes straight from the givers, so nobody needs anything more of a rank that
- * is away. The caller keeps other threads out of a team's postings. */
+ * is away. Only long blocks of the v and w forms need both ends. The caller keeps other threads out
+ * of a team's postings. */
 #pragma once
 
-#include "node/flow.h"
+#include "node/pairwise.h"
 
 typedef struct posting {
     flow flow;
     size_t piece, rounds, given, taken;
     step_number first;
+    transfer pairs; /* has no flow unless the call is pairwise */
     struct posting *next;
 } posting;
 
@@ -16,5 +18,5 @@ typedef struct posting {
 bool posting_suits(const problem *x);
 /* The posting and the call stay where they are until it has ended. */
 void posting_start(posting *p, team *t, const call *c);
-/* Advances all of the team's postings, and says whether this one has ended. */
-bool posting_advance(posting *p);
+/* Advances all of the team's postings, and returns STATUS_PENDING until this one has ended. */
+status posting_advance(posting *p);

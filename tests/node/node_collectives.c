@@ -103,7 +103,7 @@ static void perform(team *members, const trial *t, const call *c)
 {
     posting p;
     if (t->posted && posting_suits(&c->problem))
-        for (posting_start(&p, members, c); !posting_advance(&p);)
+        for (posting_start(&p, members, c); posting_advance(&p) == STATUS_PENDING;)
             sched_yield();
     else
         wrong += node_run(members, c) != STATUS_DONE;
