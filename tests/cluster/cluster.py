@@ -51,8 +51,9 @@ def link_figures(rig):
     rules.write_text(f"tutti-rules 1\nlink {slow_to_start}\n")
 
     def broadcasts(**variables):
-        return rig.run("3x1", "random", "--intra", "--count=30", "--collective=bcast", "--bytes=2M",
-                       "--form=blocking", **variables).where(collective="bcast").values("algorithm")
+        report = rig.run("3x1", "random", "--intra", "--count=30", "--collective=bcast",
+                         "--bytes=2M", "--form=blocking", **variables)
+        return report.where(collective="bcast", path="p2p").values("algorithm")
 
     assert broadcasts(TUTTI_LINK="tcp") & {"pipeline", "double_tree"}
     assert broadcasts(TUTTI_LINK=slow_to_start) == broadcasts(TUTTI_RULES=rules) == {"linear"}
