@@ -7,6 +7,8 @@
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
+/* States an invariant to the compiler and the analyzer. A sanitized build checks it. */
+#define ASSUME(fact) ((fact) ? (void)0 : __builtin_unreachable())
 #define KiB ((size_t)1 << 10)
 #define MiB ((size_t)1 << 20)
 

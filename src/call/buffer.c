@@ -6,6 +6,7 @@ typedef enum { READ, WRITE } direction;
 
 static inline void move(direction way, char *user, char *packed, size_t bytes)
 {
+    /* NOLINTNEXTLINE(*NonNullParamChecker): a buffer that holds bytes has an address */
     memcpy(way == READ ? packed : user, way == READ ? user : packed, bytes);
 }
 
@@ -132,7 +133,7 @@ void buffer_write(const buffer *b, size_t offset, size_t bytes, const void *from
     if (!buffer_is_packed(b))
         move_all(WRITE, b, offset, bytes, (char *)from);
     else if (bytes)
-        memcpy(b->base + offset, from, bytes);
+        memcpy(b->base + offset, from, bytes); /* NOLINT(*NonNullParamChecker): as in move */
 }
 
 static void copy_through_stack(const buffer *to, size_t to_offset, const buffer *from,

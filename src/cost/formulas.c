@@ -316,7 +316,8 @@ static estimate digit_by_digit(const setting *s)
 {
     const double all = s->ranks * s->bytes;
     estimate e = {0, s->ranks * STEP_SECONDS + 2 * all * COPY_SECONDS_PER_BYTE, 3 * all, 0};
-    for (double place = 1; place < s->ranks; place *= s->radix) {
+    for (int64_t weight = 1; weight < s->ranks; weight *= s->radix) {
+        const double place = (double)weight;
         const double digits = lesser(s->radix, piece_count(s->ranks, place));
         const double bytes = all * (digits - 1) / digits;
         const double runs = (digits - 1) * piece_count(s->ranks, place * s->radix);

@@ -97,7 +97,7 @@ static int ignore_cancel(void *state, int complete)
 static void finish_nonblocking(pending *p)
 {
     request *const r = (request *)p;
-    const MPI_Request handle = r->handle;
+    MPI_Request handle = r->handle;
     conclude(r);
     raise_failure(r);
     work_destroy(&r->work);
@@ -157,6 +157,7 @@ static void finish_persistent(pending *p)
 
 static int issue_persistent(request *r, MPI_Request *handle)
 {
+    ASSUME(r->own_context);
     int error = PMPI_Recv_init(NULL, 0, MPI_BYTE, 0, r->own_context->tag, job.self, &r->handle);
     if (!error && !tsearch(r, &persistent, compare_handles)) {
         host.MPI_Request_free(&r->handle);

@@ -104,7 +104,7 @@ type_shape plain_vector_shape(const plain_vector *v, size_t part_size)
 static bool read_recipe(MPI_Datatype handle, recipe *r)
 {
     const size_t numbers = (size_t)(r->ints + r->addresses + r->large);
-    r->number = malloc((2 * numbers + (size_t)r->types + 1) * sizeof(MPI_Count));
+    r->number = calloc(2 * numbers + (size_t)r->types + 1, sizeof(MPI_Count));
     if (!r->number)
         return false;
     MPI_Aint *const addresses = (MPI_Aint *)(r->number + numbers);

@@ -40,8 +40,9 @@ static void descend(hierarchy *h, const place *places, int ranks, int mine, int 
     for (int begin = 0, end = ranks; end - begin > 1;) {
         const int groups = cut(h->row, places, begin, end, starts);
         int group = 0;
-        while (starts[group + 1] <= mine)
+        while (group + 1 < groups && starts[group + 1] <= mine)
             group++;
+        ASSUME(groups > 1);
         if (mine == begin) {
             memmove(h->neighbours + groups - 1, h->neighbours, (size_t)h->children * sizeof(int));
             for (int g = 1; g < groups; g++)

@@ -68,7 +68,9 @@ static double waits_end(const clock_state *c, int rank, size_t number)
 static double ready_at(const clock_state *c, int rank, size_t number)
 {
     const timed_step *const t = step_at(c, rank, number);
-    const double arrival = known(c->actors[rank].facts[number].arrival);
+    const step_facts *const facts = c->actors[rank].facts;
+    ASSUME(facts);
+    const double arrival = known(facts[number].arrival);
     if (t->start >= 0)
         return t->end >= 0 || isinf(arrival) ? INFINITY
                                              : greater(arrival, waits_end(c, rank, number));

@@ -98,7 +98,8 @@ def installed(rig, device):
     output_of("cmake", "--install", rig.build, "--prefix", rig.scratch / "prefix")
     moved = (rig.scratch / "prefix").rename(rig.scratch / "moved")
     plug_in = moved / f"lib/tutti/{device}.so"
-    assert output_of("nm", "-D", "--defined-only", plug_in).split()[2:] == ["tutti_device"]
+    exported = output_of("nm", "-D", "--defined-only", "--just-symbols", plug_in).split()
+    assert {name.removeprefix("__odr_asan.") for name in exported} == {"tutti_device"}
     assert _hello(rig, device, moved / "bin/tutti", "run") == ({"device"}, [])
     plug_in.unlink()
     paths, said = _hello(rig, device, moved / "bin/tutti", "run")

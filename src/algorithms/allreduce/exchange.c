@@ -16,7 +16,9 @@ static int ways(const task *x, run whole)
 /* The longer ones come first. */
 static run part(const task *x, run whole, int i)
 {
-    const int each = whole.count / ways(x, whole), odd = whole.count % ways(x, whole);
+    const int n = ways(x, whole);
+    ASSUME(n > 0);
+    const int each = whole.count / n, odd = whole.count % n;
     return (run){whole.first + i * each + (i < odd ? i : odd), each + (i < odd)};
 }
 

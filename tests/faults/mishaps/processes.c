@@ -35,7 +35,7 @@ void killed_in_a_collective(void)
     static int values[LONG];
     tour(WORLD, LONG);
     CHECK(pools_mapped(), "there is no pool");
-    const MPI_Op op = user_op(die, true);
+    MPI_Op op = user_op(die, true);
     for (;;)
         MPI_Scan(MPI_IN_PLACE, values, LONG, MPI_INT, op, WORLD);
 }
