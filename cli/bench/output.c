@@ -14,11 +14,12 @@ heading describe_run(const bench_results *results)
 {
     const bench_method *method = &results->method;
     heading h;
-    snprintf(h.text, sizeof h.text, "%s, %d rank%s on %d node%s, %s calls%s%s", results->host,
+    snprintf(h.text, sizeof h.text, "%s, %d rank%s on %d node%s, %s calls%s%s%s", results->host,
              results->ranks, results->ranks == 1 ? "" : "s", results->nodes,
              results->nodes == 1 ? "" : "s", form_name(method->form),
              method->strided ? ", strided" : "",
-             method->duplicate ? ", duplicated communicator" : "");
+             method->duplicate ? ", duplicated communicator" : "",
+             method->alloc_mem ? ", buffers from MPI_Alloc_mem" : "");
     return h;
 }
 
@@ -92,11 +93,12 @@ bool write_json(const bench_results *results, FILE *to)
     bool whole = true;
     for (size_t i = 0; i < results->count; i++)
         whole &= json_array_append_new(cells, cell_json(&results->cells[i], method->overlap)) == 0;
-    json_t *all = json_pack(
-        "{si ss ss si si sb ss sb sb si so}", "format_version", JSON_FORMAT_VERSION, "tutti",
-        TUTTI_VERSION, "host", results->host, "ranks", results->ranks, "nodes", results->nodes,
-        "crowded", results->crowded, "form", form_name(method->form), "strided", method->strided,
-        "duplicate", method->duplicate, "cell_ms", method->cell_ms, "cells", cells);
+    json_t *all =
+        json_pack("{si ss ss si si sb ss sb sb sb si so}", "format_version", JSON_FORMAT_VERSION,
+                  "tutti", TUTTI_VERSION, "host", results->host, "ranks", results->ranks, "nodes",
+                  results->nodes, "crowded", results->crowded, "form", form_name(method->form),
+                  "strided", method->strided, "duplicate", method->duplicate, "alloc_mem",
+                  method->alloc_mem, "cell_ms", method->cell_ms, "cells", cells);
     const bench_summary summary = summarise(results);
     if (summary.worst)
         all = extended(all, json_pack("{sf so}", "geometric_mean", summary.geometric_mean, "worst",

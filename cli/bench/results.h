@@ -9,7 +9,7 @@ typedef enum { TUTTI, HOST, SIDES } side;
 
 typedef struct {
     form form;
-    bool overlap, strided, duplicate;
+    bool overlap, strided, duplicate, alloc_mem;
     int cell_ms;
 } bench_method;
 

@@ -39,6 +39,11 @@ TAKER(take_duplicate)
     return WISHES->method.duplicate = true;
 }
 
+TAKER(take_alloc_mem)
+{
+    return WISHES->method.alloc_mem = true;
+}
+
 static bool take_file(const char **file, const command_option *option, const char *value,
                       const char *usual, refusal *why)
 {
@@ -70,6 +75,7 @@ static const command_option options[] = {
      take_overlap, NULL},
     {"strided", 0, NO_VALUE, NULL, "use every second double of the buffers", take_strided, NULL},
     {"duplicate", 'd', NO_VALUE, NULL, "use a duplicate of MPI_COMM_WORLD", take_duplicate, NULL},
+    {"alloc-mem", 0, NO_VALUE, NULL, "take the buffers from MPI_Alloc_mem", take_alloc_mem, NULL},
     {"json", 0, MAY_HAVE_WORD, "FILE", "print JSON, or write it beside the table", take_json, NULL},
     {"html", 0, MAY_HAVE_WORD, "FILE", "write a page of curves (tutti-bench.html)", take_html,
      NULL},

@@ -82,6 +82,17 @@ static void show_pool(const settings *s, char *text, size_t room)
     snprintf(text, room, "%s", format_bytes(s->pool_share).text);
 }
 
+static bool read_heap(settings *s, const char *text, refusal *why)
+{
+    return (parse_bytes(text, &s->heap_share) && s->heap_share <= 64 * 1024 * MiB) ||
+           refuse(why, "give a size of at most 64G, such as 256M, or 0 for no heap");
+}
+
+static void show_heap(const settings *s, char *text, size_t room)
+{
+    snprintf(text, room, "%s", format_bytes(s->heap_share).text);
+}
+
 static bool read_name(char name[PATH_MAX], const char *text, refusal *why)
 {
     return snprintf(name, PATH_MAX, "%s", text) < PATH_MAX ||
@@ -154,6 +165,7 @@ static const struct {
     {"DEVICE", read_device, show_device},
     {"FOLLOW_HOST", read_follow_host, show_follow_host},
     {"GPU_BUFFERS", read_gpu_buffers, show_gpu_buffers},
+    {"HEAP", read_heap, show_heap},
     {"LINK", read_link, show_link},
     {"POOL", read_pool, show_pool},
     {"REPORT", read_report, show_report},

@@ -14,7 +14,7 @@ typedef struct {
     device_kind device;
     bool single_copy;
     bool gpu_buffers; /* off: the user promises that collectives get none */
-    size_t pool_share;
+    size_t pool_share, heap_share;
     bool report;
     char report_file[PATH_MAX]; /* empty: a table on standard error */
     bool check, reproducible;

@@ -30,13 +30,28 @@ static bool all_say(bool mine, MPI_Comm local)
     return all;
 }
 
-static pool *share_pool(MPI_Comm local, int me, int count, pool_ticket *ticket)
+static pool *share_pool(MPI_Comm local, int me, int count, size_t share, pool_ticket *ticket)
 {
-    const size_t share = job.settings.pool_share;
     pool *p = me == 0 && share ? pool_create(count, share, ticket) : NULL;
     ticket->segment = p ? ticket->segment : -1;
     host.MPI_Bcast(ticket, sizeof *ticket, MPI_BYTE, 0, local);
     return me > 0 && ticket->segment >= 0 ? pool_join(ticket, me) : p;
+}
+
+/* It is never closed, since the program may use its buffers after MPI_Finalize. */
+static pool *share_heap(MPI_Comm local, int me, int count)
+{
+    pool_ticket ticket = {0};
+    pool *const heap = share_pool(local, me, count, job.settings.heap_share, &ticket);
+    if (all_say(heap, local))
+        return heap;
+    if (heap)
+        pool_close(heap);
+    if (me == 0)
+        complain("the node of rank %d does without TUTTI_HEAP: its ranks cannot share %d times %s "
+                 "of System V memory",
+                 job.rank, count, format_bytes(job.settings.heap_share).text);
+    return NULL;
 }
 
 /* In another PID namespace a number names some other process, so read before writing. */
@@ -91,8 +106,9 @@ static int set_up_node(MPI_Comm local, int me, int count)
     pool_ticket ticket = {0};
     processor_set usable = {0};
     node *const n = &job.node;
-    *n = (node){
-        .pool = share_pool(local, me, count, &ticket), .threaded = job.threaded, .poll = job_poll};
+    *n = (node){.pool = share_pool(local, me, count, job.settings.pool_share, &ticket),
+                .threaded = job.threaded,
+                .poll = job_poll};
     sched_getaffinity(0, sizeof usable, usable.parts);
     token = ticket.secret + (uint64_t)me + 1;
 
@@ -114,6 +130,8 @@ static int set_up_node(MPI_Comm local, int me, int count)
         complain("the node of rank %d uses messages alone: its ranks cannot share %d times %s of "
                  "System V memory",
                  job.rank, count, format_bytes(job.settings.pool_share).text);
+    if (n->pool && job.settings.heap_share)
+        n->heap = share_heap(local, me, count);
     bool reached = n->pool && job.settings.single_copy;
     for (int i = 0; reached && i < count; i++)
         reached = can_reach(&all[i]);

@@ -190,6 +190,8 @@
     X(MPI_Start, (MPI_Request *request), (request)) \
     X(MPI_Startall, (int count, MPI_Request requests[]), (count, requests)) \
     X(MPI_Request_free, (MPI_Request *request), (request)) \
+    X(MPI_Alloc_mem, (MPI_Aint bytes, MPI_Info info, void *result), (bytes, info, result)) \
+    X(MPI_Free_mem, (void *block), (block)) \
     X(MPI_Type_free, (MPI_Datatype *type), (type)) \
     X(MPI_Op_free, (MPI_Op *op), (op))
 // clang-format on

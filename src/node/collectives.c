@@ -8,6 +8,8 @@
 
 /* Up to here, all blocks together travel along a tree. */
 #define RELAYED_BYTES (4 * KiB)
+/* From here on, zero copy pays for its two handshakes. Single copy never does so sooner. */
+#define ZERO_COPY_BYTES (16 * KiB)
 
 bool node_serves(const problem *x)
 {
@@ -48,8 +50,6 @@ static size_t single_copy_threshold_of_pair(const flow *f)
 static size_t single_copy_threshold(const flow *f, const problem *x)
 {
     const bool crowded = f->team->node->crowded;
-    if (x->collective == ALLTOALL && x->in_place)
-        return SIZE_MAX;
     if (x->ranks == 2 && !crowded)
         return single_copy_threshold_of_pair(f);
     if (f->reducer)
@@ -58,15 +58,22 @@ static size_t single_copy_threshold(const flow *f, const problem *x)
     return x->collective == GATHER || f->personal ? 32 * KiB : SIZE_MAX;
 }
 
-static bool gains_by_single_copy(const flow *f, const problem *x)
+/* The ways that would gain. Whether the buffers allow them is found out in a handshake. */
+static reach direct_ways(const flow *f, const problem *x)
 {
-    return f->team->node->single_copy && x->ranks > 1 && f->longest >= single_copy_threshold(f, x);
+    const node *const n = f->team->node;
+    if (f->longest < ZERO_COPY_BYTES || x->ranks == 1 || (x->collective == ALLTOALL && x->in_place))
+        return UNREACHABLE;
+    const size_t each = f->reducer ? 2 * f->longest / (size_t)x->ranks : f->longest;
+    return (n->single_copy && f->longest >= single_copy_threshold(f, x) ? THROUGH_KERNEL : 0) |
+           (n->heap && each >= ZERO_COPY_BYTES ? THROUGH_HEAP : 0);
 }
 
 static status reduce(const flow *f, const problem *x, int root)
 {
-    if (f->reducer && gains_by_single_copy(f, x)) {
-        const status outcome = direct_reduce(f, root);
+    const reach ways = f->reducer ? direct_ways(f, x) : UNREACHABLE;
+    if (ways) {
+        const status outcome = direct_reduce(f, root, ways);
         if (outcome != STATUS_PENDING)
             return outcome;
     }
@@ -83,13 +90,14 @@ static status reduce(const flow *f, const problem *x, int root)
 static void move(const flow *f, const problem *x, int root)
 {
     const bool wide = x->ranks > FAN_IN, small = x->bytes * (size_t)x->ranks <= RELAYED_BYTES;
+    const reach ways = direct_ways(f, x);
     if (wide && x->collective == BCAST)
         relay_bcast(f, root);
     else if (wide && small && x->collective == SCATTER)
         relay_scatter(f, root);
     else if (wide && small && x->collective == ALLGATHER)
         relay_allgather(f);
-    else if (!gains_by_single_copy(f, x) || !direct_copy(f, x->collective))
+    else if (!ways || !direct_copy(f, x->collective, ways))
         exchange(f);
 }
 

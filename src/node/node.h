@@ -22,6 +22,7 @@ typedef struct {
     bool crowded;       /* agreed: the residents outnumber their processors */
     bool threaded;      /* several threads may be in collectives at once */
     void (*poll)(void); /* keeps the host's messages and Tutti's own requests moving */
+    pool *heap;         /* all residents have one, or none */
 
     pthread_mutex_t lock; /* guards what follows */
     struct ring *rings;

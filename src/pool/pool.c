@@ -30,6 +30,7 @@ typedef struct gap {
 
 struct pool {
     header *header;
+    pool_ref share_start;
     pthread_mutex_t lock;
     gap *gaps;
     size_t grown;
@@ -84,7 +85,8 @@ static pool *open_share(header *h, int member)
     p->header = h;
     p->mapped[0] = (char *)h;
     pthread_mutex_init(&p->lock, NULL);
-    add_gap(p, HEADER_BYTES + (size_t)member * h->share, h->share);
+    p->share_start = HEADER_BYTES + (size_t)member * h->share;
+    add_gap(p, p->share_start, h->share);
     return p;
 }
 
@@ -204,4 +206,10 @@ void *pool_address(pool *p, pool_ref ref)
     if (!base && !(base = map_further_segment(p, number)))
         return NULL;
     return base + (ref & (((pool_ref)1 << OFFSET_BITS) - 1));
+}
+
+pool_ref pool_ref_in_share(const pool *p, const void *address)
+{
+    const pool_ref ref = (uintptr_t)address - (uintptr_t)p->header;
+    return ref - p->share_start < p->header->share ? ref : 0;
 }

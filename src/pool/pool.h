@@ -36,3 +36,5 @@ void pool_free(pool *p, pool_ref ref, size_t bytes);
 /* A ref plus an offset within its allocation is a ref too. NULL if the place lies in a further
  * segment and that cannot be mapped. */
 void *pool_address(pool *p, pool_ref ref);
+/* The reverse, within this member's share. 0 for any other address. */
+pool_ref pool_ref_in_share(const pool *p, const void *address);

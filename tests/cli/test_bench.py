@@ -31,7 +31,7 @@ class Bench(Case):
         for form, more in (
             ("blocking", []),
             ("blocking", ["--strided", "--duplicate"]),
-            ("nonblocking", ["--strided"]),
+            ("nonblocking", ["--strided", "--alloc-mem"]),
         ):
             with self.subTest(form=form, more=more):
                 results = self.measure(3, "--form", form, *more)

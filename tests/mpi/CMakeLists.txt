@@ -3,7 +3,7 @@ set(scenarios
   cases lifetimes threads invalid_arguments cases_on_cluster
   node every_operation all_forms between_groups many_ranks synthetic_topologies cluster large_counts
   algorithms algorithms_in_tiny_segments algorithms_on_cluster algorithms_on_device repeated_calls
-  sleeping_rank no_device no_progress_hook
+  heap sleeping_rank no_device no_progress_hook
   fortran fortran_loaded_late mpi4py exported_symbols
   handed_to_host forced_algorithm_gives_way mistyped_settings settings_that_differ)
 set(slow_scenarios past_2gib past_2gib_in_plans bcast_5gib)
@@ -14,7 +14,7 @@ foreach(host ${TUTTI_HOSTS})
   # MPICH's MPI_STATUSES_IGNORE looks to GCC like an array with no room.
   target_compile_options(support-${host} PUBLIC $<$<C_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
   target_link_libraries(support-${host} PUBLIC mpi_${host} tutti_call Threads::Threads)
-  foreach(name cases random hello)
+  foreach(name cases random hello heap)
     file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c programs/${name}.c)
     tutti_mpi_program(${host} ${name} ${sources})
   endforeach()

@@ -234,6 +234,12 @@ def mpi4py(rig):
     report.took("node", "p2p", "device")
 
 
+def heap(rig):
+    rig.run(3, "heap", "shared", TUTTI_HEAP="3M").where(collective="allreduce").took("node")
+    rig.run(2, "heap", "private")
+    rig.run(2, "heap", "private", TUTTI_HEAP="3M", TUTTI_POOL=0)
+
+
 def exported_symbols(rig):
     names = {line.split()[-1] for line in output_of("nm", "-D", "--defined-only",
                                                     rig.library).splitlines()}

@@ -2,12 +2,14 @@
  * that each of many ranks has a core, and so reaches every way of moving data. */
 #include "node/collectives.h"
 #include "node/posted.h"
+#include "pool/heap.h"
 
 #include <sched.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -21,12 +23,13 @@ typedef struct {
     int trials;
     step_number first_step;
     processor_kind processor;
+    bool has_heap;
 } setup;
 
 static setup run;
 static resident residents[MOST];
-static pool_ticket ticket;
-static pool *pools[MOST];
+static pool_ticket ticket, heap_ticket;
+static pool *pools[MOST], *heaps[MOST];
 static pool_ref cards[MOST];
 static pthread_barrier_t meeting;
 static atomic_int wrong;
@@ -109,19 +112,36 @@ static void perform(team *members, const trial *t, const call *c)
         wrong += node_run(members, c) != STATUS_DONE;
 }
 
-/* `spaced` is this rank's own affair: its output then has a gap after each word. */
-static void try_one(team *members, const trial *t, bool spaced)
+static uint32_t *new_words(pool *heap, size_t words)
+{
+    void *const block = heap_allocate(heap, 4 * words);
+    return block ? memset(block, 0, 4 * words) : calloc(words, 4);
+}
+
+static void free_words(pool *heap, uint32_t *words)
+{
+    if (!heap_free(heap, words))
+        free(words);
+}
+
+/* Each rank's own affair. */
+typedef enum { SPACED_OUTPUT, PRIVATE_INPUT, PRIVATE_OUTPUT, NO_QUIRK } quirk;
+
+static void try_one(team *members, const trial *t, quirk own)
 {
     static const layout gapped = {.size = 4, .extent = 8, .run = 4};
     static const reducer composer = {.kernel = compose_all, .unit = 4};
     const int rank = members->rank;
+    const bool spaced = own == SPACED_OUTPUT;
     const size_t n = t->words, step = spaced ? 2 : 1;
     const size_t in_words = n * (is_personal(t->which) ? run.ranks : 1);
     const bool receives =
         t->which != BARRIER && (rank == t->root || (t->which != REDUCE && t->which != GATHER));
     const size_t out_words = receives ? n * (collects(t->which) ? run.ranks : 1) : 0;
     const bool in_place = t->in_place && receives;
-    uint32_t *in = malloc(4 * in_words), *out = calloc(larger(in_words, out_words), 4 * step);
+    uint32_t *const in = new_words(own == PRIVATE_INPUT ? NULL : heaps[rank], in_words);
+    uint32_t *const out =
+        new_words(own == PRIVATE_OUTPUT ? NULL : heaps[rank], larger(in_words, out_words) * step);
     for (size_t i = 0; i < in_words; i++)
         if (in_place || t->which == BCAST)
             out[(i + (t->which == ALLGATHER || t->which == GATHER ? rank * n : 0)) * step] =
@@ -154,8 +174,8 @@ static void try_one(team *members, const trial *t, bool spaced)
             print_error("%s of %zu words, rank %d of %d: %zu wrong\n", collective_name(t->which), n,
                         rank, run.ranks, bad);
     }
-    free(in);
-    free(out);
+    free_words(heaps[rank], in);
+    free_words(heaps[rank], out);
 }
 
 static void yield(void)
@@ -181,15 +201,15 @@ static team *form_team(node *n, int rank)
 static void *rank_main(void *argument)
 {
     const int rank = (int)((resident *)argument - residents);
-    node n = {pools[rank],     residents,   &processors[run.processor],
-              run.single_copy, run.crowded, .poll = yield};
+    node n = {pools[rank], residents,     &processors[run.processor], run.single_copy,
+              run.crowded, .poll = yield, .heap = heaps[rank]};
     uint64_t seed = run.ranks, own_seed = 1000 + rank;
     node_open(&n);
     team *teams[] = {form_team(&n, rank), form_team(&n, rank)};
     for (int i = 0; i < run.trials; i++) {
         const trial t = draw_trial(&seed);
         team **members = &teams[draw(&seed, 2)];
-        try_one(*members, &t, draw(&own_seed, 4 * run.ranks) == 0);
+        try_one(*members, &t, (quirk)smaller(draw(&own_seed, 4 * run.ranks + 4), NO_QUIRK));
         if (draw(&seed, 40) == 0) {
             team_destroy(*members);
             *members = form_team(&n, rank);
@@ -201,24 +221,59 @@ static void *rank_main(void *argument)
     return NULL;
 }
 
-static void run_ranks(setup wanted)
+/* The kernel is not allowed to copy, so calls that use no ring have gone through the heap. */
+static void *rank_of_zero_copy(void *argument)
+{
+    static const collective kinds[] = {BCAST,   REDUCE,    ALLREDUCE, GATHER,
+                                       SCATTER, ALLGATHER, ALLTOALL};
+    const int rank = (int)((resident *)argument - residents);
+    node n = {pools[rank], residents, &processors[run.processor], .poll = yield,
+              .heap = heaps[rank]};
+    node_open(&n);
+    team *const members = form_team(&n, rank);
+    for (size_t i = 0; i < LENGTH(kinds); i++)
+        try_one(members, &(trial){kinds[i], .words = run.most_words}, NO_QUIRK);
+    wrong += members->blocking.ring_end != 0;
+    try_one(members, &(trial){ALLGATHER, .words = run.most_words}, rank ? NO_QUIRK : PRIVATE_INPUT);
+    wrong += members->blocking.ring_end == 0;
+    team_destroy(members);
+    node_close(&n);
+    return NULL;
+}
+
+static pool *open_pool(int member, size_t share, pool_ticket *of)
+{
+    pool *const p = member ? pool_join(of, member) : pool_create(run.ranks, share, of);
+    assert_non_null(p);
+    return p;
+}
+
+static void run_threads(setup wanted, void *(*rank)(void *))
 {
     pthread_t threads[MOST];
     run = wanted;
     pthread_barrier_init(&meeting, NULL, run.ranks);
     for (int i = 0; i < run.ranks; i++) {
-        pools[i] = i ? pool_join(&ticket, i) : pool_create(run.ranks, POOL_SHARE, &ticket);
-        assert_non_null(pools[i]);
+        pools[i] = open_pool(i, POOL_SHARE, &ticket);
+        heaps[i] = run.has_heap ? open_pool(i, 32 * MiB, &heap_ticket) : NULL;
         residents[i] = (resident){getpid(), {{i % 2, i % 2, i % 6, i}}};
     }
     for (int i = 0; i < run.ranks; i++)
-        pthread_create(&threads[i], NULL, rank_main, &residents[i]);
+        pthread_create(&threads[i], NULL, rank, &residents[i]);
     for (int i = 0; i < run.ranks; i++)
         pthread_join(threads[i], NULL);
-    for (int i = 0; i < run.ranks; i++)
+    for (int i = 0; i < run.ranks; i++) {
         pool_close(pools[i]);
+        if (heaps[i])
+            pool_close(heaps[i]);
+    }
     pthread_barrier_destroy(&meeting);
     assert_int_equal(wrong, 0);
+}
+
+static void run_ranks(setup wanted)
+{
+    run_threads(wanted, rank_main);
 }
 
 static void flat_teams(void **state)
@@ -252,6 +307,16 @@ static void teams_with_trees(void **state)
     run_ranks((setup){MOST, false, true, 12000, .trials = 60});
 }
 
+static void buffers_in_the_heap(void **state)
+{
+    (void)state;
+    run_threads((setup){3, .most_words = 100003, .has_heap = true}, rank_of_zero_copy);
+    run_ranks((setup){2, false, true, 2000000, .trials = 30, .has_heap = true});
+    for (int ranks = 2; ranks <= 9; ranks += ranks - 1)
+        run_ranks((setup){ranks, false, ranks == 3, (size_t)20000 * ranks, 400 / ranks,
+                          .has_heap = true});
+}
+
 static void steps_pass_32_bits(void **state)
 {
     (void)state;
@@ -261,9 +326,9 @@ static void steps_pass_32_bits(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(flat_teams),         cmocka_unit_test(outputs_past_the_cache),
-        cmocka_unit_test(other_processors),   cmocka_unit_test(teams_with_trees),
-        cmocka_unit_test(steps_pass_32_bits),
+        cmocka_unit_test(flat_teams),          cmocka_unit_test(outputs_past_the_cache),
+        cmocka_unit_test(other_processors),    cmocka_unit_test(teams_with_trees),
+        cmocka_unit_test(buffers_in_the_heap), cmocka_unit_test(steps_pass_32_bits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -73,7 +73,7 @@ void measure_cell(gate *g, MPI_Comm comm, const bench_method *method, cell *c)
     for (side s = 0; s < SIDES; s++)
         t.entries[s] = find_entry_point(s, c->collective, method->form);
 
-    if (sampler_open(&t.sampler, g, c, method->strided, comm)) {
+    if (sampler_open(&t.sampler, g, c, method, comm)) {
         const int persistent = method->form == PERSISTENT ? t.sampler.roots : 0;
         for (int turn = 0; turn < persistent; turn++) {
             sampler_choose_root(&t.sampler, turn);

@@ -3,13 +3,13 @@
 #include <math.h>
 #include <sched.h>
 
-bool sampler_open(sampler *s, gate *g, const cell *of, bool strided, MPI_Comm comm)
+bool sampler_open(sampler *s, gate *g, const cell *of, const bench_method *method, MPI_Comm comm)
 {
     *s = (sampler){.gate = g, .roots = 1};
     if (collective_has_root(of->collective))
         s->roots = g->ranks < MOST_ROOTS ? g->ranks : MOST_ROOTS;
     /* The rest of the memory is left to the libraries, which may copy whole buffers. */
-    return gate_all(g, workload_create(&s->work, of, strided, comm, g->memory_share / 3));
+    return gate_all(g, workload_create(&s->work, of, method, comm, g->memory_share / 3));
 }
 
 void sampler_choose_root(sampler *s, int turn)

@@ -17,7 +17,7 @@ typedef struct {
 } sampler;
 
 /* Collective. False on all ranks if the buffers are too large. Free `work` either way. */
-bool sampler_open(sampler *s, gate *g, const cell *of, bool strided, MPI_Comm comm);
+bool sampler_open(sampler *s, gate *g, const cell *of, const bench_method *method, MPI_Comm comm);
 void sampler_choose_root(sampler *s, int turn);
 /* Collective. Nanoseconds, the same on all ranks. Sets *wrong if this rank's result is. */
 double take_sample(sampler *s, const entry_point *entry, MPI_Request *request, int64_t work_ns,

@@ -38,12 +38,25 @@ static void strided_sum(void *in, void *in_out, int *count, MPI_Datatype *type)
         ((double *)in_out)[2 * i] += ((const double *)in)[2 * i];
 }
 
-static double *new_buffer(size_t count)
+static double *new_buffer(const workload *w, size_t count)
 {
-    double *buffer = aligned_alloc(PAGE, round_up(larger(count, 1) * sizeof(double), PAGE));
+    const size_t bytes = round_up(larger(count, 1) * sizeof(double), PAGE);
+    double *buffer = NULL;
+    if (w->alloc_mem)
+        MPI_Alloc_mem((MPI_Aint)bytes, MPI_INFO_NULL, &buffer);
+    else
+        buffer = aligned_alloc(PAGE, bytes);
     for (size_t i = 0; buffer && i < count; i++)
         buffer[i] = UNTOUCHED;
     return buffer;
+}
+
+static void free_buffer(const workload *w, double *buffer)
+{
+    if (buffer && w->alloc_mem)
+        MPI_Free_mem(buffer);
+    else
+        free(buffer);
 }
 
 static void describe_blocks(workload *w)
@@ -70,13 +83,15 @@ static void describe_blocks(workload *w)
     a->types = w->types;
 }
 
-bool workload_create(workload *w, const cell *of, bool strided, MPI_Comm comm, size_t most_bytes)
+bool workload_create(workload *w, const cell *of, const bench_method *method, MPI_Comm comm,
+                     size_t most_bytes)
 {
     const size_t count = of->bytes / sizeof(double);
     *w = (workload){
         .arguments = {.count = (int)count, .type = MPI_DOUBLE, .sum = MPI_SUM, .comm = comm},
         .collective = of->collective,
-        .stride = strided ? 2 : 1};
+        .stride = method->strided ? 2 : 1,
+        .alloc_mem = method->alloc_mem};
     MPI_Comm_rank(comm, &w->arguments.rank);
     MPI_Comm_size(comm, &w->ranks);
     const size_t ranks = (size_t)w->ranks, element = w->stride * sizeof(double);
@@ -87,8 +102,8 @@ bool workload_create(workload *w, const cell *of, bool strided, MPI_Comm comm, s
         (w->send_count + w->receive_count) * element > most_bytes)
         return false;
 
-    w->send = new_buffer(w->send_count * w->stride);
-    w->receive = new_buffer(w->receive_count * w->stride);
+    w->send = new_buffer(w, w->send_count * w->stride);
+    w->receive = new_buffer(w, w->receive_count * w->stride);
     w->tables = calloc(3 * ranks, sizeof *w->tables);
     w->types = calloc(ranks, sizeof(MPI_Datatype));
     if (!w->send || !w->receive || !w->tables || !w->types)
@@ -103,8 +118,8 @@ void workload_free(workload *w)
         MPI_Type_free(&w->arguments.type);
         MPI_Op_free(&w->arguments.sum);
     }
-    free(w->send);
-    free(w->receive);
+    free_buffer(w, w->send);
+    free_buffer(w, w->receive);
     free(w->tables);
     free(w->types);
 }

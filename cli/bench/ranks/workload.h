@@ -8,6 +8,7 @@ typedef struct {
     collective collective;
     int ranks;
     size_t stride; /* in doubles */
+    bool alloc_mem;
     size_t send_count, receive_count;
     double *send, *receive;
     int *tables;
@@ -16,7 +17,8 @@ typedef struct {
 
 /* False if the buffers would pass `most_bytes`, MPI's int, or the memory at hand. Free it either
  * way. */
-bool workload_create(workload *w, const cell *of, bool strided, MPI_Comm comm, size_t most_bytes);
+bool workload_create(workload *w, const cell *of, const bench_method *method, MPI_Comm comm,
+                     size_t most_bytes);
 void workload_free(workload *w);
 
 /* `salt` tells one call's values from those of all before it. Both use arguments.root. */

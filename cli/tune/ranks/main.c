@@ -97,7 +97,7 @@ static bool visit(tuner *t, race *r, double round_seconds)
     if (t->wishes->grid.progress && t->gate.rank == 0)
         show_progress((size_t)arrived, (size_t)t->wishes->seconds, " s", &measured);
     sampler s;
-    const bool fits = sampler_open(&s, &t->gate, &measured, false, MPI_COMM_WORLD);
+    const bool fits = sampler_open(&s, &t->gate, &measured, &(bench_method){0}, MPI_COMM_WORLD);
     for (size_t i = 0; fits && i < r->count; i++)
         if (!r->entrants[i].out)
             steer(t, r, i);
