@@ -2,10 +2,11 @@
 set(scenarios
   cases lifetimes threads invalid_arguments cases_on_cluster
   node every_operation all_forms between_groups many_ranks synthetic_topologies cluster large_counts
-  algorithms algorithms_in_tiny_segments algorithms_on_cluster algorithms_on_device repeated_calls
+  algorithms algorithms_on_device repeated_calls
   heap sleeping_rank no_device no_progress_hook
   fortran fortran_loaded_late mpi4py exported_symbols
   handed_to_host forced_algorithm_gives_way mistyped_settings settings_that_differ)
+set(long_scenarios algorithms_in_tiny_segments algorithms_on_cluster)
 set(slow_scenarios past_2gib past_2gib_in_plans bcast_5gib)
 
 foreach(host ${TUTTI_HOSTS})
@@ -19,5 +20,6 @@ foreach(host ${TUTTI_HOSTS})
     tutti_mpi_program(${host} ${name} ${sources})
   endforeach()
 
-  tutti_scenarios(scenarios.py ${host} QUICK ${scenarios} SLOW ${slow_scenarios})
+  tutti_scenarios(scenarios.py ${host}
+    QUICK ${scenarios} ON_FIRST_HOST ${long_scenarios} SLOW ${slow_scenarios})
 endforeach()
