@@ -1,5 +1,7 @@
 #include "kernels/copy.h"
 
+#include "kernels/processor.h"
+
 #include <string.h>
 
 #if defined(__x86_64__)
@@ -51,7 +53,10 @@ static inline void copy_by_lines(char *to, const char *from, size_t bytes, line_
 
 void copy_shared(void *to, const void *from, size_t bytes)
 {
-    copy_by_lines(to, from, bytes, store_avx2, store_avx512);
+    if (this_processor()->fetches_by_memcpy)
+        memcpy(to, from, bytes);
+    else
+        copy_by_lines(to, from, bytes, store_avx2, store_avx512);
 }
 
 void copy_streaming(void *to, const void *from, size_t bytes)

@@ -12,9 +12,11 @@ typedef struct {
     /* The cores come in clusters with a cache each. Within a cluster a copy is fastest through that
      * cache, and between clusters through memory. */
     bool clustered;
+    /* The C library's copy fetches another core's lines faster than a loop of vectors does. */
+    bool fetches_by_memcpy;
 } processor;
 
-typedef enum { USUAL_PROCESSOR, SKYLAKE_SERVER, AMD_PROCESSOR, PROCESSOR_KINDS } processor_kind;
+typedef enum { USUAL_PROCESSOR, SKYLAKE_SERVER, EARLY_ZEN, LATER_ZEN, PROCESSOR_KINDS } processor_kind;
 
 extern const processor processors[PROCESSOR_KINDS];
 

@@ -28,9 +28,22 @@ static bool overwrites_input(const flow *f)
     return f->personal && f->in.data == f->out.data;
 }
 
-/* Lays out the message and returns its size. With `message` NULL it only measures. */
-ALWAYS_INLINE size_t lay_out(const flow *f, char *message, size_t room, bool *has_pipes)
+static size_t single_copy_threshold(const transfer *t, size_t room)
 {
+    const flow *const f = t->flow;
+    const processor *const p = f->team->node->processor;
+    if (f->team->ranks > 2)
+        return smaller(32 * KiB, 8 * room);
+    /* Even where it is the slower way, it spares a taker the wait for a giver that is away. */
+    if (f->team->node->crowded || (!f->mutual && t->channel != &f->team->blocking))
+        return 96 * KiB;
+    return larger(96 * KiB, f->mutual ? p->single_copy_both_ways : p->single_copy_one_way);
+}
+
+/* Lays out the message and returns its size. With `message` NULL it only measures. */
+ALWAYS_INLINE size_t lay_out(const transfer *t, char *message, size_t room, bool *has_pipes)
+{
+    const flow *const f = t->flow;
     const int me = f->team->rank;
     size_t at = sizeof(label) * (f->personal ? (size_t)f->team->ranks - 1 : 1);
     for (int taker = f->takers.first; taker < f->takers.end; taker++) {
@@ -45,9 +58,8 @@ ALWAYS_INLINE size_t lay_out(const flow *f, char *message, size_t room, bool *ha
             *label_for(f, message, me, taker) =
                 (label){block.bytes, (uint32_t)at, piped ? (uint32_t)room : 0};
         if (message && piped) {
-            const bool lend =
-                f->team->node->single_copy && !overwrites_input(f) &&
-                block.bytes >= smaller(f->team->ranks == 2 ? 96 * KiB : 32 * KiB, 8 * room);
+            const bool lend = f->team->node->single_copy && !overwrites_input(f) &&
+                              block.bytes >= single_copy_threshold(t, room);
             *((pipe_head *)(message + at) - 1) = (pipe_head){
                 .source = lend ? (uintptr_t)buffer_address(f->in.data, block.at, block.bytes) : 0};
         } else if (message) {
@@ -182,14 +194,14 @@ static bool try_publish(transfer *t)
     const flow *const f = t->flow;
     const size_t room = room_per_block(f);
     bool has_pipes = false;
-    const size_t bytes = lay_out(f, NULL, room, &has_pipes);
+    const size_t bytes = lay_out(t, NULL, room, &has_pipes);
     /* The giver reads its own pipes too. */
     const rank_range readers = has_pipes ? (rank_range){0, f->team->ranks} : f->takers;
     char *const message = channel_try_claim(t->channel, t->now, bytes,
                                             team_ranks(f->team, readers.first, readers.end));
     if (!message)
         return false;
-    lay_out(f, message, room, &has_pipes);
+    lay_out(t, message, room, &has_pipes);
     channel_publish(t->channel);
     t->message = has_pipes ? message : NULL;
     return true;

@@ -295,8 +295,9 @@ static void other_processors(void **state)
 {
     (void)state;
     run_ranks((setup){2, false, true, 200000, 100, .processor = SKYLAKE_SERVER});
+    run_ranks((setup){2, false, true, 200000, 100, .processor = LATER_ZEN});
     for (int ranks = 2; ranks <= 3; ranks++)
-        run_ranks((setup){ranks, false, true, 200000, 100, .processor = AMD_PROCESSOR});
+        run_ranks((setup){ranks, false, true, 200000, 100, .processor = EARLY_ZEN});
 }
 
 static void teams_with_trees(void **state)
