@@ -152,8 +152,10 @@ bool direct_copy(const flow *f, collective which, reach wanted)
     const meeting m = {f, now, ways & THROUGH_HEAP};
     bool able = ways;
     if (able) {
-        /* An allgather reads its input once for each rank, so it goes in pieces that stay near. */
-        const size_t piece = which == ALLGATHER || which == ALLGATHERV ? 256 * KiB : f->longest;
+        /* An allgather reads its input once for each rank, so it goes in pieces that stay near.
+         * In the heap, pieces keep memcpy from taking a slower way for long copies. */
+        const bool cut = m.in_heap || which == ALLGATHER || which == ALLGATHERV;
+        const size_t piece = cut ? 256 * KiB : f->longest;
         for (size_t at = 0; able && at < f->longest; at += piece)
             able = copy_stretch(&m, which, (range){at, piece});
         able = all_say(f->team, now + 1, able);
