@@ -14,7 +14,8 @@
 ALWAYS_INLINE bool describe_briefly(brief *b, const arguments *a, const team *t)
 {
     const collective which = a->collective;
-    const bool at_root = t->rank == a->root, reduces = which == REDUCE || which == ALLREDUCE;
+    const bool at_root = t->rank == a->root;
+    const bool reduces = which == REDUCE || which == ALLREDUCE || is_prefix_sum(which);
     const bool sends = which != BCAST && (which != SCATTER || at_root);
     const bool receives = (which != REDUCE && which != GATHER) || at_root;
     const MPI_Count count = receives ? a->receive.count : a->send.count;
@@ -35,7 +36,7 @@ ALWAYS_INLINE bool describe_briefly(brief *b, const arguments *a, const team *t)
     b->bytes = (size_t)count * type->size;
     b->kernel = reduces ? type->kernels[predefined_operation(a->op)] : NULL;
     return b->in != MPI_IN_PLACE && b->out != MPI_IN_PLACE && (!reduces || b->kernel) &&
-           (which != REDUCE || b->in != b->out);
+           (!reduces || which == ALLREDUCE || b->in != b->out);
 }
 
 /* A third of ScaLAPACK's broadcasts on a thin grid. Nothing moves, whatever the type is like. */

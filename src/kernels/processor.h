@@ -16,7 +16,13 @@ typedef struct {
     bool fetches_by_memcpy;
 } processor;
 
-typedef enum { USUAL_PROCESSOR, SKYLAKE_SERVER, EARLY_ZEN, LATER_ZEN, PROCESSOR_KINDS } processor_kind;
+typedef enum {
+    USUAL_PROCESSOR,
+    SKYLAKE_SERVER,
+    EARLY_ZEN,
+    LATER_ZEN,
+    PROCESSOR_KINDS
+} processor_kind;
 
 extern const processor processors[PROCESSOR_KINDS];
 

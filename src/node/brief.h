@@ -11,10 +11,16 @@
 
 #include <string.h>
 
+static inline bool is_prefix_sum(collective which)
+{
+    return which == SCAN || which == EXSCAN;
+}
+
 static inline bool has_brief_form(collective which)
 {
     return which == BARRIER || which == BCAST || which == REDUCE || which == ALLREDUCE ||
-           which == GATHER || which == SCATTER || which == ALLGATHER || which == ALLTOALL;
+           which == GATHER || which == SCATTER || which == ALLGATHER || which == ALLTOALL ||
+           is_prefix_sum(which);
 }
 
 typedef struct {
@@ -41,8 +47,9 @@ ALWAYS_INLINE const char *brief_give(team *t, const brief *b, step_number now)
     const bool to_root = b->collective == REDUCE || b->collective == GATHER;
     const size_t bytes = b->bytes * (personal ? (size_t)t->ranks - 1 : 1);
     const size_t before = personal ? b->bytes * (size_t)t->rank : bytes;
-    char *const message = channel_claim(
-        c, now, bytes, to_root ? team_ranks(t, b->root, b->root + 1) : team_ranks(t, 0, t->ranks));
+    const int first = to_root ? b->root : is_prefix_sum(b->collective) ? t->rank + 1 : 0;
+    char *const message =
+        channel_claim(c, now, bytes, team_ranks(t, first, to_root ? first + 1 : t->ranks));
     copy_briefly(message, b->in, before);
     if (personal)
         copy_briefly(message + before, b->in + before + b->bytes, bytes - before);
@@ -50,13 +57,15 @@ ALWAYS_INLINE const char *brief_give(team *t, const brief *b, step_number now)
     return message;
 }
 
-ALWAYS_INLINE void brief_fold(channel *c, const brief *b, step_number now, const char *own)
+/* Combines the blocks of the first `givers` ranks, of which there is at least one. */
+ALWAYS_INLINE void brief_fold(channel *c, const brief *b, step_number now, const char *own,
+                              int givers)
 {
     const char *left = c->rank == 0 ? own : channel_await(c, 0, now);
-    for (int giver = 1; giver < c->ranks; giver++, left = b->out)
+    for (int giver = 1; giver < givers; giver++, left = b->out)
         b->kernel(b->out, left, giver == c->rank ? own : channel_await(c, giver, now), b->bytes);
-    if (c->ranks == 1)
-        copy_briefly(b->out, own, b->bytes);
+    if (givers == 1)
+        copy_briefly(b->out, left, b->bytes);
 }
 
 ALWAYS_INLINE void brief_take(channel *c, const brief *b, step_number now, int giver, char *to)
@@ -76,16 +85,21 @@ ALWAYS_INLINE void brief_run(team *t, const brief *b)
     const bool at_root = t->rank == b->root;
     const step_number now = channel_steps(c, 1);
     c->block_bytes = b->bytes;
-    const bool gives = t->ranks > 1 && (from_root ? at_root : !to_root || !at_root);
+    const bool gives = is_prefix_sum(b->collective)
+                           ? t->rank + 1 < t->ranks
+                           : t->ranks > 1 && (from_root ? at_root : !to_root || !at_root);
     const char *const given = gives ? brief_give(t, b, now) : b->in;
     if (from_root) {
         brief_take(c, b, now, b->root, b->out);
+    } else if (is_prefix_sum(b->collective)) {
+        if (b->collective == SCAN || t->rank > 0)
+            brief_fold(c, b, now, b->in, t->rank + (b->collective == SCAN));
     } else if (!to_root || at_root) {
         for (int giver = 0; t->ranks > 2 && giver < t->ranks; giver++)
             channel_expect(c, giver, now);
         /* In place, the sum of the first two operands would overwrite a later one. */
         if (b->collective == REDUCE || b->collective == ALLREDUCE)
-            brief_fold(c, b, now, b->in == b->out && t->rank > 1 ? given : b->in);
+            brief_fold(c, b, now, b->in == b->out && t->rank > 1 ? given : b->in, t->ranks);
         else
             for (int i = 0, giver = t->rank; i < t->ranks; i++) {
                 brief_take(c, b, now, giver, b->bytes ? b->out + (size_t)giver * b->bytes : NULL);
