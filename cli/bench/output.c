@@ -108,16 +108,20 @@ bool write_json(const bench_results *results, FILE *to)
     return whole && fputc('\n', to) != EOF;
 }
 
+/* Clears the rest of the line, and returns to its start by way of a newline. Open MPI 5's launcher
+ * holds back an unfinished line of standard error, and then puts it on standard output. */
+#define END_IN_PLACE "\033[K\033[A\n"
+
 void show_progress(size_t done, size_t total, const char *unit, const cell *next)
 {
     char bar[BAR_WIDTH + 1] = "";
     for (size_t i = 0; i < BAR_WIDTH; i++)
         bar[i] = i * total < done * BAR_WIDTH ? '#' : '.';
-    fprintf(stderr, "\r[%s] %zu/%zu%s %s %s\033[K", bar, done, total, unit,
+    fprintf(stderr, "[%s] %zu/%zu%s %s %s" END_IN_PLACE, bar, done, total, unit,
             collective_name(next->collective), format_bytes(next->bytes).text);
 }
 
 void clear_progress(void)
 {
-    fputs("\r\033[K", stderr);
+    fputs(END_IN_PLACE, stderr);
 }

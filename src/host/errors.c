@@ -5,6 +5,8 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
 
 int error_class_of(status outcome)
 {
@@ -54,6 +56,8 @@ int raise_error(MPI_Comm comm, collective which, int error_class)
 void abort_job(const char *why)
 {
     complain("%s", why);
+    /* MPICH's launcher drops the output that it has not passed on when it hears of the abort. */
+    nanosleep(&(struct timespec){.tv_nsec = 200000000}, NULL);
     PMPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
-    abort();
+    _exit(EXIT_FAILURE);
 }

@@ -70,6 +70,7 @@ class Bench(Case):
         os.close(terminal)
         self.assertRegex(os.read(screen, 4096).decode(), r"\[\.+\] 0/2 gather 1k")
         os.close(screen)
+        self.assertNotIn("\033", table)
         self.assertIn("3 ranks on 1 node", table)
         self.assertRegex(table, r"gather +1k( +\d+\.\d\d){3}\ngather +8G +skipped")
         self.assertRegex(table, r"geometric mean [\d.]+, worst [\d.]+ \(gather 1k\)\n\Z")

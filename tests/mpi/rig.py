@@ -105,6 +105,7 @@ class Rig:
         print(shlex.join(words), flush=True)
         job = subprocess.run(words, text=True, errors="replace", env=self.environment,
                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        job.stdout = job.stdout.replace("\0", "")  # Open MPI 5 ends its own messages with one
         print(job.stdout, end="", flush=True)
         if job.returncode == SKIPPED:
             skip("it cannot run here")

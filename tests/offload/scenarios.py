@@ -93,8 +93,8 @@ def cannot_open(rig, device):
 
 
 def installed(rig, device):
-    needs = output_of("ldd", rig.library)
-    assert "libportals" not in needs and ("libfabric" not in needs or rig.host != "openmpi")
+    needs = output_of("readelf", "--dynamic", rig.library)
+    assert "libhwloc" in needs and "libportals" not in needs and "libfabric" not in needs
     output_of("cmake", "--install", rig.build, "--prefix", rig.scratch / "prefix")
     moved = (rig.scratch / "prefix").rename(rig.scratch / "moved")
     plug_in = moved / f"lib/tutti/{device}.so"

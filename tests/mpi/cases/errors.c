@@ -9,8 +9,8 @@ typedef struct {
     MPI_Op op;
 } call_arguments;
 
-/* Before version 4.3, MPICH keeps the other forms, and does not check their arguments well. */
-#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40300000
+/* A host with no progress hook keeps the other forms, and does not check their arguments well. */
+#if defined(MPI_ABI_VERSION) || (defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40300000)
 #define LAST_FORM BLOCKING
 #else
 #define LAST_FORM PERSISTENT
