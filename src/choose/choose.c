@@ -204,8 +204,9 @@ static size_t first_ruled_size(const rule_list *list, const problem *x)
 size_t brief_limit(const settings *s, const abilities *can, collective which, int ranks)
 {
     const verdict standing = find_standing_wish(s, can, which);
-    if (!can->node || !has_brief_form(which) || ranks > FAN_IN || leaves_node(standing.wish) ||
-        s->check || s->timeout > 0 || (s->reproducible && which == REDUCE && ranks > 2))
+    const bool has_short_cut = has_brief_form(which) || which == ALLTOALLV;
+    if (!can->node || !has_short_cut || ranks > FAN_IN || leaves_node(standing.wish) || s->check ||
+        s->timeout > 0 || (s->reproducible && which == REDUCE && ranks > 2))
         return 0;
     if (standing.source != SOURCE_DEFAULT)
         return BRIEF_BYTES + 1;

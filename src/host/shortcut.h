@@ -1,14 +1,17 @@
 /* The commonest calls go straight to the node path: short, blocking, with packed data and a
- * predefined operation. Anything else, an error included, is left untouched for serve(). */
+ * predefined operation. Anything else, an invalid argument included, is left untouched for serve().
+ */
 #pragma once
 
 #include "host/accounts.h"
 #include "host/arguments.h"
 #include "host/communicators.h"
 #include "host/datatype.h"
+#include "host/errors.h"
 #include "host/job.h"
 #include "host/predefined.h"
 #include "node/brief.h"
+#include "node/pairwise.h"
 
 /* Both sides must name one type and count, as far as this rank uses them. */
 ALWAYS_INLINE bool describe_briefly(brief *b, const arguments *a, const team *t)
@@ -46,8 +49,49 @@ ALWAYS_INLINE bool is_lone_bcast(const arguments *a, const context *x)
            a->receive.count >= 0 && a->receive.type != MPI_DATATYPE_NULL && !job.settings.report;
 }
 
-ALWAYS_INLINE bool take_shortcut(const arguments *a)
+/* Accepts short blocks of a packed, predefined type. `most` rises to the bytes of them all. */
+ALWAYS_INLINE bool list_briefly(listed_blocks *b, const side *s, int ranks, size_t *most)
 {
+    const datatype *const type = datatype_if_predefined(s->type);
+    if (!type || !type->packed || !s->counts || !s->places || !s->address ||
+        s->address == MPI_IN_PLACE)
+        return false;
+    *b = (listed_blocks){(char *)s->address, s->counts, s->places, type->size};
+    size_t bytes = 0;
+    for (int peer = 0; peer < ranks; peer++) {
+        if (b->counts[peer] < 0 || (size_t)b->counts[peer] * type->size > BRIEF_BYTES)
+            return false;
+        bytes += (size_t)b->counts[peer] * type->size;
+    }
+    *most = larger(*most, bytes);
+    return true;
+}
+
+ALWAYS_INLINE bool take_alltoallv_shortcut(const arguments *a, int *code)
+{
+    context *const x = context_of(a->comm);
+    listed_blocks in, out;
+    size_t bytes = 0;
+    if (!x || !x->brief_below[ALLTOALLV] || a->large ||
+        !list_briefly(&in, &a->send, x->blank.ranks, &bytes) ||
+        !list_briefly(&out, &a->receive, x->blank.ranks, &bytes))
+        return false;
+    entry e;
+    if (job.settings.report)
+        accounts_begin_chosen(&e, x, ALLTOALLV, 0, bytes, &(choice){.path = PATH_NODE});
+    const status outcome = pairwise_briefly(x->team, &in, &out);
+    if (job.settings.report)
+        accounts_end(&e);
+    if (outcome != STATUS_DONE)
+        *code = raise_error(a->comm, ALLTOALLV, error_class_of(outcome));
+    return true;
+}
+
+/* Sets `code` only if the call fails. */
+ALWAYS_INLINE bool take_shortcut(const arguments *a, int *code)
+{
+    if (a->form == BLOCKING && a->collective == ALLTOALLV && !job.declined)
+        return take_alltoallv_shortcut(a, code);
     if (a->form != BLOCKING || !has_brief_form(a->collective) || job.declined)
         return false;
     context *const x = context_of(a->comm);

@@ -3,6 +3,7 @@
  * streamed through its pipe, or the taker fetches it by single copy. */
 #include "node/pairwise.h"
 
+#include "node/brief.h"
 #include "pool/remote.h"
 
 enum { WIDEST_PIPE = 64 << 10, PIECES_IN_PIPE = 4 };
@@ -229,4 +230,70 @@ status pairwise(const flow *f)
         if (made == TRANSFER_STALLED)
             node_idle(c->node, &turns);
     return t.outcome;
+}
+
+static size_t listed_bytes(const listed_blocks *b, int peer)
+{
+    return (size_t)b->counts[peer] * b->element_bytes;
+}
+
+static char *listed_start(const listed_blocks *b, int peer)
+{
+    return b->base + (ptrdiff_t)b->places[peer] * (ptrdiff_t)b->element_bytes;
+}
+
+static void give_briefly(team *t, step_number now, const listed_blocks *in)
+{
+    const size_t others = (size_t)t->ranks - 1;
+    label labels[FAN_IN];
+    size_t at = others * sizeof(label);
+    for (int taker = 0; taker < t->ranks; taker++) {
+        const size_t bytes = listed_bytes(in, taker);
+        if (taker == t->rank)
+            continue;
+        at = bytes >= KiB ? round_up(at, CACHE_LINE) : at;
+        labels[among_others(taker, t->rank)] = (label){bytes, (uint32_t)at, 0};
+        at += bytes;
+    }
+    char *const message = channel_claim(&t->blocking, now, at, team_ranks(t, 0, t->ranks));
+    for (int taker = 0; taker < t->ranks; taker++) {
+        if (taker == t->rank)
+            continue;
+        const size_t i = among_others(taker, t->rank);
+        const label l = ((label *)message)[i] = labels[i];
+        if (l.bytes)
+            copy_briefly(message + l.at, listed_start(in, taker), l.bytes);
+    }
+    channel_publish(&t->blocking);
+}
+
+/* Returns whether the block fitted. One in a pipe cannot, and its giver is told to stop. */
+static bool take_briefly(channel *c, step_number now, int giver, const listed_blocks *out)
+{
+    char *const message = channel_await(c, giver, now);
+    const label l = ((const label *)message)[among_others(c->rank, giver)];
+    const size_t room = listed_bytes(out, giver);
+    if (l.room)
+        atomic_store(&((pipe_head *)(message + l.at) - 1)->taken, l.bytes);
+    else if (room)
+        copy_briefly(listed_start(out, giver), message + l.at, smaller(l.bytes, room));
+    return l.bytes <= room;
+}
+
+status pairwise_briefly(team *t, const listed_blocks *in, const listed_blocks *out)
+{
+    _Static_assert(LARGEST_MESSAGE / FAN_IN > 2 * BRIEF_BYTES, "brief blocks need no pipe");
+    channel *const c = &t->blocking;
+    const step_number now = channel_steps(c, 1);
+    c->block_bytes = 0;
+    if (t->ranks > 1)
+        give_briefly(t, now, in);
+    const size_t own = smaller(listed_bytes(in, t->rank), listed_bytes(out, t->rank));
+    if (own)
+        copy_briefly(listed_start(out, t->rank), listed_start(in, t->rank), own);
+    bool fitted = true;
+    for (int i = 1; i < t->ranks; i++)
+        fitted &= take_briefly(c, now, t->rank + i - (t->rank + i < t->ranks ? 0 : t->ranks), out);
+    channel_finish(c, now);
+    return fitted ? STATUS_DONE : STATUS_TRUNCATED;
 }

@@ -26,3 +26,14 @@ transfer_state pairwise_advance(transfer *t);
 
 /* From start to end. */
 status pairwise(const flow *f);
+
+/* Packed blocks as MPI lists them. */
+typedef struct {
+    char *base;
+    const int *counts, *places; /* in elements */
+    size_t element_bytes;
+} listed_blocks;
+
+/* An alltoallv with no flow to describe, which costs more than short blocks do. It suits up to
+ * FAN_IN ranks and blocks of up to BRIEF_BYTES. The other ranks may take either way. */
+status pairwise_briefly(team *t, const listed_blocks *in, const listed_blocks *out);

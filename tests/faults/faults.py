@@ -165,7 +165,8 @@ def _fail_allocations(rig, ranks, rank, command, visits=1, persisting="", **vari
         assert job.returncode == 0 or re.search("memory|NO_MEM", said[0] if said else ""), where
         assert not re.search("is wrong|Segmentation|Bus error|timed out|Sanitizer", job.stdout), where
     print(f"{injected} of {len(wishes)} failures were injected, and {survived} jobs went on")
-    assert injected >= 20 and survived
+    assert injected >= 20
+    assert survived or persisting  # no job outlives the failure of all its later allocations
 
 
 def _varied(rig):

@@ -204,8 +204,7 @@ static void random_rules_read_back_and_choose_only_what_applies(void **state)
         planned += made.path == PATH_P2P;
         assert_true(made.path != PATH_P2P || algorithm_applies(made.method.algorithm, &c.problem));
         assert_true(made.path != PATH_NODE || can.node);
-        if (o.form == BLOCKING && has_brief_form(o.collective) &&
-            c.problem.bytes < brief_limit(&s, &can, o.collective, o.ranks)) {
+        if (o.form == BLOCKING && c.problem.bytes < brief_limit(&s, &can, o.collective, o.ranks)) {
             assert_int_equal(made.path, PATH_NODE);
             brief++;
         }

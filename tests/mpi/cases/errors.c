@@ -144,10 +144,37 @@ static void invalid_operation(void)
                  (call_arguments){0, 1, MPI_INT, MPI_MINLOC}, MPI_ERR_OP);
 }
 
+/* Only the receiver can see this mistake. The longer block needs a pipe on the node path. */
+static void block_too_long(void)
+{
+    enum { LONGEST = 100000 };
+    static int sent[LONGEST];
+    int counts[MAX_RANKS], zeros[MAX_RANKS] = {0}, ones[MAX_RANKS], places[MAX_RANKS];
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    sent[0] = rank;
+    for (int length = 2; length <= LONGEST; length += LONGEST - 2) {
+        int received[2 * MAX_RANKS], class;
+        for (int peer = 0; peer < size; peer++) {
+            counts[peer] = rank == 1 && peer == 0 ? length : 1;
+            ones[peer] = 1;
+            places[peer] = 2 * peer;
+            received[places[peer] + 1] = -1;
+        }
+        MPI_Error_class(
+            MPI_Alltoallv(sent, counts, zeros, MPI_INT, received, ones, places, MPI_INT, comm),
+            &class);
+        CHECK(class == (rank ? MPI_SUCCESS : MPI_ERR_TRUNCATE), "the class is %d", class);
+        for (int peer = 0; peer < size; peer++) {
+            CHECK(received[places[peer] + 1] == -1, "the block from %d overran", peer);
+            CHECK(class || received[places[peer]] == peer, "the block from %d is wrong", peer);
+        }
+        exercise(comm, 3);
+    }
+    MPI_Comm_free(&comm);
+}
+
 const test_case errors[] = {
-    CASE(invalid_root, 1),
-    CASE(invalid_count, 1),
-    CASE(invalid_type, 1),
-    CASE(invalid_operation, 1),
-    {0},
+    CASE(invalid_root, 1),   CASE(invalid_count, 1),     CASE(invalid_type, 1),
+    CASE(block_too_long, 2), CASE(invalid_operation, 1), {0},
 };

@@ -22,6 +22,12 @@ void doing(const char *format, ...)
     alarm(limit ? (unsigned)strtoul(limit, NULL, 10) / 2 : 60);
 }
 
+static void tell_of_failure(const char *text)
+{
+    dprintf(STDERR_FILENO, "FAILED at rank %d of %d: %s: %s\n", rank, size, activity, text);
+    usleep(200000); /* The launcher ends the other ranks, who may have more to tell. */
+}
+
 void fail(const char *format, ...)
 {
     char text[MPI_MAX_ERROR_STRING];
@@ -29,8 +35,7 @@ void fail(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    dprintf(STDERR_FILENO, "FAILED at rank %d of %d: %s: %s\n", rank, size, activity, text);
-    usleep(200000); /* The launcher ends the other ranks, who may have more to tell. */
+    tell_of_failure(text);
     _exit(EXIT_FAILURE);
 }
 
@@ -48,7 +53,10 @@ static void on_error(MPI_Comm *comm, int *code, ...)
     char text[MPI_MAX_ERROR_STRING];
     int length;
     MPI_Error_string(*code, text, &length);
-    fail("%s", text);
+    tell_of_failure(text);
+    /* When a rank merely exits, MPICH's launcher may leave those on other nodes running. */
+    MPI_Abort(WORLD, EXIT_FAILURE);
+    _exit(EXIT_FAILURE);
 }
 
 void join_job(void)
