@@ -55,6 +55,10 @@ static int advance_all(void)
 
 #ifdef HAS_ASYNC_THINGS
 
+/* Intel MPI has MPICH's ABI, but not these functions. */
+#pragma weak PMPIX_Async_start
+#pragma weak PMPIX_Request_is_complete
+
 /* MPICH polls a hook until it says that it is done. */
 static bool armed, finalizing;
 static _Thread_local bool in_hook;
@@ -74,7 +78,7 @@ static int hook(MPIX_Async_thing thing)
 
 static void arm(void)
 {
-    if (!armed && !finalizing)
+    if (!armed && progress_is_hooked())
         armed = PMPIX_Async_start(hook, NULL, MPIX_STREAM_NULL) == MPI_SUCCESS;
 }
 
@@ -103,7 +107,7 @@ void progress_stop(void)
 
 bool progress_is_hooked(void)
 {
-    return !finalizing;
+    return PMPIX_Async_start && !finalizing;
 }
 
 /* MPICH's progress loop must not be entered from its hook. */
