@@ -2,7 +2,8 @@
 
 #define NEVER SIZE_MAX
 
-/* Measured on Ice Lake, Skylake, Zen 2 and Zen 5, in this order. */
+/* Measured on Ice Lake, Skylake, Zen 2 and Zen 5, in this order. Skylake's streaming stores are
+ * slower than plain ones. */
 const processor processors[PROCESSOR_KINDS] = {
     [USUAL_PROCESSOR] = {24 * KiB, 192 * KiB, 192 * KiB, 4 * MiB, false, false},
     [SKYLAKE_SERVER] = {512 * KiB, 512 * KiB, NEVER, NEVER, false, false},

@@ -236,7 +236,8 @@ def sessions(rig):
         return  # MPICH 4.0 cannot mix the two models
     for order in ("before", "after"):
         # MPICH 5 keeps Tutti going until the session ends, so it counts the later calls too.
-        assert rig.report_of(2, *sessions, order).where(collective="allreduce", path="node").calls() >= 2 * 2
+        sums = rig.report_of(2, *sessions, order).where(collective="allreduce")
+        assert (sums.calls(), sums.where(path="node").calls()) == ((4, 4) if rig.host == "openmpi" else (8, 6))
     job = rig.launch(2, *sessions, "outliving")
     assert job.returncode == 0 or "cannot start after" in job.stdout
 
