@@ -12,7 +12,9 @@ CTEST = cd "$(BUILD)" && ctest --output-on-failure --no-tests=error
 # These tests only compute. They get a turn of their own, since beside a process that never yields
 # a waiting rank loses a time slice at every message.
 COMPUTING = ^(unit|plans)[.]
-export MPICC
+# Holds the programs that Debian has no package of.
+TOOLS = $(abspath $(BUILD))/tools
+export MPICC TOOLS
 
 .PHONY: all demo test test-slow test-sanitized lint install package clean
 .NOTPARALLEL:
@@ -36,6 +38,8 @@ test-sanitized: packages-test
 	$(MAKE) test BUILD="$(BUILD)/sanitized" SANITIZE=address,undefined MPICC="$(or $(MPICC),mpicc)"
 
 lint: packages-lint
+	mkdir -p "$(BUILD)"
+	PATH="$$PATH:$(TOOLS)/bin" scripts/lint-scripts "$(BUILD)"
 	find $(wildcard src cli tests bench examples) -name '*.[ch]' | xargs clang-format --dry-run -Werror
 	$(CONFIGURE) "$(BUILD)/strict" -DTUTTI_STRICT=ON -DCMAKE_BUILD_TYPE=Debug
 	$(COMPILE) "$(BUILD)/strict" -j $(JOBS)

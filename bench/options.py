@@ -25,9 +25,10 @@ def main(build: str = "build", launches: str = "11") -> None:
         # None fits, so a call looks at all that its collective has.
         print("tutti-rules 1", *(f"{name} ranks={3 + i} host" for name in ("bcast", "allreduce")
                                  for i in range(100)), sep="\n", file=rules, flush=True)
-        options = {"none": {}, "--rules": {"TUTTI_RULES": rules.name},
-                   "--reproducible": {"TUTTI_REPRODUCIBLE": "1"}, "--report": {"TUTTI_REPORT": "1"},
-                   "--timeout": {"TUTTI_TIMEOUT": "60"}, "--check": {"TUTTI_CHECK": "1"}}
+        options: dict[str, dict[str, str]] = {
+            "none": {}, "--rules": {"TUTTI_RULES": rules.name},
+            "--reproducible": {"TUTTI_REPRODUCIBLE": "1"}, "--report": {"TUTTI_REPORT": "1"},
+            "--timeout": {"TUTTI_TIMEOUT": "60"}, "--check": {"TUTTI_CHECK": "1"}}
         turns = [{name: launch(build, variables) for name, variables in options.items()}
                  for _ in range(int(launches))]
     cells = list(turns[0]["none"])
