@@ -63,7 +63,7 @@ def random_calls_on_many_shapes(rig):
     for shape, ranks in (("4x2r", 8), ("3x5,1,3", 9), ("2x10r", 20), ("7x2", 14)):
         for link in ("tcp", "fabric"):
             report = rig.random(shape, 800, "--intra", "--bytes=1M", f"--seed={ranks}",
-                                counted_ranks=ranks, TUTTI_LINK=link)
+                                "--room=network", counted_ranks=ranks, TUTTI_LINK=link)
             assert _by_node(report.where(form=BLOCKING)) >= IN_TWO_LEVELS - {"alltoall"}
 
 

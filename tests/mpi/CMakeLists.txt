@@ -3,18 +3,20 @@ set(scenarios
   cases lifetimes threads invalid_arguments cases_on_cluster
   node every_operation all_forms between_groups many_ranks synthetic_topologies cluster large_counts
   algorithms algorithms_on_device repeated_calls
-  heap sleeping_rank no_device no_progress_hook
+  habits callbacks bcast_after_idup calls_that_differ
+  heap sleeping_rank requests_stay_on_node no_device no_progress_hook
   fortran fortran_loaded_late mpi4py exported_symbols
   handed_to_host forced_algorithm_gives_way mistyped_settings settings_that_differ)
-set(long_scenarios algorithms_in_tiny_segments algorithms_on_cluster)
-set(slow_scenarios past_2gib past_2gib_in_plans bcast_5gib)
+set(long_scenarios algorithms_in_tiny_segments algorithms_on_cluster
+  habits_of_five habits_of_ten habits_on_two_nodes habits_on_five_nodes footprint)
+set(slow_scenarios past_2gib past_2gib_in_plans bcast_5gib habits_at_length)
 
 foreach(host ${TUTTI_HOSTS})
   add_library(support-${host} STATIC support/job.c)
   target_include_directories(support-${host} PUBLIC .)
   # MPICH's MPI_STATUSES_IGNORE looks to GCC like an array with no room.
   target_compile_options(support-${host} PUBLIC $<$<C_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
-  target_link_libraries(support-${host} PUBLIC mpi_${host} tutti_call Threads::Threads)
+  target_link_libraries(support-${host} PUBLIC mpi_${host} tutti_call Threads::Threads m)
   foreach(name cases random hello heap)
     file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c programs/${name}.c)
     tutti_mpi_program(${host} ${name} ${sources})

@@ -58,8 +58,6 @@ class Rig:
         # Without a progress hook, nonblocking and persistent calls are the host's, faults and all.
         self.has_hook = host == "openmpi" or int(self.macros.get("MPICH_NUMVERSION", 0)) >= 40300000
         self.forms = FORMS if self.has_hook else (BLOCKING,)
-        version = [int(self.macros.get(f"OMPI_{part}_VERSION", 0)) for part in ("MAJOR", "MINOR", "RELEASE")]
-        self.has_fragile_bindings = version >= [4, 1, 5]
 
     def needs_hook(self):
         if not self.has_hook:

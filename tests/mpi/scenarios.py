@@ -11,6 +11,12 @@ NODE_COLLECTIVES = ("barrier", "bcast", "reduce", "allreduce", "gather", "scatte
 REDUCTIONS = "reduce,allreduce,reduce_scatter,reduce_scatter_block,scan,exscan"
 OFFLOADED = ("bcast", "reduce", "allreduce", "gather", "scatter")
 WITH_ARRAYS = ("gatherv", "scatterv", "allgatherv", "alltoallv", "alltoallw", "reduce_scatter")
+MOVING = ("bcast", "gather", "gatherv", "scatter", "scatterv", "allgather", "allgatherv",
+          "alltoall", "alltoallv", "alltoallw")
+# The habits that show only in nonblocking and persistent calls.
+NEED_HOOK = ("distinct_handles", "each_completion_tells", "interpreter_lock", "inits_do_not_wait",
+             "no_operation_inside_start", "waits_in_window", "tests_a_window", "waits_in_fence",
+             "polls_a_partition", "polls_statuses", "many_persistent", "staging_comes_back")
 CLUSTER = "3x2"
 
 
@@ -55,7 +61,7 @@ def threads(rig):
 
 
 def invalid_arguments(rig):
-    _cases(rig, 3, "errors").where(form=BLOCKING, collective="alltoall", path="node").took("node")
+    assert _cases(rig, 3, "errors").where(form=BLOCKING, collective="alltoall", path="node").calls()
 
 
 def cases_on_cluster(rig):
@@ -64,13 +70,101 @@ def cases_on_cluster(rig):
     assert report.where(form=BLOCKING, path="p2p").calls() > 0
 
 
+# What programs do that work on the host alone
+
+
+def _habits(rig, ranks, *names, **variables):
+    left_out = ["first_bcast_after_idup"]
+    left_out += [] if rig.has_hook else NEED_HOOK
+    # The host's own sockets cannot reach a guarded page.
+    left_out += ["guarded_pages"] if "x" in str(ranks) else ["success_means_right_data"]
+    report = rig.run(ranks, "cases", *names, *(f"-{name}" for name in left_out), **variables)
+    report.where(form=rig.forms).took("node", "p2p")
+    return report
+
+
+def _habits_on_node(rig, ranks, *left_out):
+    report = _habits(rig, ranks, "liberties", "room", "waits", *left_out)
+    _covers_all(report, rig.forms)
+    report.where(form=rig.forms, collective=MOVING).took("node")
+
+
+def habits(rig):
+    _habits_on_node(rig, 2)
+    _habits_on_node(rig, 3, "-megabytes_of_room")
+
+
+def habits_of_five(rig):
+    _habits_on_node(rig, 5)
+
+
+def habits_of_ten(rig):
+    """Past eight ranks, a node's calls may go through leaders."""
+    _habits(rig, 10, "spare_room", "senders_differ", "too_little_room", "senders_run_ahead",
+            "allgather_from_first_slot", "structures_reduced_as_bytes").where(
+                collective=MOVING, form=rig.forms).took("node")
+
+
+def _habits_on_cluster(rig, shape, *left_out):
+    report = _habits(rig, shape, "liberties", "room", "waits", *left_out)
+    _covers_all(report.where(path="p2p"), rig.forms)
+
+
+def habits_on_two_nodes(rig):
+    _habits_on_cluster(rig, "2x2", "-megabytes_of_room")
+
+
+def habits_on_five_nodes(rig):
+    _habits_on_cluster(rig, "5x1", "-megabytes_of_room")
+
+
+def habits_at_length(rig):
+    for shape in ("2x2", "3x1", "5x1"):
+        _habits(rig, shape, "room")
+    for ranks in (5, "5x1"):
+        _habits(rig, ranks, "--threads", "callbacks")
+    for ranks in (3, 5, "2x2", "5x1"):
+        _habits(rig, ranks, "footprint")
+
+
+def callbacks(rig):
+    for ranks in (2, 3, "2x2"):
+        _habits(rig, ranks, "--threads", "callbacks")
+
+
+def footprint(rig):
+    _habits(rig, 2, "footprint")
+
+
+def bcast_after_idup(rig):
+    for ranks, count, path in ((3, 3, "node"), ("2x2", 4, "p2p")):
+        report = rig.run(ranks, "cases", "first_bcast_after_idup")
+        report.where(collective="barrier").took(path)
+        bcasts = report.where(collective="bcast")
+        assert [bcasts.where(path=p).calls() for p in ("host", path)] == [count, 2 * count]
+
+
+def calls_that_differ(rig):
+    for ranks, case, *words in ((2, "extra_bcast", "bcast", "allreduce"),
+                                (5, "extra_bcast", "bcast", "allreduce"),
+                                (3, "different_collectives", "allgather", "alltoall"),
+                                (3, "different_roots", "gather"),
+                                (3, "slightly_different_lengths", "allreduce"),
+                                (2, "very_different_lengths", "allreduce")):
+        job = rig.launch(ranks, "tutti", "run", rig.program("cases"), case)
+        assert "got the error" in job.stdout and "FAILED" not in job.stdout
+        assert any(all(word in line.lower() for word in words)
+                   for line in re.findall("tutti: .*", job.stdout)), "no line names both calls"
+    rig.run("5x1", "cases", "extra_bcast_goes_unseen").took("p2p")
+
+
 # Random calls
 
 
 def node(rig):
     for ranks, count, most in ((2, 1500, "1M"), (3, 200, "6M"), (9, 1000, "128k")):
         report = rig.random(ranks, count, "--intra", f"--bytes={most}", f"--seed={ranks}",
-                            forms=[BLOCKING])
+                            "--room=node", forms=[BLOCKING])
         _covers_all(report, [BLOCKING])
         _ran_on_the_node(report)
 
@@ -84,8 +178,10 @@ def every_operation(rig):
 def all_forms(rig):
     rig.needs_hook()
     for ranks, count, most in ((2, 1000, "2M"), (9, 1000, "64k")):
-        report = rig.random(ranks, count, "--intra", f"--bytes={most}", f"--seed={ranks + 10}")
+        report = rig.random(ranks, count, "--intra", f"--bytes={most}", f"--seed={ranks + 10}",
+                            "--room=node")
         _covers_all(report, FORMS)
+        report.took("node", "p2p")
 
 
 def between_groups(rig):
@@ -94,25 +190,25 @@ def between_groups(rig):
 
 
 def many_ranks(rig):
-    rig.random(18, 400, "--bytes=64k")
+    rig.random(18, 400, "--bytes=64k", "--room=node")
 
 
 def synthetic_topologies(rig):
     for ranks, topology in ((12, "package:2 l3:3 core:2 pu:1"),
                             (19, "package:2 l3:2 core:16 pu:2")):
         _ran_on_the_node(rig.random(ranks, 250, "--intra", "--bytes=256k", f"--seed={ranks}",
-                                    forms=[BLOCKING], HWLOC_SYNTHETIC=topology))
+                                    "--room=node", forms=[BLOCKING], HWLOC_SYNTHETIC=topology))
 
 
 def cluster(rig):
-    report = rig.random(CLUSTER, 600, "--bytes=1M")
+    report = rig.random(CLUSTER, 600, "--bytes=1M", "--room=network")
     assert len(report.where(path="p2p").values("collective")) == 17
 
 
 def large_counts(rig):
     if int(rig.macros["MPI_VERSION"]) < 4:
         skip("this MPI has no calls with large counts")
-    _covers_all(rig.random(4, 600, "--large-count", "--bytes=16k"), rig.forms)
+    _covers_all(rig.random(4, 600, "--large-count", "--bytes=16k", "--room=node"), rig.forms)
 
 
 # Every algorithm of the catalogue
@@ -170,8 +266,19 @@ def algorithms_on_device(rig):
 def sleeping_rank(rig):
     rig.needs_hook()
     report = rig.run(4, "cases", "sleeping")
-    report.where(form=NONBLOCKING).took("node", "device")
-    assert report.where(form=NONBLOCKING, path="device").values("collective") >= set(OFFLOADED)
+    report.where(form=NONBLOCKING).took("node")
+    assert report.where(form=NONBLOCKING).values("collective") >= set(OFFLOADED)
+
+
+def requests_stay_on_node(rig):
+    """With no user's operation, and no large element."""
+    rig.needs_hook()
+    report = rig.random(3, 400, "--intra", "--tame", "--bytes=2M", "--collective=" + ",".join(MOVING),
+                        forms=[NONBLOCKING, PERSISTENT])
+    report.took("node")
+    report = rig.random(3, 300, "--intra", "--every-operation", "--bytes=1M",
+                        f"--collective={REDUCTIONS}", forms=[NONBLOCKING, PERSISTENT])
+    report.took("node")
 
 
 def no_device(rig):
@@ -201,21 +308,20 @@ def fortran(rig):
         report = rig.report_of(3, "tutti", "run", program)
         _ran_on_the_node(report)
         assert report.where(form=BLOCKING, collective="allreduce").calls() == 3 * 5
-        served = ("p2p", "device", "node") if rig.has_hook else ("host",)
+        served = ("node",) if rig.has_hook else ("host",)
         report.where(form=NONBLOCKING, collective="allreduce").took(*served)
         with_arrays = report.where(form=NONBLOCKING, collective=WITH_ARRAYS)
-        with_arrays.took(*(("host",) if rig.has_fragile_bindings else served))
+        with_arrays.took(*served)
         assert with_arrays.calls() == 3 * 6 * 20
 
 
 def fortran_loaded_late(rig):
-    if not rig.has_fragile_bindings:
-        skip("these Fortran bindings take any request")
-    program = rig.compile("mpicc", "late_fortran.c")
-    rig.report_of(2, "tutti", "run", program).took("p2p", "device", "node")
-    assert "LD_PRELOAD" in rig.refusal(2, "tutti", "run", program, "call")
-    report = rig.report_of(2, "tutti", "run", program, "call", LD_PRELOAD="libmpi_mpifh.so")
-    assert all("Fortran" in why for why in report.values("reason"))
+    if rig.host != "openmpi":
+        skip("only Open MPI's Fortran bindings write into requests")
+    report = rig.report_of(2, "tutti", "run", rig.compile("mpicc", "late_fortran.c"))
+    report.took("node")
+    assert report.where(form=NONBLOCKING).values("collective") == set(WITH_ARRAYS)
+    assert report.where(form=NONBLOCKING).calls() == 2 * 6 * 20
 
 
 def mpi4py(rig):

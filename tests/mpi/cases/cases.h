@@ -16,7 +16,8 @@ typedef struct {
 
 /* The topics, a file each. An entry with no name ends them. */
 extern const test_case datatypes[], arguments[], errors[], reductions[], communicators[],
-    progress[], requests[], sleeping[], lifetimes[], large[];
+    progress[], requests[], sleeping[], lifetimes[], large[], liberties[], room[], callbacks[],
+    waits[], footprint[], mismatches[];
 void inside_finalize(void);
 
 extern bool has_threads;

@@ -1,20 +1,12 @@
 /* An erroneous call, made by all ranks alike, gives its class through the communicator's handler
  * and leaves the communicator fit for use. */
-#include "call/problem.h"
-#include "cases/cases.h"
+#include "cases/calls.h"
 
 typedef struct {
     int root, count;
     MPI_Datatype type;
     MPI_Op op;
 } call_arguments;
-
-/* A host with no progress hook keeps the other forms, and does not check their arguments well. */
-#if defined(MPI_ABI_VERSION) || (defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40300000)
-#define LAST_FORM BLOCKING
-#else
-#define LAST_FORM PERSISTENT
-#endif
 
 static MPI_Comm comm;
 static int handled, handled_code;
@@ -26,67 +18,26 @@ static void note_error(MPI_Comm *where, int *code, ...)
     handled_code = *code;
 }
 
-#define CALL(Name, name, ...)                                      \
-    (f == BLOCKING      ? MPI_##Name(__VA_ARGS__, comm)            \
-     : f == NONBLOCKING ? MPI_I##name(__VA_ARGS__, comm, &request) \
-                        : PERSISTENT_CALL(Name)(__VA_ARGS__, comm, MPI_INFO_NULL, &request))
-
 static int make_call(collective which, form f, call_arguments a)
 {
     static int in[2 * MAX_RANKS], out[2 * MAX_RANKS];
-    int counts[MAX_RANKS], places[MAX_RANKS], offsets[MAX_RANKS];
-    MPI_Datatype types[MAX_RANKS];
-    MPI_Request request;
+    test_call c = {.which = which, .form = f, .comm = comm, .root = a.root, .op = a.op};
     for (int k = 0; k < size; k++) {
-        counts[k] = a.count;
-        places[k] = k;
-        offsets[k] = k * (int)sizeof(int);
-        types[k] = a.type;
+        c.send.counts[k] = a.count;
+        c.send.places[k] = k;
+        c.send.offsets[k] = k * (int)sizeof(int);
+        c.send.types[k] = a.type;
     }
-    switch (which) {
-    case BCAST:
-        return CALL(Bcast, bcast, out, a.count, a.type, a.root);
-    case REDUCE:
-        return CALL(Reduce, reduce, in, out, a.count, a.type, a.op, a.root);
-    case ALLREDUCE:
-        return CALL(Allreduce, allreduce, in, out, a.count, a.type, a.op);
-    case GATHER:
-        return CALL(Gather, gather, in, a.count, a.type, out, a.count, a.type, a.root);
-    case GATHERV:
-        return CALL(Gatherv, gatherv, in, a.count, a.type, out, counts, places, a.type, a.root);
-    case SCATTER:
-        return CALL(Scatter, scatter, in, a.count, a.type, out, a.count, a.type, a.root);
-    case SCATTERV:
-        return CALL(Scatterv, scatterv, in, counts, places, a.type, out, a.count, a.type, a.root);
-    case ALLGATHER:
-        return CALL(Allgather, allgather, in, a.count, a.type, out, a.count, a.type);
-    case ALLGATHERV:
-        return CALL(Allgatherv, allgatherv, in, a.count, a.type, out, counts, places, a.type);
-    case ALLTOALL:
-        return CALL(Alltoall, alltoall, in, a.count, a.type, out, a.count, a.type);
-    case ALLTOALLV:
-        return CALL(Alltoallv, alltoallv, in, counts, places, a.type, out, counts, places, a.type);
-    case ALLTOALLW:
-        return CALL(Alltoallw, alltoallw, in, counts, offsets, types, out, counts, offsets, types);
-    case REDUCE_SCATTER:
-        return CALL(Reduce_scatter, reduce_scatter, in, out, counts, a.type, a.op);
-    case REDUCE_SCATTER_BLOCK:
-        return CALL(Reduce_scatter_block, reduce_scatter_block, in, out, a.count, a.type, a.op);
-    case SCAN:
-        return CALL(Scan, scan, in, out, a.count, a.type, a.op);
-    default:
-        return CALL(Exscan, exscan, in, out, a.count, a.type, a.op);
-    }
+    c.receive = c.send;
+    c.send.buffer = (char *)in;
+    c.receive.buffer = (char *)out;
+    return issue_call(&c);
 }
 
 static void expect_class(const char *fault, bool (*applies)(collective), call_arguments a,
                          int wanted)
 {
-    MPI_Errhandler handler;
-    MPI_Comm_dup(WORLD, &comm);
-    MPI_Comm_create_errhandler(note_error, &handler);
-    MPI_Comm_set_errhandler(comm, handler);
-    MPI_Errhandler_free(&handler);
+    comm = handled_by(note_error);
     for (int used = 0; used < 2;
          used++) { /* before the communicator's first collective, and after */
         for (collective which = BCAST; which < COLLECTIVES; which++)

@@ -1,7 +1,7 @@
 /* cases [--threads] NAME... [-NAME...]
  *
- * Runs the cases or topics named, but for those after a minus. `all` is every topic but the large
- * and the sleeping, and then the case inside_finalize. */
+ * Runs the cases or topics named, but for those after a minus. `all` and `habits` are groups of
+ * topics, and `all` ends with the case inside_finalize. */
 #include "cases/cases.h"
 
 #include <stdio.h>
@@ -11,18 +11,24 @@
 static const struct {
     const char *name;
     const test_case *cases;
-    bool in_all;
+    const char *group;
 } topics[] = {
-    {"datatypes", datatypes, true},
-    {"arguments", arguments, true},
-    {"errors", errors, true},
-    {"reductions", reductions, true},
-    {"communicators", communicators, true},
-    {"progress", progress, true},
-    {"requests", requests, true},
-    {"lifetimes", lifetimes, true},
-    {"sleeping", sleeping, false},
-    {"large", large, false},
+    {"datatypes", datatypes, "all"},
+    {"arguments", arguments, "all"},
+    {"errors", errors, "all"},
+    {"reductions", reductions, "all"},
+    {"communicators", communicators, "all"},
+    {"progress", progress, "all"},
+    {"requests", requests, "all"},
+    {"lifetimes", lifetimes, "all"},
+    {"liberties", liberties, "habits"},
+    {"room", room, "habits"},
+    {"callbacks", callbacks, "habits"},
+    {"waits", waits, "habits"},
+    {"footprint", footprint, "habits"},
+    {"mismatches", mismatches, NULL},
+    {"sleeping", sleeping, NULL},
+    {"large", large, NULL},
 };
 
 bool has_threads;
@@ -35,11 +41,11 @@ static bool is_listed(char **words, const char *sign, const char *name)
     return false;
 }
 
-static bool is_chosen(char **words, const char *topic, bool in_all, const char *name)
+static bool is_chosen(char **words, const char *topic, const char *group, const char *name)
 {
     return !is_listed(words, "-", topic) && !is_listed(words, "-", name) &&
            (is_listed(words, "", topic) || is_listed(words, "", name) ||
-            (in_all && is_listed(words, "", "all")));
+            (group && is_listed(words, "", group)));
 }
 
 static void run(const test_case *c)
@@ -74,7 +80,7 @@ int main(int argc, char **argv)
 
     /* Attributes are deleted newest first. Set before any collective, this one goes after every
      * clean-up that a library attaches to MPI_COMM_SELF on first use. */
-    if (is_chosen(argv, "lifetimes", true, "inside_finalize")) {
+    if (is_chosen(argv, "lifetimes", "all", "inside_finalize")) {
         int key;
         MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_self_freed, &key, NULL);
         MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
@@ -83,7 +89,7 @@ int main(int argc, char **argv)
     }
     for (int t = 0; t < COUNT(topics); t++)
         for (const test_case *c = topics[t].cases; c->name; c++)
-            if (is_chosen(argv, topics[t].name, topics[t].in_all, c->name)) {
+            if (is_chosen(argv, topics[t].name, topics[t].group, c->name)) {
                 run(c);
                 chosen++;
             }

@@ -35,8 +35,13 @@ static void choose_views(const trial *t, side *s, dice d)
                 make_view(t->basis, draw_shape(t, no_items, &d), t->grain, &d);
         }
         b->view = &s->views[s->view_count - 1];
-        b->count = b->view->items ? b->items / b->view->items : 3;
+        b->count = b->view->items ? (b->items + b->spare) / b->view->items : 3;
     }
+}
+
+static size_t alignment(const trial *t)
+{
+    return larger(t->basis->fields[0].size, t->basis->fields[1].size);
 }
 
 static void place_blocks(const trial *t, side *s, dice *d)
@@ -57,11 +62,33 @@ static void place_blocks(const trial *t, side *s, dice *d)
         at += scattered ? below(d, 2) * v->extent : 0;
     }
     /* No more alignment than the items need. */
-    const size_t skew =
-        (size_t)below(d, 4) * larger(t->basis->fields[0].size, t->basis->fields[1].size);
+    const size_t skew = (size_t)below(d, 4) * alignment(t);
     s->bytes = GUARD + skew + (size_t)(high - low) + GUARD;
     s->memory = memset(allocate(s->bytes), BLANK_BYTE, s->bytes);
     s->origin = s->memory + GUARD + skew - low;
+}
+
+/* The send buffer begins where the receive buffer does, or with a block of one on a block of the
+ * other, or a few items off. */
+static void overlay(trial *t, dice *d)
+{
+    side *const s = &t->send, *const r = &t->receive;
+    ptrdiff_t shift = 0;
+    if (!one_in(d, 3)) {
+        shift += r->blocks[below(d, r->block_count)].place;
+        shift -= s->blocks[below(d, s->block_count)].place;
+        shift += one_in(d, 2) ? (below(d, 41) - 20) * (ptrdiff_t)alignment(t) : 0;
+    }
+    const ptrdiff_t send_start = shift - (s->origin - s->memory), start = r->memory - r->origin;
+    const ptrdiff_t low = send_start < start ? send_start : start;
+    s->bytes = r->bytes =
+        larger((size_t)(send_start - low) + s->bytes, (size_t)(start - low) + r->bytes);
+    free(s->memory);
+    free(r->memory);
+    s->memory = allocate(s->bytes);
+    r->memory = memset(allocate(r->bytes), BLANK_BYTE, r->bytes);
+    r->origin = r->memory - low;
+    s->origin = r->origin + shift;
 }
 
 void lay_out_buffers(trial *t)
@@ -73,6 +100,8 @@ void lay_out_buffers(trial *t)
         choose_views(t, sides[i], collective_reduces(t->collective) ? t->dice : roll(&own));
         place_blocks(t, sides[i], &own);
     }
+    if (t->overlaps)
+        overlay(t, &own);
 }
 
 static item item_of(const trial *t, int from, int to, int index)
@@ -132,6 +161,12 @@ static int visit_as_bits(const basis *kind, const block *b, char *start, const i
                         : visit_words(b, start, words, 8, purpose);
 }
 
+static char *item_at(const block *b, char *origin, int i)
+{
+    const view *const v = b->view;
+    return origin + b->place + i / v->items * v->extent + v->places[i % v->items];
+}
+
 static void visit_block(const trial *t, const side *s, int k, visit purpose)
 {
     const block *const b = &s->blocks[k];
@@ -147,7 +182,7 @@ static void visit_block(const trial *t, const side *s, int k, visit purpose)
         i = visit_as_bits(t->basis, b, start, values, purpose);
     }
     for (; i < b->items; i++) {
-        char *const at = start + i / v->items * v->extent + v->places[i % v->items];
+        char *const at = item_at(b, s->origin, i);
         if (purpose == FILL) {
             store_item(t->basis, at, &values[i % PERIOD]);
             continue;
@@ -167,9 +202,24 @@ static void visit_all(const trial *t, visit purpose)
         visit_block(t, &t->receive, k, purpose);
 }
 
+/* Blanks the items that the call may write, or only the spare ones among them, which an allgather
+ * passes on with the rest. */
+static void blank_received(const trial *t, char *origin, bool only_spare)
+{
+    const bool spare_too = ALLGATHERS >> t->collective & 1;
+    for (const block *b = t->receive.blocks; b < t->receive.blocks + t->receive.block_count; b++)
+        for (int i = only_spare ? b->items : 0; i < b->items + spare_too * b->spare; i++)
+            blank_item(t->basis, item_at(b, origin, i));
+}
+
 void fill_buffers(const trial *t)
 {
+    const side *const r = &t->receive;
     visit_all(t, FILL);
+    if (t->overlaps) {
+        memcpy(t->send.memory, r->memory, r->bytes);
+        blank_received(t, t->send.memory + (r->origin - r->memory), false);
+    }
 }
 
 static void expect_blank(const side *s, const char *name)
@@ -183,9 +233,24 @@ static void expect_blank(const side *s, const char *name)
          shape_names[s->views[0].shape]);
 }
 
+/* What the result does not cover is as it was before the call. */
+static void check_overlapping(const trial *t)
+{
+    const side *const r = &t->receive;
+    for (int k = 0; k < r->block_count; k++)
+        visit_block(t, r, k, CHECK_AND_BLANK);
+    CHECK(!memcmp(r->memory, t->send.memory, r->bytes), "a byte outside the result was written");
+    memset(r->memory, BLANK_BYTE, r->bytes);
+}
+
 /* Items are blanked once checked. Anything then left was written to a gap or a guard. */
 void check_buffers(const trial *t)
 {
+    blank_received(t, t->receive.origin, true);
+    if (t->overlaps) {
+        check_overlapping(t);
+        return;
+    }
     visit_all(t, CHECK_AND_BLANK);
     expect_blank(&t->send, "send");
     expect_blank(&t->receive, "receive");

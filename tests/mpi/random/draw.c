@@ -1,3 +1,4 @@
+#include "node/channel.h"
 #include "random/trial.h"
 
 static int draw_bit(unsigned bits, dice *d)
@@ -15,11 +16,6 @@ static bool is_among(collective which, unsigned bits)
 }
 
 enum {
-    GATHERS = 1 << GATHER | 1 << GATHERV,
-    SCATTERS = 1 << SCATTER | 1 << SCATTERV,
-    ALLGATHERS = 1 << ALLGATHER | 1 << ALLGATHERV,
-    ALLTOALLS = 1 << ALLTOALL | 1 << ALLTOALLV | 1 << ALLTOALLW,
-    SHARED_OUT = 1 << REDUCE_SCATTER | 1 << REDUCE_SCATTER_BLOCK,
     VARYING = 1 << GATHERV | 1 << SCATTERV | 1 << ALLGATHERV | 1 << ALLTOALLV | 1 << ALLTOALLW |
               1 << REDUCE_SCATTER,
 };
@@ -87,7 +83,7 @@ static int draw_items(size_t most_bytes, size_t item_bytes, dice *d)
     if (kind == 0)
         return 0;
     if (kind <= 2)
-        bytes = 56;
+        bytes = SLOT_BYTES;
     else if (kind <= 4)
         bytes = (size_t)below(d, 200);
     else if (kind <= 8)
@@ -271,6 +267,26 @@ static int draw_root(trial *t, dice *d)
     return m->members[number % m->size];
 }
 
+/* Receivers name more room than is sent: each its own, but in an allgather all the same. */
+static void draw_spare_room(trial *t, dice shared)
+{
+    const unsigned served = t->options->room == NODE_ROOM ? MOVING : MOVING & ~(1U << ALLGATHERV);
+    const collective c = t->collective;
+    if (!t->options->room || !is_among(c, served) || t->team->inter || t->in_place ||
+        (c == BCAST && is_root(t)))
+        return;
+    dice d =
+        is_among(c, ALLGATHERS) ? dice_for(shared, ANYONE) : dice_for(shared, MAX_RANKS + rank);
+    side *const s = &t->receive;
+    for (int k = 0, spare = 0; k < s->block_count; k++) {
+        if (k == 0 || is_among(c, VARYING)) {
+            const size_t most_bytes = larger(t->options->bytes / (size_t)s->block_count, 1);
+            spare = (draw_items(most_bytes, t->basis->extent, &d) / t->grain + 1) * t->grain;
+        }
+        s->blocks[k].spare = s->blocks[k].items ? spare : 0;
+    }
+}
+
 void draw_trial(trial *t)
 {
     dice d = dice_for(t->dice, MAX_RANKS);
@@ -283,4 +299,12 @@ void draw_trial(trial *t)
     t->in_place = one_in(&d, 3) && !t->team->inter && t->collective > BCAST &&
                   (is_root(t) || !collective_has_root(t->collective)) && !t->options->tame;
     describe(t, root);
+    if (t->options->tame)
+        return;
+    if (one_in(&d, 4))
+        draw_spare_room(t, d);
+    /* One rank's buffers may overlap while the others' do not. */
+    const bool some_overlap = one_in(&d, 6);
+    d = dice_for(d, rank);
+    t->overlaps = some_overlap && !one_in(&d, 4) && t->send.block_count && t->receive.block_count;
 }

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "random/trial.h"
 
+#include <fenv.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,19 +45,14 @@ static size_t parse_number(const char *text)
 
 static options parse_options(int argc, char **argv)
 {
-    static const struct option known[] = {{"seed", required_argument, NULL, 's'},
-                                          {"first", required_argument, NULL, 'i'},
-                                          {"count", required_argument, NULL, 'n'},
-                                          {"collective", required_argument, NULL, 'c'},
-                                          {"form", required_argument, NULL, 'f'},
-                                          {"bytes", required_argument, NULL, 'b'},
-                                          {"intra", no_argument, NULL, 'a'},
-                                          {"inter", no_argument, NULL, 'e'},
-                                          {"large-count", no_argument, NULL, 'l'},
-                                          {"every-operation", no_argument, NULL, 'o'},
-                                          {"tame", no_argument, NULL, 't'},
-                                          {"verbose", no_argument, NULL, 'v'},
-                                          {0}};
+    static const struct option known[] = {
+        {"seed", required_argument, NULL, 's'},      {"first", required_argument, NULL, 'i'},
+        {"count", required_argument, NULL, 'n'},     {"collective", required_argument, NULL, 'c'},
+        {"form", required_argument, NULL, 'f'},      {"bytes", required_argument, NULL, 'b'},
+        {"room", required_argument, NULL, 'r'},      {"intra", no_argument, NULL, 'a'},
+        {"inter", no_argument, NULL, 'e'},           {"large-count", no_argument, NULL, 'l'},
+        {"every-operation", no_argument, NULL, 'o'}, {"tame", no_argument, NULL, 't'},
+        {"verbose", no_argument, NULL, 'v'},         {0}};
     options o = {.seed = 1,
                  .count = 500,
                  .collectives = (1U << COLLECTIVES) - 1,
@@ -70,6 +66,10 @@ static options parse_options(int argc, char **argv)
         o.bytes = key == 'b' ? parse_number(optarg) : o.bytes;
         o.collectives = key == 'c' ? parse_collectives(optarg) : o.collectives;
         o.forms = key == 'f' ? parse_forms(optarg) : o.forms;
+        if (key == 'r') {
+            CHECK(!strcmp(optarg, "node") || !strcmp(optarg, "network"), "name node or network");
+            o.room = strcmp(optarg, "node") ? NETWORK_ROOM : NODE_ROOM;
+        }
         o.intra |= key == 'a';
         o.inter |= key == 'e';
         o.large_count |= key == 'l';
@@ -134,7 +134,10 @@ static void announce(const trial *t, const char *stage)
     snprintf(text, sizeof text,
              "%s trial %d: %s %s%s, %d of %s, %s operation, root %d, as rank %d of %d facing %d",
              stage, t->number, form_names[t->form], collective_name(t->collective),
-             t->in_place ? " in place" : "", t->items, t->basis->name,
+             t->in_place   ? " in place"
+             : t->overlaps ? " overlapping"
+                           : "",
+             t->items, t->basis->name,
              collective_reduces(t->collective) ? reduction_names[t->reduction] : "no", t->root,
              m->rank, m->size, m->inter ? m->peer_count : 0);
     doing("%s", text);
@@ -184,11 +187,20 @@ static void run_round(trial *batch, int count, int round, dice *own)
     }
 }
 
+/* The reference needs no care: every real in it is exact. */
+static void draw_rounding(const options *o, dice *own)
+{
+    static const int modes[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
+    if (!o->tame)
+        fesetround(modes[below(own, COUNT(modes))]);
+}
+
 static void run_batch(const options *o, const team *teams, int team_count, int first, int count)
 {
     static trial batch[BATCH];
     dice shared = dice_for(o->seed, -first - 1), own = dice_for(shared, rank);
     const team *m = NULL;
+    draw_rounding(o, &own);
     for (int i = 0; i < count; i++) {
         dice d = dice_for(o->seed, first + i);
         if (!m || one_in(&shared, 3))
@@ -216,6 +228,7 @@ int main(int argc, char **argv)
     const options o = parse_options(argc, argv);
     static team teams[MAX_RANKS + 2];
     doing("making communicators");
+    draw_rounding(&o, &(dice){dice_for(o.seed, rank)});
     const int team_count = make_teams(&o, teams);
     for (int done = 0; done < o.count; done += BATCH)
         run_batch(&o, teams, team_count, o.first + done,

@@ -2,8 +2,8 @@
  * out what any other contributes, so the reference needs no communication. */
 #pragma once
 
-#include "call/problem.h"
 #include "random/view.h"
+#include "support/sets.h"
 
 typedef struct {
     uint64_t seed;
@@ -11,7 +11,8 @@ typedef struct {
     unsigned collectives, forms; /* a bit for each */
     size_t bytes;                /* about the most that a buffer holds */
     bool intra, inter, large_count, every_operation, verbose;
-    bool tame; /* avoids what the hosts themselves get wrong */
+    bool tame;                                      /* avoids what the hosts themselves get wrong */
+    enum { NO_ROOM, NETWORK_ROOM, NODE_ROOM } room; /* the spare room that is served there */
 } options;
 
 /* A communicator, with its members named by their world ranks. */
@@ -33,7 +34,7 @@ typedef struct {
 } content;
 
 typedef struct {
-    int items;
+    int items, spare; /* The call names room for both, and must leave the spare alone. */
     content before, after;
     const view *view;
     int count;       /* in elements of the view */
@@ -65,6 +66,7 @@ typedef struct {
     spread spread;
     int root; /* as MPI takes it */
     bool in_place;
+    bool overlaps; /* Both sides lie in the receive side's memory. The other's holds a copy. */
 
     side send, receive;
     int shares[MAX_RANKS]; /* of a reduce_scatter, in items */
