@@ -1,4 +1,4 @@
-"""Jobs in bad circumstances. Each must end in the right result or a clear error.
+"""Jobs in bad circumstances. Each test states the one outcome that its job must have.
 
 Each function here is a test, which CMakeLists.txt registers. docs/faults.md says what happens.
 """
@@ -8,7 +8,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from rig import BLOCKING, NONBLOCKING, PERSISTENT, main, output_of, skip
+from rig import BLOCKING, FORMS, NONBLOCKING, PERSISTENT, main, output_of, skip
 
 WITH_OWN_DEV = Path(__file__).parent / "with_own_dev"
 # The hosts must do without single copy and System V memory where Tutti must.
@@ -72,30 +72,51 @@ def _forbid(rig):
 def single_copy_forbidden(rig):
     _on_node(rig.report_of(4, _forbid(rig), *_random(rig, 200), **HOST_MAKES_DO))
     _on_node(rig.report_of(3, *_on_rank(1, _forbid(rig)), *_random(rig), **HOST_MAKES_DO))
-    if rig.has_hook:
-        report = rig.report_of(4, _forbid(rig), "tutti", "run", rig.program("cases"), "sleeping",
-                               **HOST_MAKES_DO)
-        report.where(form=NONBLOCKING).took("node", "device")
+
+
+def sleeping_without_single_copy(rig):
+    rig.needs_hook()
+    report = rig.report_of(4, _forbid(rig), "tutti", "run", rig.program("cases"), "sleeping",
+                           **HOST_MAKES_DO)
+    report.where(form=NONBLOCKING).took("node")
 
 
 def single_copy_forbidden_midway(rig):
-    for ranks in (2, 3):
-        _on_node(rig.report_of(ranks, *_mishap(rig, "forbids_single_copy_midway"), TUTTI_DEVICE="none",
-                               **HOST_MAKES_DO))
-    job = rig.launch(2, *_mishap(rig, "forbids_single_copy_midway"), **HOST_MAKES_DO)
-    assert job.returncode == 0 or "TUTTI_SINGLE_COPY" in job.stdout
+    for first in range(5):
+        report = rig.report_of(2 + first // 3, *_mishap(rig, "forbids_single_copy_midway", first),
+                               **HOST_MAKES_DO)
+        report.where(form=rig.forms).took("node")
 
 
-def dev_shm_unusable(rig):
+def single_copy_forbidden_to_device(rig):
+    rig.needs_hook()
+    for first in (3, 4):
+        report = rig.report_of(3, *_mishap(rig, "forbids_single_copy_midway", first),
+                               TUTTI_ALLREDUCE="tree:on=device", TUTTI_GATHER="linear:on=device",
+                               **HOST_MAKES_DO)
+        assert report.where(path="device").values("collective") == {"allreduce", "gather"}
+
+
+def _with_dev_shm(rig, setup):
     """The hosts keep their own memory elsewhere, but for a page or two of MPICH's."""
-    elsewhere = dict(OMPI_MCA_btl_vader_backing_directory=rig.scratch, UCX_TLS="self,sysv")
-    full = "mkdir shm; mount -t tmpfs -o size=4k,nr_inodes=2 none shm; head -c 4096 zero >shm/full"
-    tiny = "mkdir shm; mount -t tmpfs -o size=1M none shm"
-    for setup in (tiny, full, ":"):
-        how = dict(elsewhere, around=(*_namespaces(), *_own_dev(rig, setup)))
-        if rig.host != "openmpi" and rig.launch(2, rig.program("mishaps"), "tours", **how).returncode:
-            continue  # MPICH 5 itself dies of a tiny one
-        _on_node(rig.report_of(2, *_mishap(rig, "tours"), **how))
+    how = dict(OMPI_MCA_btl_vader_backing_directory=rig.scratch, UCX_TLS="self,sysv",
+               around=(*_namespaces(), *_own_dev(rig, setup)))
+    if rig.host != "openmpi" and rig.launch(2, rig.program("mishaps"), "tours", **how).returncode:
+        skip("this MPI alone dies of such a /dev/shm")
+    _on_node(rig.report_of(2, *_mishap(rig, "tours"), **how))
+
+
+def dev_shm_tiny(rig):
+    _with_dev_shm(rig, "mkdir shm; mount -t tmpfs -o size=1M none shm")
+
+
+def dev_shm_full(rig):
+    _with_dev_shm(rig, "mkdir shm; mount -t tmpfs -o size=4k,nr_inodes=2 none shm;"
+                       " head -c 4096 zero >shm/full")
+
+
+def dev_shm_absent(rig):
+    _with_dev_shm(rig, ":")
 
 
 def pid_namespaces(rig):
@@ -124,19 +145,26 @@ def _unable_to_grow():
 
 
 def pool_exhausted(rig):
-    """A share of 560k holds one ring, and the mailboxes of a few communicators."""
+    """A share of 560k is too small for so many communicators, or for long calls in flight."""
     limited = dict(TUTTI_POOL="560k", **_unable_to_grow())
-    report = rig.report_of(3, *_mishap(rig, "uses_up_mailboxes"), TUTTI_DEVICE="none", **limited)
-    assert report.where(collective="bcast").values("path") == {"node", "p2p"}
+    report = rig.report_of(3, *_mishap(rig, "uses_up_mailboxes"), **limited)
+    report.where(form=rig.forms).took("node", "p2p")
     report.where(collective="barrier").took("node")
-    if rig.has_hook:  # the device has no other way
-        assert "TUTTI_POOL" in rig.refusal(3, *_mishap(rig, "uses_up_mailboxes"), **limited)
+    rig.report_of(3, *_random(rig), **limited).took("node", "p2p")
+
+
+def pool_exhausted_on_device(rig):
+    rig.needs_hook()
+    report = rig.report_of(3, *_mishap(rig, "uses_up_mailboxes"), TUTTI_POOL="560k",
+                           TUTTI_ALLREDUCE="tree:on=device", **_unable_to_grow())
+    report.took("node", "p2p", "device")
 
 
 def rings_used_up(rig):
     rig.needs_hook()
-    assert "grants no more" in rig.refusal(2, *_mishap(rig, "uses_up_rings"), TUTTI_POOL="2M",
-                                           TUTTI_DEVICE="none", **_unable_to_grow())
+    report = rig.report_of(2, *_mishap(rig, "uses_up_rings"), TUTTI_POOL="2M", **_unable_to_grow())
+    report.took("node", "p2p")
+    assert report.where(collective="bcast").values("form") == set(FORMS)
 
 
 def pool_grows(rig):
@@ -228,18 +256,26 @@ def sixty_four_ranks(rig):
 
 
 def sessions(rig):
-    sessions = ("tutti", "run", rig.program("sessions"))
-    report = rig.report_of(2, *sessions, counted_ranks=1)
+    report = rig.report_of(2, "tutti", "run", rig.program("sessions"), counted_ranks=1)
     report.took("host")
     assert report.calls() == 4 and all("session" in why for why in report.values("reason"))
+
+
+def _beside_init(rig, order):
     if not rig.has_hook:
-        return  # MPICH 4.0 cannot mix the two models
+        skip("this MPI cannot mix sessions with MPI_Init")
+    return rig.report_of(2, "tutti", "run", rig.program("sessions"), order)
+
+
+def session_beside_init(rig):
     for order in ("before", "after"):
         # MPICH 5 keeps Tutti going until the session ends, so it counts the later calls too.
-        sums = rig.report_of(2, *sessions, order).where(collective="allreduce")
+        sums = _beside_init(rig, order).where(collective="allreduce")
         assert (sums.calls(), sums.where(path="node").calls()) == ((4, 4) if rig.host == "openmpi" else (8, 6))
-    job = rig.launch(2, *sessions, "outliving")
-    assert job.returncode == 0 or "cannot start after" in job.stdout
+
+
+def start_after_finalize(rig):
+    assert "tutti: " not in _beside_init(rig, "outliving").output
 
 
 def spawn(rig):
@@ -270,7 +306,7 @@ def profiler(rig):
 def start_inside_finalize(rig):
     rig.needs_hook()
     report = rig.report_of(3, *_mishap(rig, "starts_inside_finalize"))
-    report.where(form=PERSISTENT).took("node", "device")
+    report.where(form=PERSISTENT).took("node")
     assert report.where(form=PERSISTENT).calls() == 3 * 8
 
 
@@ -301,7 +337,7 @@ def gpu(rig):
 
 def million_calls(rig):
     report = rig.report_of(2, *_mishap(rig, "million_calls"))
-    report.where(form=rig.forms).took("node", "device", "p2p")
+    report.where(form=rig.forms).took("node")
     assert report.calls() >= 2 * 10**6
 
 
@@ -312,7 +348,7 @@ def million_calls_by_message(rig):
 def tags_used_up(rig):
     rig.needs_hook()
     report = rig.report_of(2, *_mishap(rig, "uses_up_tags"))
-    assert 0 < report.where(form=PERSISTENT, path="host").calls() < 2 * 20
+    report.where(form=PERSISTENT).took("node")
     _on_node(report)
 
 

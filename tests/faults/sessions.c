@@ -27,6 +27,7 @@ int main(int argc, char **argv)
     MPI_Group group;
     MPI_Comm comm;
     MPI_Request request;
+    int part, sum;
     if (!strcmp(order, "after"))
         MPI_Init(&argc, &argv);
     MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
@@ -36,15 +37,17 @@ int main(int argc, char **argv)
     MPI_Comm_create_from_group(group, "test", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
     sum_both_ways(comm);
     if (outlives)
-        MPI_Barrier_init(comm, MPI_INFO_NULL, &request);
+        MPI_Allreduce_init(&part, &sum, 1, MPI_INT, MPI_SUM, comm, MPI_INFO_NULL, &request);
     if (*order)
         MPI_Finalize();
     sum_both_ways(comm);
-    if (outlives) {
+    for (part = 1; outlives && part <= 2; part++) {
         MPI_Start(&request);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
-        MPI_Request_free(&request);
+        CHECK(sum == part * size, "the persistent sum is %d", sum);
     }
+    if (outlives)
+        MPI_Request_free(&request);
     MPI_Comm_free(&comm);
     MPI_Group_free(&group);
     return MPI_Session_finalize(&session);

@@ -48,7 +48,7 @@ void million_calls(void)
 /* The second round shows that the first gave everything back. */
 void uses_up_tags(void)
 {
-    static MPI_Request requests[TAG_PAIRS + 10];
+    static MPI_Request requests[TAG_PAIRS + 16];
     static int sum;
     for (int count = COUNT(requests); count > 0; count -= TAG_PAIRS) {
         for (int i = 0; i < count; i++)
@@ -67,7 +67,7 @@ void uses_up_mailboxes(void)
     MPI_Comm comms[200];
     for (int i = 0; i < COUNT(comms); i++) {
         MPI_Comm_dup(WORLD, &comms[i]);
-        tour(comms[i], i % 10 ? SHORT : MEDIUM);
+        tour(comms[i], i % 10 ? SHORT : i % 50 ? MEDIUM : LONG);
     }
     for (int i = 0; i < COUNT(comms); i++)
         MPI_Comm_free(&comms[i]);
@@ -77,32 +77,52 @@ void uses_up_mailboxes(void)
     MPI_Comm_free(comms);
 }
 
+enum { COMMS = 40 };
+
 /* The root has data waiting on many communicators, while the others begin with a blocking call. */
-void uses_up_rings(void)
+static void send_on_all(const MPI_Comm *comms, int count, bool persistent)
 {
-    enum { COMMS = 40 };
-    static int values[COMMS][MEDIUM];
-    MPI_Comm comms[COMMS];
+    static int values[COMMS][LONG];
     MPI_Request requests[COMMS];
     for (int i = 0; i < COMMS; i++) {
-        MPI_Comm_dup(WORLD, &comms[i]);
-        values[i][MEDIUM - 1] = rank ? -1 : i;
+        for (int k = 0; k < count; k++)
+            values[i][k] = rank ? -1 : i + k;
+        if (persistent) {
+            PERSISTENT_CALL(Bcast)
+            (values[i], count, MPI_INT, 0, comms[i], MPI_INFO_NULL, &requests[i]);
+        }
     }
     if (rank)
-        tour(WORLD, MEDIUM);
+        tour(WORLD, count);
     for (int turn = 0; turn < COMMS; turn++) {
         const int i = rank ? COMMS - 1 - turn : turn;
-        MPI_Ibcast(values[i], MEDIUM, MPI_INT, 0, comms[i], &requests[i]);
+        if (persistent)
+            MPI_Start(&requests[i]);
+        else
+            MPI_Ibcast(values[i], count, MPI_INT, 0, comms[i], &requests[i]);
         if (rank)
             MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
     }
     if (!rank)
-        tour(WORLD, MEDIUM);
+        tour(WORLD, count);
     MPI_Waitall(COMMS, requests, MPI_STATUSES_IGNORE);
     for (int i = 0; i < COMMS; i++) {
-        CHECK(values[i][MEDIUM - 1] == i, "broadcast %d is wrong", i);
-        MPI_Comm_free(&comms[i]);
+        for (int k = 0; k < count; k++)
+            CHECK(values[i][k] == i + k, "broadcast %d is wrong", i);
+        if (persistent)
+            MPI_Request_free(&requests[i]);
     }
+}
+
+void uses_up_rings(void)
+{
+    MPI_Comm comms[COMMS];
+    for (int i = 0; i < COMMS; i++)
+        MPI_Comm_dup(WORLD, &comms[i]);
+    for (int turn = 0; turn < 4; turn++)
+        send_on_all(comms, turn & 1 ? LONG : MEDIUM, turn & 2);
+    for (int i = 0; i < COMMS; i++)
+        MPI_Comm_free(&comms[i]);
 }
 
 /* The shared-memory device counts in 25 bits. */

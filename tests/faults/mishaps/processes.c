@@ -87,10 +87,38 @@ void spawns(void)
     MPI_Comm_disconnect(&between);
 }
 
+/* The input is lost once a part of the result is written, so the call cannot simply begin again. */
+static void sum_in_place(int way)
+{
+    enum { N = 4 * LONG };
+    static int values[N];
+    const bool to_all = way % 2;
+    const void *const in = to_all || rank == 0 ? MPI_IN_PLACE : values;
+    MPI_Request request = MPI_REQUEST_NULL;
+    for (int i = 0; i < N; i++)
+        values[i] = rank + 1 + i;
+    if (way < 2 && to_all)
+        MPI_Allreduce(in, values, N, MPI_INT, MPI_SUM, WORLD);
+    else if (way < 2)
+        MPI_Reduce(in, rank ? NULL : values, N, MPI_INT, MPI_SUM, 0, WORLD);
+    else if (to_all)
+        MPI_Iallreduce(in, values, N, MPI_INT, MPI_SUM, WORLD, &request);
+    else
+        MPI_Ireduce(in, rank ? NULL : values, N, MPI_INT, MPI_SUM, 0, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    for (int i = 0; i < N && in == MPI_IN_PLACE; i++)
+        CHECK(values[i] == size * (size + 1) / 2 + size * i, "sum %d in place is wrong", way);
+}
+
+/* The argument chooses the call that meets the first refusal: a sum in place, or from 4 the tour.
+ */
 void forbids_single_copy_midway(void)
 {
+    const int first = (int)strtol(arguments[0], NULL, 10);
     tour(WORLD, LONG);
     CHECK(rank != 1 || forbid_single_copy(), "cannot set a filter");
+    for (int way = first; way < 4; way++)
+        sum_in_place(way);
     for (int count = SHORT; count <= 10 * LONG; count *= 5)
         tour(WORLD, count);
 }
