@@ -6,5 +6,7 @@ typedef enum {
     STATUS_PENDING,
     STATUS_NO_MEMORY,
     STATUS_TRUNCATED,        /* a block arrived that is longer than its place */
-    STATUS_TRANSPORT_FAILED, /* a message, a copy between processes or a device operation */
+    STATUS_MISMATCH,         /* the ranks have made different calls */
+    STATUS_TRANSPORT_FAILED, /* a copy between processes, or a device operation */
+    STATUS_HOST_FAILED,      /* plus the class of the host's error */
 } status;

@@ -1,20 +1,19 @@
 #include "call/buffer.h"
 
-#include <string.h>
+#include "kernels/copy.h"
 
 typedef enum { READ, WRITE } direction;
 
 static inline void move(direction way, char *user, char *packed, size_t bytes)
 {
-    /* NOLINTNEXTLINE(*NonNullParamChecker): a buffer that holds bytes has an address */
-    memcpy(way == READ ? packed : user, way == READ ? user : packed, bytes);
+    copy_bytes(way == READ ? packed : user, way == READ ? user : packed, bytes);
 }
 
 static inline void move_each(char *to, ptrdiff_t to_step, const char *from, ptrdiff_t from_step,
                              size_t run, size_t count)
 {
     for (; count > 0; count--, to += to_step, from += from_step)
-        memcpy(to, from, run);
+        copy_bytes(to, from, run);
 }
 
 static void move_runs(direction way, char *user, ptrdiff_t stride, char *packed, size_t run,
@@ -86,6 +85,11 @@ static size_t move_irregular(direction way, const buffer *b, size_t offset, size
 /* Narrows a range to its part in one block, and returns that block. */
 static const buffer *block_at(const buffer *b, size_t *offset, size_t *bytes)
 {
+    if (b->place_bytes) {
+        const size_t inside = *offset % b->used_bytes;
+        *bytes = smaller(*bytes, b->used_bytes - inside);
+        *offset = *offset / b->used_bytes * b->place_bytes + inside;
+    }
     if (!b->blocks)
         return b;
     size_t low = 0;
@@ -125,7 +129,7 @@ void buffer_read(const buffer *b, size_t offset, size_t bytes, void *to)
     if (!buffer_is_packed(b))
         move_all(READ, b, offset, bytes, to);
     else if (bytes)
-        memcpy(to, b->base + offset, bytes);
+        copy_bytes(to, b->base + offset, bytes);
 }
 
 void buffer_write(const buffer *b, size_t offset, size_t bytes, const void *from)
@@ -133,7 +137,7 @@ void buffer_write(const buffer *b, size_t offset, size_t bytes, const void *from
     if (!buffer_is_packed(b))
         move_all(WRITE, b, offset, bytes, (char *)from);
     else if (bytes)
-        memcpy(b->base + offset, from, bytes); /* NOLINT(*NonNullParamChecker): as in move */
+        copy_bytes(b->base + offset, from, bytes);
 }
 
 static void copy_through_stack(const buffer *to, size_t to_offset, const buffer *from,

@@ -15,8 +15,9 @@ typedef struct layout {
     void (*unpack)(const struct layout *, void *elements, size_t count, const void *packed);
 } layout;
 
-/* The largest irregular element that may be cut. Buffers of larger ones are packed beforehand. */
-enum { LARGEST_CUT_ELEMENT = 16 << 10 };
+/* The largest irregular element that may be cut, which happens on the stack. Buffers of larger ones
+ * are packed beforehand. */
+enum { LARGEST_CUT_ELEMENT = 4 << 10 };
 
 typedef struct buffer {
     char *base;
@@ -26,6 +27,9 @@ typedef struct buffer {
     const struct buffer *blocks;
     const size_t *starts;
     size_t block_count;
+
+    /* Unless 0, all of the above is cut into places of this size, and only their fronts count. */
+    size_t place_bytes, used_bytes;
 } buffer;
 
 static inline buffer packed_buffer(void *base)
@@ -35,7 +39,7 @@ static inline buffer packed_buffer(void *base)
 
 static inline bool buffer_is_packed(const buffer *b)
 {
-    return !b->layout && !b->blocks;
+    return !b->layout && !b->blocks && !b->place_bytes;
 }
 
 /* The address of a non-empty range if it lies packed in memory, else NULL. */

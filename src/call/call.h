@@ -13,6 +13,7 @@ typedef struct reducer {
     operation operation;
     element element;
     size_t unit;
+    bool wants_whole; /* `apply` is given all that is combined at once */
 } reducer;
 
 /* out = left (op) right, on packed data. `out` may be the same as either operand. */
@@ -30,4 +31,9 @@ typedef struct {
     problem problem;
     buffer in, out;
     const reducer *reducer; /* NULL unless the collective reduces */
+    /* How much longer this rank's place for its own block is than the block. MPI wants 0, but hosts
+     * allow more. The problem has the size of the block where the input has one for each rank, and
+     * otherwise that of the place. Only the node path follows this; see invocation_fit_plan. */
+    ptrdiff_t spare;
+    bool wants_full_blocks; /* a block that is shorter than its place is an error */
 } call;

@@ -1,10 +1,10 @@
 #include "choose/choose.h"
 
+#include "choose/announce.h"
 #include "choose/defaults.h"
 #include "choose/reproducible.h"
 #include "node/brief.h"
 #include "node/collectives.h"
-#include "node/posted.h"
 #include "trigger/offload.h"
 
 const char *path_name(path which)
@@ -13,9 +13,9 @@ const char *path_name(path which)
     return names[which];
 }
 
-static bool suits_node(const abilities *can, const problem *x, form shape)
+static bool suits_node(const abilities *can, const problem *x)
 {
-    return can->node && (shape == BLOCKING ? node_serves(x) : posting_suits(x));
+    return can->node && node_serves(x);
 }
 
 /* Flat while one rank can serve all the others about as fast as a tree would. */
@@ -57,20 +57,67 @@ static bool choose_device(choice *result, const settings *s, const abilities *ca
     return !offload_obstacle(can->device, c, &result->method);
 }
 
+static method method_named(const problem *x, const char *name)
+{
+    return method_of(algorithm_named(x->collective, name));
+}
+
+static bool has_uncut_vector(const call *c)
+{
+    return c->reducer && c->reducer->wants_whole &&
+           (c->problem.unit > LARGEST_UNIT || c->problem.unit != c->problem.bytes);
+}
+
+/* The cost model would share out a vector that cannot be cut. */
+static method method_for_uncut_vector(const problem *x, method usual)
+{
+    switch (x->collective) {
+    case ALLREDUCE:
+        return method_named(x, "recursive_doubling");
+    case REDUCE:
+        return method_named(x, x->commutes ? "binomial" : "in_order_binary");
+    case REDUCE_SCATTER:
+    case REDUCE_SCATTER_BLOCK:
+        return method_named(x, "nonoverlapping");
+    default:
+        return usual;
+    }
+}
+
+/* Where every block goes straight to its receiver in one message, each follows its sender. */
+static bool is_best_sent_directly(const abilities *can, const problem *x, form shape)
+{
+    return x->ranks <= 2 || (x->collective == GATHER &&
+                             (x->ranks == 3 || (shape != BLOCKING && can->host_gathers_directly)));
+}
+
+void choose_plan(choice *result, const settings *s, const abilities *can, const call *c, form shape)
+{
+    const problem *const x = &c->problem;
+    result->path = PATH_P2P;
+    result->method = default_method(x, &s->link);
+    if (x->remote_ranks) {
+        if (x->collective == BCAST || has_uncut_vector(c))
+            result->method.value[PARAMETER_SEGMENT] = 0;
+    } else if (has_uncut_vector(c)) {
+        result->method = method_for_uncut_vector(x, result->method);
+    } else if (result->is_default && can_announce(x->collective)) {
+        result->announces = !is_best_sent_directly(can, x, shape);
+        result->method = result->announces ? announced_method(x, &s->link) : method_named(x, "linear");
+    }
+}
+
+/* A network device is one that the user asked for, so it comes before the node path. */
 static void choose_default(choice *result, const settings *s, const abilities *can, const call *c,
                            form shape)
 {
-    /* A device that the user asked for comes before the node path. */
-    const bool node = suits_node(can, &c->problem, shape);
-    if (shape != BLOCKING && (!node || s->device != DEVICE_SHM) &&
-        choose_device(result, s, can, c)) {
+    const bool scatters_whole = has_uncut_vector(c) && c->problem.unit <= LARGEST_UNIT && c->problem.bytes;
+    if (shape != BLOCKING && s->device != DEVICE_SHM && choose_device(result, s, can, c))
         result->path = PATH_DEVICE;
-    } else if (node) {
+    else if (suits_node(can, &c->problem) && !scatters_whole)
         result->path = PATH_NODE;
-    } else {
-        result->path = PATH_P2P;
-        result->method = default_method(&c->problem, &s->link);
-    }
+    else
+        choose_plan(result, s, can, c, shape);
 }
 
 static void choose_method(choice *result, const method *how, const settings *s,
@@ -87,16 +134,16 @@ static void choose_method(choice *result, const method *how, const settings *s,
     result->path = result->reason ? PATH_P2P : PATH_DEVICE;
 }
 
-static void choose_canonical(choice *result, const abilities *can, const problem *x, form shape)
+static void choose_canonical(choice *result, const abilities *can, const problem *x)
 {
-    result->path = node_is_canonical(x) && suits_node(can, x, shape) ? PATH_NODE : PATH_P2P;
+    result->path = node_is_canonical(x) && suits_node(can, x) ? PATH_NODE : PATH_P2P;
     result->method = canonical_method(x);
 }
 
-static bool can_grant(const wish *w, const abilities *can, const problem *x, form shape)
+static bool can_grant(const wish *w, const abilities *can, const problem *x)
 {
     return w->kind == WISH_METHOD ? algorithm_applies(w->method.algorithm, x)
-                                  : w->kind != WISH_NODE || suits_node(can, x, shape);
+                                  : w->kind != WISH_NODE || suits_node(can, x);
 }
 
 static const rule *find_rule(const rule_list *list, const abilities *can, const problem *x,
@@ -109,7 +156,7 @@ static const rule *find_rule(const rule_list *list, const abilities *can, const 
             continue;
         if (r->wish.kind == WISH_NONE)
             passed_over = r->source;
-        else if (r->source != SOURCE_RULES || can_grant(&r->wish, can, x, shape))
+        else if (r->source != SOURCE_RULES || can_grant(&r->wish, can, x))
             return r;
     }
     return NULL;
@@ -161,8 +208,10 @@ void choose(choice *result, const settings *s, const abilities *can, const call 
     const verdict found = find_wish(s, can, c, shape);
     const wish *const w = found.wish;
     result->reason = NULL;
+    result->is_default = found.source == SOURCE_DEFAULT && !s->book.lists[c->problem.collective].count;
+    result->announces = false;
     if (found.source == SOURCE_REPRODUCIBLE) {
-        choose_canonical(result, can, &c->problem, shape);
+        choose_canonical(result, can, &c->problem);
     } else if (w->kind == WISH_HOST) {
         result->path = PATH_HOST;
         result->reason = why_the_host(found.source);

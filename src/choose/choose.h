@@ -13,6 +13,7 @@ const char *path_name(path which);
 typedef struct {
     bool node;            /* they share a node and its pool */
     const device *device; /* or NULL */
+    bool host_gathers_directly; /* its nonblocking gather does, so the senders may differ in size */
     const wish *hints;    /* by collective, from the communicator's info keys; or NULL */
 } abilities;
 
@@ -20,6 +21,8 @@ typedef struct {
     path path;
     const char *reason; /* why the host, or why not as wished; or NULL. Lasts for ever */
     method method;      /* for a plan */
+    bool is_default;    /* nothing that the user has set bears on the collective */
+    bool announces;     /* the receivers learn the size from the senders; see announce.h */
 } choice;
 
 typedef struct {
@@ -32,6 +35,9 @@ typedef struct {
 verdict find_wish(const settings *s, const abilities *can, const call *c, form shape);
 
 void choose(choice *result, const settings *s, const abilities *can, const call *c, form shape);
+
+/* Tutti's own choice among the plans. `is_default` must be set. */
+void choose_plan(choice *result, const settings *s, const abilities *can, const call *c, form shape);
 
 /* Blocking calls with blocks shorter than this all take the node path in its brief form. */
 size_t brief_limit(const settings *s, const abilities *can, collective which, int ranks);

@@ -10,8 +10,9 @@ MPI_FUNCTION(MPI_Comm_dup_with_info, (MPI_Comm comm, MPI_Info info, MPI_Comm *ma
     return code || job.declined ? code : hints_apply(*made, info);
 }
 
+/* The host's waits for nobody, so only ranks that have keys for Tutti meet. */
 MPI_FUNCTION(MPI_Comm_set_info, (MPI_Comm comm, MPI_Info info), (comm, info))
 {
     const int code = host.MPI_Comm_set_info(comm, info);
-    return code || job.declined ? code : hints_apply(comm, info);
+    return code || job.declined || !hints_are_given(info) ? code : hints_apply(comm, info);
 }

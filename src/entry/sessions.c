@@ -52,6 +52,7 @@ static void report_alone(MPI_Session session)
 #define SESSION_FUNCTION(name, parameters, passed) \
     MPI_FUNCTION(name, parameters, passed)         \
     {                                              \
+        job.has_session = true;                    \
         find_functions();                          \
         const int code = host.name passed;         \
         if (code == MPI_SUCCESS)                   \

@@ -1,35 +1,36 @@
-/* MPICH drops its hooks before it runs the program's last callbacks in MPI_Finalize. A persistent
- * collective that is started there is moved by the calls that wait or test for it. */
+/* Every call that completes requests, and those in which the host would not move Tutti's. */
 #include "entry/export.h"
+#include "host/completion.h"
 #include "host/progress.h"
+
+#define COMPLETING_FUNCTION(name, parameters, passed, count, handles, stand_in) \
+    MPI_FUNCTION(name, parameters, passed)                                      \
+    {                                                                           \
+        return completion_is_needed(count, handles) ? stand_in : host.name passed; \
+    }
+
+FOR_COMPLETIONS(COMPLETING_FUNCTION)
 
 #ifdef HAS_ASYNC_THINGS
 
-#define WAITING_FUNCTION(name, parameters, passed, test)  \
-    MPI_FUNCTION(name, parameters, passed)                \
-    {                                                     \
-        int code = MPI_SUCCESS, done = false;             \
-        while (!code && !done && progress_without_hook()) \
-            code = test;                                  \
-        return code || done ? code : host.name passed;    \
-    }
-
-#define TESTING_FUNCTION(name, parameters, passed) \
+/* MPICH runs no hook in its one-sided and partitioned calls, nor in any call once MPI_Finalize has
+ * begun. A program may wait by calling one of these over and over. */
+#define POLLING_FUNCTION(name, parameters, passed) \
     MPI_FUNCTION(name, parameters, passed)         \
     {                                              \
-        progress_without_hook();                   \
+        if (progress_has_work())                   \
+            progress_poll();                       \
         return host.name passed;                   \
     }
 
-static int test_some(int count, MPI_Request requests[], int *ended, int which[],
-                     MPI_Status statuses[], int *done)
-{
-    const int code = host.MPI_Testsome(count, requests, ended, which, statuses);
-    *done = code || *ended;
-    return code;
-}
+FOR_POLLS(POLLING_FUNCTION)
 
-FOR_WAITS(WAITING_FUNCTION)
-FOR_TESTS(TESTING_FUNCTION)
+MPI_FUNCTION(MPI_Win_wait, (MPI_Win window), (window))
+{
+    int code = MPI_SUCCESS, done = false;
+    while (progress_has_work() && !(code = host.MPI_Win_test(window, &done)) && !done)
+        progress_poll();
+    return code || done ? code : host.MPI_Win_wait(window);
+}
 
 #endif

@@ -13,13 +13,10 @@
 #define LONGEST_BALLOT 5.0
 
 static bool watching, counting, timing, can_ballot;
-static void (*plain_poll)(void);
 
 bool accounts_open(refusal *why)
 {
-    can_ballot = job.world && watches_are_possible(); /* a lone session has no world */
-    if (job.settings.check && !can_ballot)
-        return refuse(why, "--check needs an MPI with tags up to 65535");
+    can_ballot = job.world; /* a lone session has none */
     counting = job.settings.report;
     return totals_open(why);
 }
@@ -33,36 +30,12 @@ static void farewell(watch *w, bool finalizing)
     lateness_flush(w);
 }
 
-static bool keep_watch(pending *unused)
+static void keep_watch(void)
 {
-    (void)unused;
     if (job.settings.check)
         ballots_advance();
     if (timing)
         timeout_advance();
-    return false;
-}
-
-/* Without a progress hook, only Tutti's own waits keep watch. */
-static void poll_and_keep_watch(void)
-{
-    plain_poll();
-    progress_lock();
-    keep_watch(NULL);
-    progress_unlock();
-}
-
-static void keep_watch_in_waits(void)
-{
-    static pending for_ever = {.advance = keep_watch};
-    if (progress_is_hooked()) {
-        progress_lock();
-        progress_add(&for_ever);
-        progress_unlock();
-    } else {
-        plain_poll = job.node.poll;
-        job.node.poll = poll_and_keep_watch;
-    }
 }
 
 void accounts_start(void)
@@ -78,7 +51,7 @@ void accounts_start(void)
     if (!world->declined) /* a rank that makes no call at all must still say that it ends */
         watch_of(world);
     if (job.settings.check || timing)
-        keep_watch_in_waits();
+        progress_keep_watch(keep_watch);
 }
 
 void accounts_begin(entry *e)
@@ -170,7 +143,7 @@ static void end_watches(void)
     unsigned turns = 0;
     watches_end();
     host.MPI_Ibarrier(job.world, &everyone);
-    for (int arrived = 0; !arrived; PMPI_Test(&everyone, &arrived, MPI_STATUS_IGNORE))
+    for (int arrived = 0; !arrived; host.MPI_Test(&everyone, &arrived, MPI_STATUS_IGNORE))
         advance_ballots(&turns);
     const double deadline = monotonic_seconds() + LONGEST_BALLOT;
     while (ballots_are_pending() && monotonic_seconds() < deadline)

@@ -4,19 +4,12 @@
 #include "host/errors.h"
 #include "host/functions.h"
 #include "host/job.h"
+#include "host/work.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* What each rank tells the others. */
-typedef struct {
-    int tag; /* -1: this rank can do nothing */
-    bool has_lane, has_fabric;
-    pool_ref mailbox; /* 0: it has no team */
-    group_card lane;
-} card;
-
-static context *open_contexts;
+static LIST_HEAD(, context) open_contexts;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static int peer_count(const context *x)
@@ -83,25 +76,34 @@ static void find_placement(context *x)
     free(homes);
 }
 
-/* Readies this rank's side of the team and the lane, as far as it can. */
-static void prepare(context *x, card *mine)
+static void join_team(context *x, card *mine)
 {
-    int *const residents = job_allocate((size_t)x->blank.ranks, sizeof *residents);
+    int *const residents = malloc((size_t)x->blank.ranks * sizeof *residents);
     int count = 0, me = 0;
-    for (int rank = 0; rank < x->blank.ranks; rank++) {
+    for (int rank = 0; residents && rank < x->blank.ranks; rank++) {
         me = rank == x->blank.rank ? count : me;
         if (is_neighbour(x, rank))
             residents[count++] = home_of(x, rank)->resident;
     }
-    if (count < x->blank.ranks)
-        find_placement(x);
-    if (job.node.pool)
-        x->team = team_create(&job.node, residents, count, me, &mine->mailbox);
+    if (residents)
+        x->team = team_create(&job.node, residents, count, me, x->tag + TAGS_COURIER, &mine->mailbox);
     free(residents);
-    if (job.device && (job.device->limits.spans_nodes || !x->blank.placement))
+}
+
+/* Readies this rank's side, as far as it can. */
+static void prepare(context *x, bool wants_team, bool wants_lane, card *mine)
+{
+    memset(mine, 0, sizeof *mine); /* its padding travels too */
+    mine->tag = x->tag = job_take_tags();
+    mine->has_fabric = x->blank.placement && machine_has_fabric();
+    mine->has_session = job.has_session;
+    if (x->blank.remote_ranks)
+        return;
+    if (wants_team && job.node.pool)
+        join_team(x, mine);
+    if (wants_lane && job.device && (job.device->limits.spans_nodes || !x->blank.placement))
         x->lane = lane_join(job.device, x->blank.rank, x->blank.ranks, &mine->lane);
     mine->has_lane = x->lane;
-    mine->has_fabric = x->placement && machine_has_fabric();
 }
 
 /* Between groups an allgather brings the other group's cards. Its first rank returns ours. */
@@ -110,7 +112,7 @@ static void exchange_cards(const context *x, const card *mine, card *all)
     const int ranks = x->blank.ranks, remote = x->blank.remote_ranks, size = sizeof *mine;
     host.MPI_Allgather(mine, size, MPI_BYTE, all + (remote ? ranks : 0), size, MPI_BYTE, x->comm);
     for (int turn = 0; remote && turn < 2; turn++)
-        if (turn == (x->peers[0].world_rank < x->peers[ranks].world_rank))
+        if (turn == context_group_is_first(x))
             host.MPI_Bcast(all, ranks * size, MPI_BYTE, 0, x->comm);
         else
             host.MPI_Bcast(all + ranks, remote * size, MPI_BYTE,
@@ -144,33 +146,52 @@ static void connect_lane(context *x, const card *all, bool everyone_has_one)
     }
 }
 
-static void agree(context *x)
+void context_connect(context *x, const card *all)
 {
-    card mine;
-    memset(&mine, 0, sizeof mine); /* its padding travels too */
-    mine.tag = x->tag = job_take_tag();
-    if (!x->blank.remote_ranks)
-        prepare(x, &mine);
-    card *const all = job_allocate((size_t)peer_count(x), sizeof *all);
-    exchange_cards(x, &mine, all);
-    bool teams = true, lanes = true, fabric = true;
-    for (int peer = 0; peer < peer_count(x); peer++) {
+    bool teams = all, lanes = all, fabric = true;
+    for (int peer = 0; all && peer < peer_count(x); peer++) {
         if ((x->peers[peer].tag = all[peer].tag) < 0)
             x->declined = "too many communicators and persistent requests";
         teams &= all[peer].mailbox != 0;
         lanes &= all[peer].has_lane;
         fabric &= all[peer].has_fabric;
+        x->may_outlive_job |= all[peer].has_session;
     }
     if (x->placement)
         x->placement->has_fabric = fabric;
     connect_team(x, all, teams);
     connect_lane(x, all, lanes);
-    free(all);
-    for (collective which = 0; !x->declined && which < COLLECTIVES; which++)
+    for (collective which = 0; !x->declined && !x->parent && which < COLLECTIVES; which++)
         x->brief_below[which] =
             (uint16_t)brief_limit(&job.settings, &x->can, which, x->blank.ranks);
-    messenger_init(&x->blocking, x->peers, peer_count(x), x->tag, 0);
-    messenger_init(&x->nonblocking, x->peers, peer_count(x), x->tag, 1);
+    messenger_init(&x->blocking, x->peers, peer_count(x), x->tag, TAGS_BLOCKING);
+    messenger_init(&x->nonblocking, x->peers, peer_count(x), x->tag, TAGS_NONBLOCKING);
+    x->failure = !all ? STATUS_MISMATCH : x->declined ? STATUS_NO_MEMORY : STATUS_DONE;
+    x->is_ready = true;
+}
+
+static void agree(context *x)
+{
+    card mine, *const all = job_allocate((size_t)peer_count(x), sizeof *all);
+    for (int rank = 0; !x->blank.remote_ranks && !x->placement && rank < x->blank.ranks; rank++)
+        if (!is_neighbour(x, rank))
+            find_placement(x);
+    prepare(x, true, true, &mine);
+    exchange_cards(x, &mine, all);
+    context_connect(x, all);
+    free(all);
+}
+
+static void enlist(context *x)
+{
+    x->users = 1;
+#ifdef OPEN_MPI
+    x->can.host_gathers_directly = true;
+#endif
+    queue_init(&x->queue);
+    pthread_mutex_lock(&lock);
+    LIST_INSERT_HEAD(&open_contexts, x, link);
+    pthread_mutex_unlock(&lock);
 }
 
 context *context_open(MPI_Comm comm)
@@ -179,25 +200,37 @@ context *context_open(MPI_Comm comm)
     x->comm = comm;
     x->blank = (problem){.unit = 1, .commutes = true};
     x->tag = -1;
-    x->users = 1;
+    enlist(x);
     if (find_peers(x))
         agree(x);
     else
         x->declined = "some ranks were spawned or belong to another job";
-    pthread_mutex_lock(&lock);
-    if ((x->next = open_contexts))
-        x->next->previous = x;
-    open_contexts = x;
-    pthread_mutex_unlock(&lock);
     return x;
 }
 
-static void context_close(context *x)
+context *context_prepare_like(context *parent, path wanted, card *mine)
 {
+    const size_t bytes = (size_t)peer_count(parent) * sizeof(address);
+    context *const x = calloc(1, sizeof *x);
+    if (!x || !(x->peers = malloc(bytes))) {
+        free(x);
+        return NULL;
+    }
+    memcpy(x->peers, parent->peers, bytes);
+    x->comm = MPI_COMM_NULL;
+    x->blank = parent->blank;
+    context_retain(x->parent = parent);
+    enlist(x);
+    prepare(x, wanted == PATH_NODE, wanted == PATH_DEVICE, mine);
+    return x;
+}
+
+/* Returns the parent, whose user it was. */
+static context *context_close(context *x)
+{
+    context *const parent = x->parent;
     pthread_mutex_lock(&lock);
-    *(x->previous ? &x->previous->next : &open_contexts) = x->next;
-    if (x->next)
-        x->next->previous = x->previous;
+    LIST_REMOVE(x, link);
     pthread_mutex_unlock(&lock);
     messenger_free(&x->blocking);
     messenger_free(&x->nonblocking);
@@ -205,11 +238,12 @@ static void context_close(context *x)
         lane_leave(x->lane);
     if (x->team)
         team_destroy(x->team);
-    job_return_tag(x->tag);
+    job_return_tags(x->tag);
     free((void *)x->can.hints);
     free(x->placement);
     free(x->peers);
     free(x);
+    return parent;
 }
 
 void context_retain(context *x)
@@ -219,14 +253,14 @@ void context_retain(context *x)
 
 void context_release(context *x)
 {
-    if (atomic_fetch_sub(&x->users, 1) == 1)
-        context_close(x);
+    while (x && atomic_fetch_sub(&x->users, 1) == 1)
+        x = context_close(x);
 }
 
 void contexts_close_all(void)
 {
-    for (context *x = open_contexts, *next; x; x = next) {
-        next = x->next;
+    for (context *x = LIST_FIRST(&open_contexts), *next; x; x = next) {
+        next = LIST_NEXT(x, link);
         context_close(x);
     }
 }

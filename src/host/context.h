@@ -4,6 +4,7 @@
 
 #include "choose/choose.h"
 #include "host/messages.h"
+#include "host/queue.h"
 #include "node/team.h"
 #include "trigger/offload.h"
 
@@ -21,11 +22,37 @@ typedef struct context {
     int tag;
     address *peers;
     messenger blocking, nonblocking;
+    queue queue;
+    struct watch *watch; /* or NULL */
 
-    placement *placement; /* or NULL */
+    bool may_outlive_job;   /* agreed: some rank has a session, which need not end in MPI_Finalize */
+    struct context *parent; /* of a persistent request's own context; otherwise NULL */
+    atomic_bool is_ready;   /* its ranks have met */
+    status failure;         /* STATUS_DONE, or why that went wrong */
+
+    placement *placement; /* or NULL, also where it is the parent's */
     atomic_int users;
-    struct context *previous, *next;
+    LIST_ENTRY(context) link;
 } context;
+
+/* What each rank tells the others. */
+typedef struct {
+    int tag; /* -1: this rank can do nothing */
+    bool has_lane, has_fabric, has_session;
+    pool_ref mailbox; /* 0: it has no team */
+    group_card lane;
+} card;
+
+/* The two halves of opening a context among the ranks of another. The first is local, and gives
+ * NULL without memory. The second takes every peer's card, or NULL if they could not be had. */
+context *context_prepare_like(context *parent, path wanted, card *mine);
+void context_connect(context *x, const card *all);
+
+/* Of two groups, the one with the lower first rank comes first. */
+static inline bool context_group_is_first(const context *x)
+{
+    return !x->blank.remote_ranks || x->peers[0].world_rank < x->peers[x->blank.ranks].world_rank;
+}
 
 /* Collective over the communicator, and may block. The caller is its first user. */
 context *context_open(MPI_Comm comm);

@@ -1,9 +1,7 @@
 #include "host/errors.h"
 
 #include "base/text.h"
-#include "host/job.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -18,29 +16,21 @@ int error_class_of(status outcome)
     case STATUS_TRUNCATED:
         return MPI_ERR_TRUNCATE;
     default:
-        return MPI_ERR_OTHER;
+        return outcome > STATUS_HOST_FAILED ? (int)(outcome - STATUS_HOST_FAILED) : MPI_ERR_OTHER;
     }
 }
 
-/* For the two failures that a setting may cure, and whose class does not say so. */
-static void explain_once(int error_class)
+status status_of_code(int code)
 {
-    static atomic_flag explained = ATOMIC_FLAG_INIT;
-    if ((error_class != MPI_ERR_NO_MEM && error_class != MPI_ERR_OTHER) || !job.node.pool ||
-        atomic_flag_test_and_set(&explained))
-        return;
-    if (error_class == MPI_ERR_NO_MEM)
-        complain("rank %d is out of memory, or of shared memory (see TUTTI_POOL)", job.rank);
-    else if (job.node.single_copy)
-        complain("a transfer failed at rank %d; if process_vm_readv cannot reach the buffers, set "
-                 "TUTTI_SINGLE_COPY=off",
-                 job.rank);
+    int error_class = MPI_SUCCESS;
+    if (code != MPI_SUCCESS)
+        PMPI_Error_class(code, &error_class);
+    return code == MPI_SUCCESS ? STATUS_DONE : (status)(STATUS_HOST_FAILED + error_class);
 }
 
 int raise_error(MPI_Comm comm, collective which, int error_class)
 {
     MPI_Errhandler handler;
-    explain_once(error_class);
     PMPI_Comm_get_errhandler(comm, &handler);
     if (handler == MPI_ERRORS_ARE_FATAL) { /* the host's message will not name the collective */
         char text[MPI_MAX_ERROR_STRING];

@@ -3,7 +3,6 @@
 #include "host/communicators.h"
 #include "host/functions.h"
 #include "host/job.h"
-#include "host/repeat.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -68,6 +67,20 @@ static bool all_agree(const context *x, const wish *wishes, bool read, refusal *
     return all_read && same;
 }
 
+bool hints_are_given(MPI_Info info)
+{
+    int count = 0;
+    if (info != MPI_INFO_NULL)
+        PMPI_Info_get_nkeys(info, &count);
+    for (int i = 0; i < count; i++) {
+        char key[MPI_MAX_INFO_KEY + 1];
+        PMPI_Info_get_nthkey(info, i, key);
+        if (!strncasecmp(key, prefix, strlen(prefix)))
+            return true;
+    }
+    return false;
+}
+
 int hints_apply(MPI_Comm comm, MPI_Info info)
 {
     context *x = context_of(comm);
@@ -87,7 +100,7 @@ int hints_apply(MPI_Comm comm, MPI_Info info)
         return MPI_SUCCESS;
     free((void *)x->can.hints);
     x->can.hints = memcpy(job_allocate(1, sizeof wishes), wishes, sizeof wishes);
-    repeats_forget(&x->blocking);
+    messenger_forget_repeats(&x->blocking);
     for (collective which = 0; which < COLLECTIVES; which++)
         x->brief_below[which] =
             (uint16_t)brief_limit(&job.settings, &x->can, which, x->blank.ranks);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <mpi.h>
+#include <stdbool.h>
 
+bool hints_are_given(MPI_Info info);
 /* Collective over the communicator. Returns an MPI error code; after one, nothing has changed. */
 int hints_apply(MPI_Comm comm, MPI_Info info);

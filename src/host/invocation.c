@@ -7,17 +7,6 @@ static inline int peers_of(const problem *x)
     return x->remote_ranks ? x->remote_ranks : x->ranks;
 }
 
-/* MPI wants this rank's own block to fill its place, but hosts let it be shorter. The call then
- * goes on in place, once the block has been copied there. */
-static int fit_own_block(invocation *v, size_t given, size_t place)
-{
-    if (given < place && !v->call.problem.in_place) {
-        v->call.problem.in_place = true;
-        v->short_input = given;
-    }
-    return given > place ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
-}
-
 /* Gather, scatter and their v-forms: the root has `many` blocks, and the others have `one`. */
 static inline int describe_rooted(invocation *v, const arguments *a, role many_role,
                                   const side *many, const side *one)
@@ -35,17 +24,14 @@ static inline int describe_rooted(invocation *v, const arguments *a, role many_r
                     : equal_blocks(v, many_role, many, peers_of(x), &x->bytes);
     if (error || x->remote_ranks)
         return error;
-    if (!unequal && !x->in_place && many_role == INPUT)
-        return own >= x->bytes ? MPI_SUCCESS : MPI_ERR_TRUNCATE;
-    if (!unequal)
-        return fit_own_block(v, own, x->bytes);
     const size_t *const starts = many_role == INPUT ? x->in_starts : x->out_starts;
-    const size_t listed = starts[x->rank + 1] - starts[x->rank];
-    const size_t given = x->own_bytes;
-    x->own_bytes = listed;
-    if (many_role == OUTPUT) /* a root that expects nothing of itself may still offer a block */
-        return fit_own_block(v, listed ? given : 0, listed);
-    return x->in_place || given >= listed ? MPI_SUCCESS : MPI_ERR_TRUNCATE;
+    const size_t single = unequal ? x->own_bytes : own;
+    const size_t listed = unequal ? starts[x->rank + 1] - starts[x->rank] : x->bytes;
+    x->own_bytes = unequal ? listed : 0;
+    /* A root that expects nothing of itself may still offer a block. */
+    if (!x->in_place && (listed || !unequal))
+        v->call.spare = (ptrdiff_t)(many_role == INPUT ? single - listed : listed - single);
+    return MPI_SUCCESS;
 }
 
 /* Allgather and alltoall. */
@@ -58,13 +44,14 @@ static inline int describe_equal_exchange(invocation *v, const arguments *a)
     if (!error && !x->in_place)
         error = equal_blocks(v, INPUT, &a->send, a->collective == ALLTOALL ? peers_of(x) : 1,
                              &x->bytes);
-    if (x->remote_ranks)
+    if (x->remote_ranks) {
         x->remote_bytes = arriving;
-    const size_t given = x->bytes;
-    if (error || x->remote_ranks || given == arriving)
         return error;
-    x->bytes = arriving;
-    return a->collective == ALLTOALL ? MPI_ERR_TRUNCATE : fit_own_block(v, given, arriving);
+    }
+    v->call.spare = (ptrdiff_t)(arriving - x->bytes);
+    if (a->collective == ALLGATHER)
+        x->bytes = arriving;
+    return error;
 }
 
 static int describe_unequal_exchange(invocation *v, const arguments *a)
@@ -84,7 +71,8 @@ static int describe_unequal_exchange(invocation *v, const arguments *a)
     if (error || x->remote_ranks)
         return error;
     x->own_bytes = listed;
-    return fit_own_block(v, given, listed);
+    v->call.spare = (ptrdiff_t)(listed - given);
+    return MPI_SUCCESS;
 }
 
 /* Counts the whole vector and this rank's share of it. */
@@ -100,6 +88,8 @@ static int describe_shares(invocation *v, const arguments *a, side *whole, side 
     for (size_t i = 0; i < (size_t)x->ranks; i++) {
         if (count_at(a, &a->send, i) < 0)
             return MPI_ERR_COUNT;
+        if (count_at(a, &a->send, i) && a->send.type == MPI_DATATYPE_NULL)
+            return MPI_ERR_TYPE;
         whole->count += count_at(a, &a->send, i);
         starts[i + 1] = (size_t)whole->count * v->reducer.type->size;
     }
@@ -131,18 +121,18 @@ static inline int describe_reduction(invocation *v, const arguments *a)
     const datatype *type;
     if (a->op == MPI_OP_NULL || !a->op || a->op == MPI_REPLACE || a->op == MPI_NO_OP)
         return x->root == ROOT_IS_BESIDE_ME ? MPI_SUCCESS : MPI_ERR_OP;
-    int error = find_type(v, a->send.type, &type);
+    const bool is_untyped = a->send.type == MPI_DATATYPE_NULL && !a->send.count;
+    int error = find_type(v, is_untyped ? MPI_BYTE : a->send.type, &type);
     if (error)
         return x->root == ROOT_IS_BESIDE_ME ? MPI_SUCCESS : error;
-    v->undefined_operation = !reducer_describe(&v->reducer, a->op, type);
+    v->undefined_operation = !reducer_describe(&v->reducer, a->op, type) && !is_untyped;
     v->call.reducer = &v->reducer.reducer;
     if (v->holds && v->call.reducer->apply)
         holds_add(v->holds, HELD_OP, (uintptr_t)a->op);
     const bool scatters = a->collective == REDUCE_SCATTER || a->collective == REDUCE_SCATTER_BLOCK;
-    /* A user's function on bytes nearly always sees structures there, which must not be cut. */
-    if (v->call.reducer->apply && type->predefined && type->size == 1 && !scatters &&
-        a->send.count > 0 && a->send.count <= INT_MAX)
-        v->reducer.reducer.unit = (size_t)a->send.count;
+    /* On a predefined type, a user's function often sees structures or lists, which must not be cut. */
+    if (v->call.reducer->wants_whole && !scatters && a->send.count > 0 && a->send.count <= INT_MAX)
+        v->reducer.reducer.unit *= (size_t)a->send.count;
     x->unit = v->reducer.reducer.unit;
     x->commutes = v->reducer.commutes;
 
@@ -168,7 +158,7 @@ static inline int describe_root(problem *x, int root)
     return MPI_SUCCESS;
 }
 
-int invocation_describe(invocation *v, const arguments *a)
+static inline int describe(invocation *v, const arguments *a)
 {
     problem *const x = &v->call.problem;
     v->call.in = v->call.out = packed_buffer(NULL);
@@ -176,7 +166,11 @@ int invocation_describe(invocation *v, const arguments *a)
     v->undefined_operation = false;
     v->bytes = 0;
     v->staged = NULL;
-    v->short_input = 0;
+    v->call.spare = 0;
+    v->call.wants_full_blocks = false;
+    v->reach[INPUT] = v->reach[OUTPUT] = (reach){UINTPTR_MAX, 0};
+    v->input_bytes = 0;
+    v->input_copy = NULL;
     v->own_type.handle = MPI_DATATYPE_NULL;
     v->starts[INPUT] = v->starts[OUTPUT] = NULL;
     v->blocks[INPUT] = v->blocks[OUTPUT] = NULL;
@@ -209,4 +203,11 @@ int invocation_describe(invocation *v, const arguments *a)
     default:
         return describe_reduction(v, a);
     }
+}
+
+int invocation_describe(invocation *v, const arguments *a)
+{
+    const int error = describe(v, a);
+    const reach in = v->reach[INPUT], out = v->reach[OUTPUT];
+    return !error && in.low < out.high && out.low < in.high ? separate_input(v) : error;
 }

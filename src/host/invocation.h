@@ -15,14 +15,23 @@ typedef struct staged {
     _Alignas(16) char packed[];
 } staged;
 
+/* The addresses between a buffer's lowest byte and its highest. */
+typedef struct {
+    uintptr_t low, high;
+} reach;
+
 /* It points into itself, so it must not be moved. */
 typedef struct {
     call call;
     host_reducer reducer;
     bool undefined_operation; /* see reducer_describe */
     size_t bytes;             /* of this rank's larger buffer, for the report */
-    size_t short_input;       /* to be copied into the output first; see fit_own_block */
     staged *staged;
+    reach reach[2]; /* of the input and the output */
+    /* An input that may overlap the output is packed first, into memory of its own. */
+    size_t input_bytes;
+    buffer input;
+    char *input_copy;
     datatype own_type; /* described for this call alone, if its handle is not null */
     /* Tables for the input and the output. The starts of a few blocks need no allocation. */
     size_t *starts[2], few_starts[2][17];

@@ -8,25 +8,40 @@
 
 job_state job = {.declined = "MPI_Init has not been called"};
 
-/* MPI promises tags up to 32,767. A bit stands for a pair. */
-enum { TAG_PAIRS = 32768 / 2, WORD_BITS = 64 };
-static _Atomic uint64_t taken_tags[TAG_PAIRS / WORD_BITS] = {1u << JOB_TAG};
+enum { WORD_BITS = 64 };
+static _Atomic uint64_t taken[MOST_CONTEXTS / WORD_BITS] = {1};
+static atomic_uint next_number;
 
-int job_take_tag(void)
+unsigned job_context_limit(void)
 {
-    for (size_t word = 0; word < LENGTH(taken_tags); word++)
-        for (uint64_t seen = taken_tags[word]; ~seen;) {
-            const int bit = __builtin_ctzll(~seen);
-            if (atomic_compare_exchange_weak(&taken_tags[word], &seen, seen | 1ull << bit))
-                return 2 * ((int)word * WORD_BITS + bit);
-        }
+    static atomic_uint limit;
+    if (!limit) {
+        int *largest, found = 0;
+        PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, (void *)&largest, &found);
+        limit = (unsigned)smaller((found ? (size_t)*largest : INT16_MAX) / CONTEXT_TAGS,
+                                  job.settings.timeout > 0 ? MOST_TIMED_CONTEXTS : MOST_CONTEXTS);
+    }
+    return limit;
+}
+
+/* Tags are used again as late as can be, in case a stray message still has one. */
+int job_take_tags(void)
+{
+    const unsigned limit = job_context_limit();
+    for (unsigned tries = 0; tries < limit; tries++) {
+        const unsigned number = next_number++ % limit;
+        const uint64_t bit = (uint64_t)1 << number % WORD_BITS;
+        if (!(atomic_fetch_or(&taken[number / WORD_BITS], bit) & bit))
+            return (int)number * CONTEXT_TAGS;
+    }
     return -1;
 }
 
-void job_return_tag(int tag)
+void job_return_tags(int first)
 {
-    if (tag >= 0)
-        atomic_fetch_and(&taken_tags[tag / 2 / WORD_BITS], ~(1ull << tag / 2 % WORD_BITS));
+    const int number = first / CONTEXT_TAGS;
+    if (first >= 0)
+        atomic_fetch_and(&taken[number / WORD_BITS], ~((uint64_t)1 << number % WORD_BITS));
 }
 
 MPI_Comm job_copy_of(MPI_Comm comm)
@@ -37,13 +52,6 @@ MPI_Comm job_copy_of(MPI_Comm comm)
     host.MPI_Comm_create_group(comm, group, JOB_TAG, &copy);
     PMPI_Group_free(&group);
     return copy;
-}
-
-/* A probe that finds a message returns without making progress, so this one must find none. */
-void job_poll(void)
-{
-    int found;
-    PMPI_Iprobe(job.rank, JOB_TAG, job.world, &found, MPI_STATUS_IGNORE);
 }
 
 void *job_allocate(size_t count, size_t size)

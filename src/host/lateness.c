@@ -144,7 +144,7 @@ static void settle(ballot *t, bool well)
         waiting += blame_wait(own, &batch->shared[i]);
         if (waiting == 0 || (i + 1 < batch->count && share_a_row(own, own + 1)))
             continue;
-        const choice made = {own->path, own->reason, {.algorithm = own->algorithm}};
+        const choice made = {own->path, own->reason, .method.algorithm = own->algorithm};
         ledger_row row = ledger_row_for(own->collective, BLOCKING, &made);
         row.waiting = waiting;
         totals_add(&row);

@@ -5,13 +5,13 @@
 #include "host/datatype.h"
 #include "host/devices.h"
 #include "host/errors.h"
-#include "host/fortran.h"
 #include "host/functions.h"
 #include "host/gpus.h"
 #include "host/guidance.h"
 #include "host/job.h"
 #include "host/neighbours.h"
 #include "host/progress.h"
+#include "host/request.h"
 
 #include <fnmatch.h>
 #include <link.h>
@@ -63,6 +63,7 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
     /* Nobody may still need memory that only this rank has mapped. */
     host.MPI_Barrier(job.world);
     progress_stop();
+    requests_stop();
     communicators_stop();
     rulebook_free(&job.settings.book);
     devices_close();
@@ -139,7 +140,6 @@ int lifecycle_start(int code)
         abort_job("out of memory");
     PMPI_Comm_set_errhandler(job.world, MPI_ERRORS_RETURN);
     PMPI_Comm_set_errhandler(job.self, MPI_ERRORS_RETURN);
-    fortran_start();
     accounts_start();
     job.declined = gpus_objection();
     return code;

@@ -1,8 +1,10 @@
 #include "host/neighbours.h"
 
+#include "host/courier.h"
 #include "host/errors.h"
 #include "host/functions.h"
 #include "host/job.h"
+#include "host/progress.h"
 #include "node/team.h"
 #include "pool/remote.h"
 
@@ -108,7 +110,11 @@ static int set_up_node(MPI_Comm local, int me, int count)
     node *const n = &job.node;
     *n = (node){.pool = share_pool(local, me, count, job.settings.pool_share, &ticket),
                 .threaded = job.threaded,
-                .poll = job_poll};
+                .poll = progress_poll, .courier = &host_courier,
+#ifdef OPEN_MPI
+ .always_progresses = true,
+#endif
+};
     sched_getaffinity(0, sizeof usable, usable.parts);
     token = ticket.secret + (uint64_t)me + 1;
 

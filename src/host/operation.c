@@ -2,16 +2,17 @@
 
 #include "host/errors.h"
 #include "host/predefined.h"
+#include "kernels/copy.h"
 
+#include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* A user's function sees this much at a time, or else one element. */
+/* On a derived type, a user's function sees this much at a time, or else one element. */
 #define BATCH_BYTES (64 * KiB)
 
 typedef struct {
     void *heap;
-    char stack[2 * KiB];
+    char stack[KiB];
 } operand_room;
 
 /* Room for elements in the user's own layout. Returns the address that the user's function gets. */
@@ -61,7 +62,7 @@ static void apply_batch(const host_reducer *r, char *out, const char *left, cons
         return;
     }
     if (out != right)
-        memcpy(out, right, count * r->type->size);
+        copy_bytes(out, right, count * r->type->size);
     call_user(r, (intptr_t)left - r->type->true_start, (intptr_t)out - r->type->true_start, count);
 }
 
@@ -69,8 +70,8 @@ static void apply_user(const reducer *base, void *out, const void *left, const v
                        size_t count)
 {
     const host_reducer *const r = (const host_reducer *)base;
-    const size_t most =
-        larger(quotient(BATCH_BYTES, larger(base->unit, (size_t)labs(r->type->extent))), 1);
+    const size_t spread = larger(base->unit, (size_t)labs(r->type->extent));
+    const size_t most = larger(quotient(base->wants_whole ? INT_MAX : BATCH_BYTES, spread), 1);
     for (size_t done = 0; done < count; done += most) {
         const size_t at = done * base->unit;
         apply_batch(r, (char *)out + at, (const char *)left + at, (const char *)right + at,
@@ -91,5 +92,6 @@ bool reducer_describe(host_reducer *r, MPI_Op handle, const datatype *type)
     PMPI_Op_commutative(handle, &commutes);
     r->commutes = commutes;
     r->reducer.apply = apply_user;
+    r->reducer.wants_whole = type->predefined;
     return true;
 }

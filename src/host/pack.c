@@ -41,14 +41,14 @@ static int move_by_message(direction way, const datatype *type, void *elements, 
                            void *packed)
 {
     MPI_Datatype bytes;
-    const int length = byte_run((size_t)count * type->size, &bytes), tag = job_take_tag();
+    const int length = byte_run((size_t)count * type->size, &bytes), tag = job_take_tags();
     const int error = tag < 0 ? MPI_ERR_NO_MEM
                       : way == PACK
                           ? PMPI_Sendrecv(elements, count, type->handle, 0, tag, packed, length,
                                           bytes, 0, tag, job.self, MPI_STATUS_IGNORE)
                           : PMPI_Sendrecv(packed, length, bytes, 0, tag, elements, count,
                                           type->handle, 0, tag, job.self, MPI_STATUS_IGNORE);
-    job_return_tag(tag);
+    job_return_tags(tag);
     free_byte_run(bytes);
     return error;
 }

@@ -1,6 +1,5 @@
 #include "host/progress.h"
 
-#include "host/errors.h"
 #include "host/functions.h"
 #include "host/job.h"
 
@@ -8,49 +7,118 @@
 #include <stdatomic.h>
 #include <string.h>
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool locked; /* stands in for the mutex in a job without threads */
-static pending *oldest, **after_newest = &oldest;
-static atomic_bool has_pending;
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER, watch_lock = PTHREAD_MUTEX_INITIALIZER;
+static TAILQ_HEAD(, pending) listed = TAILQ_HEAD_INITIALIZER(listed);
+static atomic_size_t listed_count;
+static void (*_Atomic keep_watch)(void);
+
+/* While a thread is at Tutti's work, its own calls to the host must not lead it to more. It may
+ * hold a lock, or be starting a request, where the program expects none of its code to run. */
+static _Thread_local __attribute__((tls_model("initial-exec"))) unsigned depth;
+
+void pending_lock(void)
+{
+    if (job.threaded)
+        pthread_mutex_lock(&list_lock);
+}
+
+void pending_unlock(void)
+{
+    if (job.threaded)
+        pthread_mutex_unlock(&list_lock);
+}
+
+bool pending_enter(pending *p)
+{
+    if (p->is_entered)
+        return false;
+    depth++;
+    return p->is_entered = true;
+}
+
+void pending_leave(pending *p, bool has_more)
+{
+    depth--;
+    p->is_entered = false;
+    if (has_more == p->is_listed)
+        return;
+    if ((p->is_listed = has_more))
+        TAILQ_INSERT_TAIL(&listed, p, link);
+    else
+        TAILQ_REMOVE(&listed, p, link);
+    atomic_store_explicit(&listed_count, listed_count + (has_more ? 1 : SIZE_MAX), memory_order_relaxed);
+}
 
 void progress_lock(void)
 {
     if (job.threaded)
-        pthread_mutex_lock(&lock);
-    else
-        locked = true;
-}
-
-/* Fails too when Tutti's own call to the host has led back to the hook. */
-static bool try_lock(void)
-{
-    return job.threaded ? pthread_mutex_trylock(&lock) == 0 : !locked && (locked = true);
+        pthread_mutex_lock(&watch_lock);
+    depth++;
 }
 
 void progress_unlock(void)
 {
+    depth--;
     if (job.threaded)
-        pthread_mutex_unlock(&lock);
-    else
-        locked = false;
+        pthread_mutex_unlock(&watch_lock);
 }
 
-/* Returns how many ended. */
-static int advance_all(void)
+bool progress_has_work(void)
 {
-    int ended = 0;
-    pending **link = &oldest;
-    for (pending *p; (p = *link);)
-        if (p->advance(p)) {
-            *link = p->next;
-            p->finish(p);
-            ended++;
-        } else {
-            link = &p->next;
+    return atomic_load_explicit(&listed_count, memory_order_relaxed) || keep_watch;
+}
+
+/* Each piece of work goes to the back as it is entered, since any may be gone afterwards. */
+static void advance_all(void)
+{
+    for (size_t turns = listed_count; turns > 0; turns--) {
+        pending_lock();
+        pending *const p = TAILQ_FIRST(&listed);
+        if (p) {
+            TAILQ_REMOVE(&listed, p, link);
+            TAILQ_INSERT_TAIL(&listed, p, link);
         }
-    after_newest = link;
-    atomic_store_explicit(&has_pending, oldest != NULL, memory_order_relaxed);
-    return ended;
+        const bool entered = p && pending_enter(p);
+        pending_unlock();
+        if (entered)
+            p->advance(p);
+    }
+    void (*const watch)(void) = keep_watch;
+    if (watch && (!job.threaded || pthread_mutex_trylock(&watch_lock) == 0)) {
+        depth++;
+        watch();
+        progress_unlock();
+    }
+}
+
+#ifdef HAS_ASYNC_THINGS
+#define HOST_IPROBE host.MPI_Iprobe
+#else
+#define HOST_IPROBE PMPI_Iprobe
+#endif
+
+/* A probe that finds a message returns without making progress, so this one must find none. */
+void progress_poll(void)
+{
+    int found;
+    HOST_IPROBE(job.rank, JOB_TAG, job.world, &found, MPI_STATUS_IGNORE);
+    if (!depth && !progress_is_hooked() && progress_has_work())
+        advance_all();
+}
+
+void progress_keep_watch(void (*function)(void))
+{
+    keep_watch = function;
+    progress_arm();
+}
+
+static void test_all_at_once(int count, MPI_Request *requests, int *ended_count, int *ended, MPI_Status *statuses)
+{
+    *ended_count = 0;
+    const int code = host.MPI_Testsome(count, requests, ended_count, ended, statuses);
+    *ended_count = *ended_count < 0 ? 0 : *ended_count;
+    for (int i = 0; code == MPI_SUCCESS && i < *ended_count; i++)
+        statuses[i].MPI_ERROR = MPI_SUCCESS;
 }
 
 #ifdef HAS_ASYNC_THINGS
@@ -60,25 +128,26 @@ static int advance_all(void)
 #pragma weak PMPIX_Request_is_complete
 
 /* MPICH polls a hook until it says that it is done. */
-static bool armed, finalizing;
+static atomic_bool armed, finalizing;
 static _Thread_local bool in_hook;
 
 static int hook(MPIX_Async_thing thing)
 {
     (void)thing;
-    if (!try_lock())
-        return MPIX_ASYNC_NOPROGRESS;
-    in_hook = true;
-    advance_all();
-    in_hook = false;
-    const bool again = armed = oldest && !finalizing;
-    progress_unlock();
+    if (!depth) {
+        in_hook = true;
+        advance_all();
+        in_hook = false;
+    }
+    pending_lock();
+    const bool again = armed = progress_has_work() && !finalizing;
+    pending_unlock();
     return again ? MPIX_ASYNC_NOPROGRESS : MPIX_ASYNC_DONE;
 }
 
-static void arm(void)
+void progress_arm(void)
 {
-    if (!armed && progress_is_hooked())
+    if (!armed && !in_hook && progress_is_hooked() && !atomic_exchange(&armed, true))
         armed = PMPIX_Async_start(hook, NULL, MPIX_STREAM_NULL) == MPI_SUCCESS;
 }
 
@@ -90,19 +159,9 @@ void progress_before_finalize(void)
     finalizing = true;
 }
 
-bool progress_without_hook(void)
+bool progress_needs_polling(void)
 {
-    if (!finalizing || !try_lock())
-        return false;
-    advance_all();
-    const bool more = oldest != NULL;
-    progress_unlock();
-    return more;
-}
-
-void progress_stop(void)
-{
-    oldest = NULL; /* a session may outlive MPI_Finalize, and go on waiting */
+    return finalizing;
 }
 
 bool progress_is_hooked(void)
@@ -111,33 +170,35 @@ bool progress_is_hooked(void)
 }
 
 /* MPICH's progress loop must not be entered from its hook. */
-int progress_test_some(int count, MPI_Request *requests, int *ended_count, int *ended)
+void progress_test_some(int count, MPI_Request *requests, int *ended_count, int *ended, MPI_Status *statuses)
 {
+    if (!in_hook) {
+        test_all_at_once(count, requests, ended_count, ended, statuses);
+        return;
+    }
     *ended_count = 0;
-    if (!in_hook)
-        return PMPI_Testsome(count, requests, ended_count, ended, MPI_STATUSES_IGNORE);
-    int error = MPI_SUCCESS;
     for (int i = 0; i < count; i++)
         if (PMPIX_Request_is_complete(requests[i])) {
-            error |= PMPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+            MPI_Status *const result = &statuses[*ended_count];
+            result->MPI_ERROR = host.MPI_Wait(&requests[i], result);
             ended[(*ended_count)++] = i;
         }
-    return error;
 }
+
+static void disarm(void) {}
 
 #else
 
 /* Open MPI polls a hook from when it is registered. MPICH before 4.3 has none. */
 typedef int registrar(int (*hook)(void));
-static bool hooked, armed;
+static bool hooked;
+static atomic_bool armed;
 
 static int hook(void)
 {
-    if (!atomic_load_explicit(&has_pending, memory_order_relaxed) || !try_lock())
-        return 0;
-    const int ended = advance_all();
-    progress_unlock();
-    return ended;
+    if (progress_has_work() && !depth)
+        advance_all();
+    return 0;
 }
 
 static bool call_registrar(const char *name)
@@ -148,11 +209,12 @@ static bool call_registrar(const char *name)
     return function && function(hook) == 0;
 }
 
-/* Not before it is needed, since the host then calls it in every wait. */
-static void arm(void)
+/* Not before it is needed, since the host then calls it in every wait. If the host has no memory
+ * for it, the next request tries again. */
+void progress_arm(void)
 {
-    if (!armed && !(armed = call_registrar("opal_progress_register")))
-        abort_job("the host MPI refused a progress hook");
+    if (!armed && hooked && !atomic_exchange(&armed, true))
+        armed = call_registrar("opal_progress_register");
 }
 
 void progress_start(void)
@@ -164,10 +226,9 @@ void progress_start(void)
 
 void progress_before_finalize(void) {}
 
-void progress_stop(void)
+bool progress_needs_polling(void)
 {
-    if (armed)
-        call_registrar("opal_progress_unregister");
+    return false;
 }
 
 bool progress_is_hooked(void)
@@ -175,20 +236,24 @@ bool progress_is_hooked(void)
     return hooked;
 }
 
-int progress_test_some(int count, MPI_Request *requests, int *ended_count, int *ended)
+void progress_test_some(int count, MPI_Request *requests, int *ended_count, int *ended, MPI_Status *statuses)
 {
-    MPI_Status *volatile const ignored = MPI_STATUSES_IGNORE; /* GCC takes it for an array */
-    *ended_count = 0;
-    return PMPI_Testsome(count, requests, ended_count, ended, ignored);
+    test_all_at_once(count, requests, ended_count, ended, statuses);
+}
+
+static void disarm(void)
+{
+    if (armed)
+        call_registrar("opal_progress_unregister");
 }
 
 #endif
 
-void progress_add(pending *p)
+/* A session may outlive MPI_Finalize, and go on waiting. */
+void progress_stop(void)
 {
-    p->next = NULL;
-    *after_newest = p;
-    after_newest = &p->next;
-    atomic_store_explicit(&has_pending, true, memory_order_relaxed);
-    arm();
+    TAILQ_INIT(&listed);
+    listed_count = 0;
+    keep_watch = NULL;
+    disarm();
 }

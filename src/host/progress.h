@@ -1,16 +1,20 @@
 /* Keeps Tutti's pending work moving while the rank is inside any MPI call, through a hook in the
- * host's own progress loop. */
+ * host's own progress loop.
+ *
+ * No lock is held while that work runs, since it may call the program's code. A thread *enters* a
+ * piece of work instead, and one that finds it entered goes on its way. */
 #pragma once
 
 #include "base/basics.h"
 
 #include <mpi.h>
+#include <sys/queue.h>
 
 typedef struct pending {
-    /* Never blocks, and returns whether the work has ended. Then `finish` may free it. */
-    bool (*advance)(struct pending *);
-    void (*finish)(struct pending *);
-    struct pending *next;
+    /* Called once the hook has entered the work. It never blocks, and leaves the work. */
+    void (*advance)(struct pending *);
+    bool is_entered, is_listed;
+    TAILQ_ENTRY(pending) link;
 } pending;
 
 void progress_start(void);
@@ -18,15 +22,28 @@ void progress_before_finalize(void);
 void progress_stop(void);
 /* Whether this host has a hook. */
 bool progress_is_hooked(void);
+/* Whether MPI_Finalize has dropped it, so that only progress_poll moves Tutti's work. */
+bool progress_needs_polling(void);
+bool progress_has_work(void);
 
-/* Where MPI_Finalize has dropped the hook, does its work once. Returns whether any is left. */
-bool progress_without_hook(void);
+/* Lets the host move its messages, and with them Tutti's work. */
+void progress_poll(void);
 
-/* The lock guards all pending work and what it runs on. Its holder never waits for another rank. */
+/* This lock is held only for a few instructions, and for no call to the host. */
+void pending_lock(void);
+void pending_unlock(void);
+/* Both need that lock. Work that has more to do stays with the hook. */
+bool pending_enter(pending *p);
+void pending_leave(pending *p, bool has_more);
+/* After leaving with more to do, and without the lock. */
+void progress_arm(void);
+
+/* This lock guards --check, --timeout and --report, whose work runs none of the program's code. */
 void progress_lock(void);
 void progress_unlock(void);
-/* With the lock. */
-void progress_add(pending *p);
+/* Has every wait call this function, with that lock. */
+void progress_keep_watch(void (*function)(void));
 
-/* MPI_Testsome, in a form that may be called from the hook. */
-int progress_test_some(int count, MPI_Request *requests, int *ended_count, int *ended);
+/* MPI_Testsome, in a form that may be called from the hook. It sets each status's MPI_ERROR. */
+void progress_test_some(int count, MPI_Request *requests, int *ended_count, int *ended,
+                        MPI_Status *statuses);

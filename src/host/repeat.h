@@ -24,11 +24,12 @@ typedef struct repeat {
     repeat_key key;
     script *script; /* or NULL */
     bool tried;     /* to write one */
+    bool wants_full_blocks;
     choice choice;
 } repeat;
 
-/* For when the choices have changed, and at the end. */
-void repeats_forget(messenger *m);
+/* Notes the call. NULL is never a failure: the call then runs step by step. */
+const script *repeat_script(messenger *m, const call *c, const choice *made);
 
 ALWAYS_INLINE repeat *repeat_slot(const messenger *m, repeat_key key)
 {
@@ -49,8 +50,9 @@ ALWAYS_INLINE bool has_equal_blocks(collective which)
 }
 
 /* Accepts one predefined type and count on the sides that this rank uses. */
-ALWAYS_INLINE bool describe_repeat(repeat_key *key, reducer *how, const arguments *a, int rank)
+ALWAYS_INLINE bool describe_repeat(repeat_key *key, reducer *how, const arguments *a, const problem *x)
 {
+    const int rank = x->rank;
     const collective which = a->collective;
     const bool reduces = which == REDUCE || which == ALLREDUCE || which == SCAN ||
                          which == EXSCAN || which == REDUCE_SCATTER_BLOCK;
@@ -66,8 +68,8 @@ ALWAYS_INLINE bool describe_repeat(repeat_key *key, reducer *how, const argument
     key->in_place = reduces && uses_out && a->send.address == MPI_IN_PLACE;
     how->kernel = reduces ? type->kernels[predefined_operation(a->op)] : NULL;
     return (key->in_place || a->send.address != MPI_IN_PLACE) &&
-           a->receive.address != MPI_IN_PLACE &&
-           (!reduces || (how->kernel && a->send.address != a->receive.address));
+           a->receive.address != MPI_IN_PLACE && (!reduces || how->kernel) &&
+           (key->in_place || !uses_in || !uses_out || lie_apart(a, key->bytes, x->ranks));
 }
 
 /* Plays the call's script if it has one, and sets MPI's return code. Anything unusual, an invalid
@@ -80,14 +82,15 @@ ALWAYS_INLINE bool repeat_call(const arguments *a, int *code)
     repeat_key key = {.unit = 1, .collective = a->collective, .root = a->root};
     reducer how = {0};
     if (!x || !x->blocking.repeats ||
-        (a->collective != BARRIER && !describe_repeat(&key, &how, a, x->blank.rank)))
+        (a->collective != BARRIER && !describe_repeat(&key, &how, a, &x->blank)))
         return false;
     const repeat *const r = repeat_slot(&x->blocking, key);
-    if (!r->script || !repeat_keys_equal(r->key, key))
+    if (!r->script || r->choice.announces || !repeat_keys_equal(r->key, key))
         return false;
     entry e;
     if (job.settings.report)
         accounts_begin_chosen(&e, x, a->collective, a->root, key.bytes, &r->choice);
+    messenger_begin(&x->blocking, a->collective, r->wants_full_blocks);
     const status outcome = runner_play(x->blocking.runner, r->script, a->send.address,
                                        (char *)a->receive.address, &how);
     if (job.settings.report)

@@ -3,240 +3,260 @@
 #include "host/errors.h"
 #include "host/functions.h"
 #include "host/job.h"
+#include "host/meeting.h"
 
-#include <search.h>
 #include <stdlib.h>
 
-/* The persistent requests by handle, under the progress lock. */
-static void *persistent;
-static atomic_size_t persistent_count;
+enum { HANDLE_BITS = 12, MOST_SPARE = 256 };
 
-request *request_create(context *x)
+/* All under pending_lock. A spare request keeps its handle. */
+static LIST_HEAD(request_list, request) by_handle[1 << HANDLE_BITS], spare;
+static size_t spare_count;
+static atomic_size_t started_count, persistent_count;
+
+static struct request_list *bucket_of(MPI_Request handle)
 {
-    request *const r = malloc(sizeof *r);
-    if (!r)
-        return NULL;
-    context_retain(r->context = x);
-    r->own_context = NULL;
-    r->holds = (holds){0};
-    r->invocation.holds = &r->holds;
-    r->outcome = STATUS_DONE;
-    r->freed = false;
+    return &by_handle[hash_bits((uintptr_t)handle, HANDLE_BITS)];
+}
+
+static request *find(MPI_Request handle)
+{
+    pending_lock();
+    request *r = LIST_FIRST(bucket_of(handle));
+    while (r && r->handle != handle)
+        r = LIST_NEXT(r, by_handle);
+    pending_unlock();
     return r;
 }
 
-static void release(request *r)
+/* Open MPI's Fortran bindings write into a persistent collective's request as if it were their own
+ * kind, and count on it to free their arrays, which it does if it has a derived type. */
+static bool needs_collective_handle(const arguments *a)
 {
-    invocation_release(&r->invocation);
-    holds_release(&r->holds);
-    if (r->own_context)
-        context_release(r->own_context);
-    context_release(r->context);
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5
+    return a->form == PERSISTENT && (a->send.counts || a->receive.counts || a->collective == GATHERV || a->collective == SCATTERV);
+#else
+    (void)a;
+    return false;
+#endif
 }
 
+static int make_handle(bool is_collective, MPI_Request *handle)
+{
+    if (!is_collective)
+        return PMPI_Recv_init(NULL, 0, MPI_BYTE, 0, JOB_TAG, job.self, handle);
+    static char unused[2];
+    MPI_Datatype type;
+    PMPI_Type_contiguous(1, MPI_BYTE, &type);
+    PMPI_Type_commit(&type);
+    progress_lock(); /* collectives on one communicator must not overlap */
+    const int code = host.PERSISTENT_NAME(Allgather)(unused, 1, type, unused + 1, 1, type, job.self, MPI_INFO_NULL, handle);
+    progress_unlock();
+    host.MPI_Type_free(&type);
+    return code;
+}
+
+static request *take_spare(void)
+{
+    pending_lock();
+    request *const r = LIST_FIRST(&spare);
+    if (r) {
+        LIST_REMOVE(r, spare);
+        spare_count--;
+    }
+    pending_unlock();
+    return r;
+}
+
+static request *make_request(bool has_collective_handle)
+{
+    request *const r = malloc(sizeof *r);
+    if (!r || make_handle(has_collective_handle, &r->handle) != MPI_SUCCESS) {
+        free(r);
+        return NULL;
+    }
+    atomic_init(&r->state, INACTIVE);
+    r->own_context = NULL;
+    pending_lock();
+    LIST_INSERT_HEAD(bucket_of(r->handle), r, by_handle);
+    pending_unlock();
+    return r;
+}
+
+request *request_create(context *x, const arguments *a)
+{
+    request *r = needs_collective_handle(a) ? NULL : take_spare();
+    if (!r && !(r = make_request(needs_collective_handle(a))))
+        return NULL;
+    context_retain(r->context = x);
+    r->holds = (holds){0};
+    r->invocation.holds = &r->holds;
+    r->work.is_created = false;
+    return r;
+}
+
+static void put_away(request *r, bool keeps)
+{
+    pending_lock();
+    if ((keeps &= spare_count < MOST_SPARE)) {
+        LIST_INSERT_HEAD(&spare, r, spare);
+        spare_count++;
+    } else {
+        LIST_REMOVE(r, by_handle);
+    }
+    pending_unlock();
+    if (!keeps) {
+        host.MPI_Request_free(&r->handle);
+        free(r);
+    }
+}
+
+/* Letting go of a datatype may run the program's callbacks. */
 void request_discard(request *r)
 {
-    release(r);
-    free(r);
+    context *const own = r->own_context;
+    work_destroy(&r->work);
+    invocation_release(&r->invocation);
+    holds_release(&r->holds);
+    if (own) {
+        context_release(own);
+        persistent_count--;
+    }
+    context_release(r->context);
+    r->own_context = NULL;
+    put_away(r, !own);
 }
 
-static bool advance(pending *p)
+/* Without threads, a plain sum will do. */
+static void count_started(size_t change)
 {
-    request *const r = (request *)p;
-    return (r->outcome = work_advance(&r->work)) != STATUS_PENDING;
+    if (job.threaded)
+        started_count += change;
+    else
+        atomic_store_explicit(&started_count, started_count + change, memory_order_relaxed);
+}
+
+static void deactivate(request *r)
+{
+    atomic_store_explicit(&r->state, INACTIVE, memory_order_relaxed);
+    count_started(SIZE_MAX);
+}
+
+static void ended(work *w, status outcome)
+{
+    request *const r = (request *)w;
+    if ((r->outcome = outcome) == STATUS_DONE)
+        invocation_store(&r->invocation);
+    accounts_end(&r->entry);
+    if (!job.threaded && r->state == ACTIVE) {
+        atomic_store_explicit(&r->state, COMPLETE, memory_order_relaxed);
+    } else if (atomic_exchange(&r->state, COMPLETE) == ABANDONED) {
+        deactivate(r);
+        request_discard(r);
+    }
 }
 
 static void begin(request *r)
 {
+    atomic_store_explicit(&r->state, ACTIVE, memory_order_relaxed);
+    count_started(1);
     invocation_load(&r->invocation);
-    r->outcome = work_start(&r->work);
-}
-
-static void conclude(const request *r)
-{
-    if (r->outcome == STATUS_DONE)
-        invocation_store(&r->invocation);
-    accounts_end(&r->entry);
-}
-
-/* The host knows no communicator for such a request, and would call another's handler. */
-static void raise_failure(const request *r)
-{
-    if (r->outcome != STATUS_DONE)
-        raise_error(r->context->comm == MPI_COMM_NULL ? MPI_COMM_WORLD : r->context->comm,
-                    r->entry.collective, error_class_of(r->outcome));
-}
-
-/* ---- Nonblocking ---- */
-
-static int query(void *state, MPI_Status *result)
-{
-    const request *const r = state;
-    PMPI_Status_set_elements(result, MPI_BYTE, 0);
-    PMPI_Status_set_cancelled(result, 0);
-    result->MPI_SOURCE = MPI_ANY_SOURCE;
-    result->MPI_TAG = MPI_ANY_TAG;
-    return error_class_of(r->outcome);
-}
-
-/* Freeing a pending collective is an error, but MPICH then calls this at once. */
-static int forget(void *state)
-{
-    request *const r = state;
-    if (atomic_exchange(&r->freed, true))
-        free(r);
-    return MPI_SUCCESS;
-}
-
-static int ignore_cancel(void *state, int complete)
-{
-    (void)state, (void)complete;
-    return MPI_SUCCESS;
-}
-
-static void finish_nonblocking(pending *p)
-{
-    request *const r = (request *)p;
-    MPI_Request handle = r->handle;
-    conclude(r);
-    raise_failure(r);
-    work_destroy(&r->work);
-    release(r);
-    forget(r);
-    PMPI_Grequest_complete(handle);
-}
-
-static int issue_nonblocking(request *r, MPI_Request *handle)
-{
-    begin(r);
-    if (r->outcome == STATUS_PENDING) {
-        if (PMPI_Grequest_start(query, forget, ignore_cancel, r, handle) != MPI_SUCCESS)
-            abort_job("the host MPI could not make a request");
-        r->handle = *handle;
-        r->pending = (pending){advance, finish_nonblocking, NULL};
-        progress_add(&r->pending);
-        return MPI_SUCCESS;
-    }
-    const int error = error_class_of(r->outcome);
-    conclude(r);
-    work_destroy(&r->work);
-    request_discard(r);
-    /* The cheapest request that is already complete. */
-    return error ? error : PMPI_Isend(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, job.self, handle);
-}
-
-/* ---- Persistent ---- */
-
-static int compare_handles(const void *left, const void *right)
-{
-    const uintptr_t a = (uintptr_t)((const request *)left)->handle;
-    const uintptr_t b = (uintptr_t)((const request *)right)->handle;
-    return (a > b) - (a < b);
-}
-
-static void destroy_persistent(request *r)
-{
-    work_destroy(&r->work);
-    request_discard(r);
-}
-
-/* A failure is a byte too many for the receive, so that the wait fails. */
-static void finish_persistent(pending *p)
-{
-    request *const r = (request *)p;
-    MPI_Request send;
-    conclude(r);
-    raise_failure(r);
-    if (PMPI_Isend("", r->outcome != STATUS_DONE, MPI_BYTE, 0, r->own_context->tag, job.self,
-                   &send))
-        abort_job("the host MPI could not complete a request");
-    host.MPI_Request_free(&send);
-    if (r->freed)
-        destroy_persistent(r);
-}
-
-static int issue_persistent(request *r, MPI_Request *handle)
-{
-    ASSUME(r->own_context);
-    int error = PMPI_Recv_init(NULL, 0, MPI_BYTE, 0, r->own_context->tag, job.self, &r->handle);
-    if (!error && !tsearch(r, &persistent, compare_handles)) {
-        host.MPI_Request_free(&r->handle);
-        error = MPI_ERR_NO_MEM;
-    }
-    if (error) {
-        destroy_persistent(r);
-        return error;
-    }
-    persistent_count++;
-    r->pending = (pending){advance, finish_persistent, NULL};
-    *handle = r->handle;
-    return MPI_SUCCESS;
+    work_start(&r->work);
 }
 
 int request_issue(request *r, const entry *e, MPI_Request *handle)
 {
     r->entry = *e;
-    progress_lock();
-    int error = MPI_ERR_NO_MEM;
-    if (r->holds.failed || !work_create(&r->work, r->own_context ? r->own_context : r->context,
-                                        &r->invocation.call, &e->choice, e->form))
+    if (e->form == PERSISTENT && !r->holds.failed && (r->own_context = context_open_later(r->context, e->choice.path))) {
+        persistent_count++;
+        accounts_persist(&r->entry, r->own_context);
+    } else if (e->form == PERSISTENT || r->holds.failed) {
         request_discard(r);
-    else
-        error = e->form == PERSISTENT ? issue_persistent(r, handle) : issue_nonblocking(r, handle);
-    progress_unlock();
-    return error;
+        return MPI_ERR_NO_MEM;
+    }
+    work_init(&r->work, r->own_context ? r->own_context : r->context, &r->invocation.call, &r->entry.choice, ended);
+    *handle = r->handle;
+    if (e->form == NONBLOCKING)
+        begin(r);
+    return MPI_SUCCESS;
+}
+
+bool requests_are_started(void)
+{
+    return atomic_load_explicit(&started_count, memory_order_relaxed);
+}
+
+request *request_if_started(MPI_Request handle)
+{
+    request *const r = find(handle);
+    return r && r->state != INACTIVE ? r : NULL;
+}
+
+/* The program may have freed the communicator. */
+static int raise_at(const request *r, int error_class)
+{
+    return raise_error(r->context->comm == MPI_COMM_NULL ? MPI_COMM_WORLD : r->context->comm,
+                       r->entry.collective, error_class);
+}
+
+int request_retire(request *r, MPI_Request *handle)
+{
+    const bool is_persistent = r->own_context;
+    deactivate(r);
+    if (!is_persistent)
+        *handle = MPI_REQUEST_NULL;
+    const int code = r->outcome == STATUS_DONE ? MPI_SUCCESS : raise_at(r, error_class_of(r->outcome));
+    if (!is_persistent)
+        request_discard(r);
+    return code;
 }
 
 bool requests_are_all_the_hosts(void)
 {
-    return !persistent_count;
+    return !persistent_count && !requests_are_started();
 }
 
-/* Returns with the progress lock if the request is Tutti's. */
-static request *lock_persistent(const MPI_Request *handle)
+static request *find_own(const MPI_Request *handle)
 {
-    if (requests_are_all_the_hosts() || !handle)
-        return NULL;
-    request key;
-    key.handle = *handle;
-    progress_lock();
-    request *const *const found = tfind(&key, &persistent, compare_handles);
-    if (!found)
-        progress_unlock();
-    return found ? *found : NULL;
+    return requests_are_all_the_hosts() || !handle ? NULL : find(*handle);
 }
 
 int request_start(MPI_Request *handle)
 {
-    request *const r = lock_persistent(handle);
+    request *const r = find_own(handle);
     if (!r)
         return host.MPI_Start(handle);
-    if (job.declined) /* a session's communicator outlives MPI_Finalize, but Tutti does not */
-        abort_job(
-            "a persistent collective that was made before MPI_Finalize cannot start after it");
-    int error = MPI_ERR_REQUEST;
-    if (r->outcome != STATUS_PENDING && !(error = host.MPI_Start(handle))) {
-        accounts_begin(&r->entry);
-        begin(r);
-        if (r->outcome == STATUS_PENDING)
-            progress_add(&r->pending);
-        else
-            finish_persistent(&r->pending);
-    }
-    progress_unlock();
-    return error ? raise_error(MPI_COMM_WORLD, r->entry.collective, error) : MPI_SUCCESS;
+    if (!r->own_context || r->state == ACTIVE)
+        return raise_at(r, MPI_ERR_REQUEST);
+    if (r->state == COMPLETE)
+        deactivate(r);
+    if (!r->own_context->is_ready)
+        context_advance(r->context);
+    accounts_begin(&r->entry);
+    begin(r);
+    return MPI_SUCCESS;
 }
 
+/* Freeing an active collective is an error, but it still ends. */
 int request_free(MPI_Request *handle)
 {
-    request *const r = lock_persistent(handle);
-    if (r) {
-        tdelete(r, &persistent, compare_handles);
-        persistent_count--;
-        r->freed = true;
-        if (r->outcome != STATUS_PENDING && !job.declined)
-            destroy_persistent(r);
-        progress_unlock();
-    }
-    return host.MPI_Request_free(handle);
+    request *const r = find_own(handle);
+    if (!r)
+        return host.MPI_Request_free(handle);
+    *handle = MPI_REQUEST_NULL;
+    request_state state = ACTIVE;
+    if (atomic_compare_exchange_strong(&r->state, &state, ABANDONED))
+        return MPI_SUCCESS;
+    if (state == COMPLETE)
+        deactivate(r);
+    request_discard(r);
+    return MPI_SUCCESS;
+}
+
+/* Those that the program has left are the host's from here on. */
+void requests_stop(void)
+{
+    for (request *r; (r = take_spare());)
+        put_away(r, false);
+    started_count = persistent_count = 0;
 }

@@ -1,31 +1,43 @@
-/* Nonblocking and persistent collectives, behind requests of the host's own. The first kind is a
- * generalized request. The second is a persistent receive, which a message to oneself completes. */
+/* Nonblocking and persistent collectives. A request's handle is a persistent request of the host's
+ * that is never started: the host passes over it in any array, and completion.h stands in for the
+ * host's waits and tests. */
 #pragma once
 
 #include "host/accounts.h"
 #include "host/invocation.h"
-#include "host/progress.h"
 #include "host/work.h"
 
-typedef struct {
-    pending pending; /* first, so that its functions can find the rest */
+typedef enum { INACTIVE, ACTIVE, COMPLETE, ABANDONED } request_state;
+
+typedef struct request {
+    work work; /* first, so that its function can find the rest */
     MPI_Request handle;
     context *context, *own_context;
     invocation invocation;
     holds holds;
-    work work;
     entry entry;
     status outcome;
-    atomic_bool freed; /* by the program, or for a nonblocking one by either it or Tutti */
+    _Atomic request_state state;
+    LIST_ENTRY(request) by_handle, spare;
 } request;
 
 /* The caller describes its invocation, and then either issues or discards it. */
-request *request_create(context *x);
+request *request_create(context *x, const arguments *a);
 /* Returns an MPI error class. */
 int request_issue(request *r, const entry *e, MPI_Request *handle);
 void request_discard(request *r);
+
+/* Whether any is active or complete. If not, the host can treat every handle as its own. */
+bool requests_are_started(void);
+/* NULL unless the handle is one of Tutti's, and active or complete. */
+request *request_if_started(MPI_Request handle);
+/* For one that is complete: makes it inactive, or frees it and nulls the handle. Returns its error
+ * class, which has been raised. */
+int request_retire(request *r, MPI_Request *handle);
 
 /* These two take any request, and pass the host's on. */
 int request_start(MPI_Request *handle);
 int request_free(MPI_Request *handle);
 bool requests_are_all_the_hosts(void);
+
+void requests_stop(void);

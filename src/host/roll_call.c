@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define TABLE_BYTES (COUNTERS * sizeof(uint32_t))
+#define TABLE_BYTES (2 * sizeof(uint32_t) * MOST_TIMED_CONTEXTS)
 
 /* A question lists ranks of one node. The answer is the same letter, filled in. */
 typedef struct {
@@ -49,7 +49,7 @@ void roll_call_start(void (*asked)(int counter, uint32_t call))
     const pool_ref mine =
         job.node.pool ? pool_allocate(job.node.pool, TABLE_BYTES, WITHIN_SHARE) : 0;
     own_table =
-        mine ? memset(node_address(&job.node, mine), 0, TABLE_BYTES) : job_allocate(1, TABLE_BYTES);
+        mine ? memset(pool_address(job.node.pool, mine), 0, TABLE_BYTES) : job_allocate(1, TABLE_BYTES);
     tables = job_allocate((size_t)job.ranks, sizeof *tables);
     host.MPI_Comm_dup(job.world, &post);
     host.MPI_Allgather(&mine, sizeof mine, MPI_BYTE, tables, sizeof mine, MPI_BYTE, post);
@@ -59,7 +59,7 @@ void roll_call_start(void (*asked)(int counter, uint32_t call))
 void roll_call_stop(void)
 {
     PMPI_Cancel(&receiving);
-    PMPI_Wait(&receiving, MPI_STATUS_IGNORE);
+    host.MPI_Wait(&receiving, MPI_STATUS_IGNORE);
     for (parcel *p = on_their_way; p; p = p->next) /* the host may yet read the contents */
         host.MPI_Request_free(&p->request);
     PMPI_Comm_free(&post);
@@ -78,7 +78,7 @@ static void look_up(attendance *a)
     const bool shared =
         tables[a->world_rank] && job.homes[a->world_rank].node == job.homes[job.rank].node;
     const _Atomic uint32_t *const table = a->world_rank == job.rank ? own_table
-                                          : shared ? node_address(&job.node, tables[a->world_rank])
+                                          : shared ? pool_address(job.node.pool, tables[a->world_rank])
                                                    : NULL;
     if ((a->known = table))
         a->calls = table[a->counter];
@@ -155,7 +155,8 @@ static void read_letter(letter *l)
 static bool has_ended(MPI_Request *request)
 {
     int count, which;
-    progress_test_some(1, request, &count, &which);
+    MPI_Status ignored;
+    progress_test_some(1, request, &count, &which, &ignored);
     return count == 1;
 }
 

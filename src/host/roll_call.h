@@ -4,9 +4,6 @@
 
 #include "base/basics.h"
 
-/* A counter for each tag. */
-enum { COUNTERS = 32768 };
-
 typedef struct {
     int world_rank, counter;
     uint32_t calls;
@@ -16,7 +13,7 @@ typedef struct {
 /* Both are collective over the world. `asked` hears that another rank has taken up a call. */
 void roll_call_start(void (*asked)(int counter, uint32_t call));
 void roll_call_stop(void);
-/* This rank's counters. */
+/* This rank's counters, two for each context. */
 _Atomic uint32_t *roll_call_counters(void);
 
 /* The rest needs the progress lock. */

@@ -2,11 +2,9 @@
 
 #include "host/communicators.h"
 #include "host/errors.h"
-#include "host/fortran.h"
 #include "host/job.h"
 #include "host/request.h"
 #include "node/collectives.h"
-#include "node/exchange.h"
 #include "report/names.h"
 
 /* Running such a call at once instead could block, which MPI forbids. */
@@ -27,6 +25,16 @@ static int hand_on(entry *e, const char *reason)
     return HANDED_ON;
 }
 
+/* Open MPI cuts such a vector, and with many ranks that makes it several times as fast. Bytes are
+ * nearly always structures, though, which would not survive that. */
+static bool host_gains_by_cutting(const invocation *v, const choice *made, form shape)
+{
+    const problem *const x = &v->call.problem;
+    return made->is_default && shape == BLOCKING && x->collective == ALLREDUCE && x->commutes &&
+           x->ranks > FAN_IN && !x->remote_ranks && x->unit > LARGEST_UNIT && v->call.reducer->wants_whole &&
+           v->reducer.type->size > 1;
+}
+
 /* Returns an error class, HANDED_ON, or MPI_SUCCESS with one of Tutti's paths in e->choice. */
 static int decide(invocation *v, const context *x, const arguments *a, entry *e)
 {
@@ -40,24 +48,39 @@ static int decide(invocation *v, const context *x, const arguments *a, entry *e)
     v->call.problem.shares_memory =
         a->form == BLOCKING && x->team && v->call.problem.unit <= LARGEST_UNIT;
     choose(&e->choice, &job.settings, &x->can, &v->call, a->form);
+    if (host_gains_by_cutting(v, &e->choice, a->form))
+        return hand_on(e, "only the host may cut a long vector for a user's operation");
     return e->choice.path == PATH_HOST ? HANDED_ON : MPI_SUCCESS;
 }
 
-/* The lane is shared with pending requests. */
-static status run_on_device(context *x, const call *c, const choice *made)
+typedef struct {
+    work work; /* first, so that its function can find the rest */
+    _Atomic status outcome;
+} awaited_work;
+
+static void note_end(work *w, status outcome)
 {
-    work w;
-    progress_lock();
-    const bool created = work_create(&w, x, c, made, BLOCKING);
-    status outcome = created ? work_start(&w) : STATUS_NO_MEMORY;
-    for (unsigned turns = 0; outcome == STATUS_PENDING; outcome = work_advance(&w)) {
-        progress_unlock();
+    ((awaited_work *)w)->outcome = outcome;
+}
+
+/* The lane is shared with pending requests. */
+__attribute__((noinline)) static status run_on_device(context *x, const call *c, choice *made)
+{
+    awaited_work w = {.outcome = STATUS_PENDING};
+    work_init(&w.work, x, c, made, note_end);
+    work_start(&w.work);
+    for (unsigned turns = 0; w.outcome == STATUS_PENDING; work_advance(&w.work))
         node_idle(&job.node, &turns);
-        progress_lock();
-    }
-    if (created)
-        work_destroy(&w);
-    progress_unlock();
+    work_destroy(&w.work);
+    return w.outcome;
+}
+
+__attribute__((noinline)) static status run_planned(context *x, const call *c, choice *made)
+{
+    planned p;
+    planned_init(&p, x, c, made, BLOCKING);
+    const status outcome = planned_start(&p, true);
+    planned_destroy(&p);
     return outcome;
 }
 
@@ -69,7 +92,7 @@ static int serve_blocking(context *x, const arguments *a, entry *e)
     if (!error) {
         invocation_load(&v);
         const status outcome = e->choice.path == PATH_NODE  ? node_run(x->team, &v.call)
-                               : e->choice.path == PATH_P2P ? run_messages(x, &v.call, &e->choice)
+                               : e->choice.path == PATH_P2P ? run_planned(x, &v.call, &e->choice)
                                                             : run_on_device(x, &v.call, &e->choice);
         if (!(error = error_class_of(outcome)))
             invocation_store(&v);
@@ -79,38 +102,48 @@ static int serve_blocking(context *x, const arguments *a, entry *e)
     return error;
 }
 
-/* Persistent requests may be started in any order, so each gets a context of its own. */
-static int give_own_context(request *r, const arguments *a, entry *e)
+/* A persistent request takes its tags before it knows whether the other ranks have any left, so
+ * there must be plenty. */
+static const char *objection_to_request(const context *x, form shape)
 {
-    r->own_context = context_open(a->comm);
-    if (r->own_context->declined)
-        return hand_on(e, r->own_context->declined);
-    r->own_context->can.hints = r->context->can.hints;
-    accounts_persist(e, r->own_context);
-    choose(&e->choice, &job.settings, &r->own_context->can, &r->invocation.call, a->form);
-    r->own_context->can.hints = NULL; /* they end with the communicator */
-    return e->choice.path == PATH_HOST ? HANDED_ON : MPI_SUCCESS;
+    enum { FEWEST_CONTEXTS = 1 << 14 };
+    if (!progress_is_hooked())
+        return "the host has no progress hook";
+    if (shape == PERSISTENT && x->may_outlive_job)
+        return "with a session, the request may outlive MPI_Finalize";
+    return shape == PERSISTENT && job_context_limit() < FEWEST_CONTEXTS ? "the host has too few tags" : NULL;
 }
 
 static int serve_request(context *x, const arguments *a, entry *e)
 {
-    if (!progress_is_hooked())
-        return hand_on(e, "the host has no progress hook");
-    const char *const objection = fortran_objection(a->collective);
+    const char *const objection = objection_to_request(x, a->form);
     if (objection)
         return hand_on(e, objection);
     if (!a->request)
         return MPI_ERR_ARG;
-    request *const r = request_create(x);
+    request *const r = request_create(x, a);
     if (!r)
         return MPI_ERR_NO_MEM;
-    int error = decide(&r->invocation, x, a, e);
-    if (!error && a->form == PERSISTENT)
-        error = give_own_context(r, a, e);
+    const int error = decide(&r->invocation, x, a, e);
     if (!error)
         return request_issue(r, e, a->request);
     request_discard(r);
     return error;
+}
+
+/* Setting up a context waits for every rank, so it is done only in a call that would anyway. */
+static bool waits_for_all(const arguments *a)
+{
+    int between_groups = false;
+    MPI_Count size = 0;
+    if (a->form != BLOCKING || a->collective == BARRIER)
+        return a->form == BLOCKING;
+    PMPI_Comm_test_inter(a->comm, &between_groups);
+    const bool is_mutual = a->collective == ALLREDUCE ||
+                           (!between_groups && (a->collective == ALLGATHER || a->collective == ALLTOALL));
+    if (is_mutual && a->receive.count > 0 && a->receive.type != MPI_DATATYPE_NULL)
+        PMPI_Type_size_x(a->receive.type, &size);
+    return size > 0;
 }
 
 int serve(const arguments *a, entry *e)
@@ -125,8 +158,8 @@ int serve(const arguments *a, entry *e)
     if (a->comm == MPI_COMM_NULL || !a->comm)
         return hand_on(e, "the communicator is not valid");
     context *x = context_of(a->comm);
-    if (!x && a->form == NONBLOCKING)
-        return hand_on(e, "the communicator awaits its first blocking collective");
+    if (!x && !waits_for_all(a))
+        return hand_on(e, "the communicator awaits a barrier or the like");
     if (!x)
         x = context_attach(a->comm);
     if (x->declined)

@@ -11,7 +11,6 @@
 #include "host/job.h"
 #include "host/predefined.h"
 #include "node/brief.h"
-#include "node/pairwise.h"
 
 /* Both sides must name one type and count, as far as this rank uses them. */
 ALWAYS_INLINE bool describe_briefly(brief *b, const arguments *a, const team *t)
@@ -38,8 +37,9 @@ ALWAYS_INLINE bool describe_briefly(brief *b, const arguments *a, const team *t)
     b->in = in_place ? b->out : a->send.address;
     b->bytes = (size_t)count * type->size;
     b->kernel = reduces ? type->kernels[predefined_operation(a->op)] : NULL;
+    const bool may_coincide = which == BCAST || (which == ALLREDUCE && b->in == b->out);
     return b->in != MPI_IN_PLACE && b->out != MPI_IN_PLACE && (!reduces || b->kernel) &&
-           (!reduces || which == ALLREDUCE || b->in != b->out);
+           (may_coincide || !sends || !receives || lie_apart(a, b->bytes, t->ranks));
 }
 
 /* A third of ScaLAPACK's broadcasts on a thin grid. Nothing moves, whatever the type is like. */
@@ -79,7 +79,7 @@ ALWAYS_INLINE bool take_alltoallv_shortcut(const arguments *a, int *code)
     entry e;
     if (job.settings.report)
         accounts_begin_chosen(&e, x, ALLTOALLV, 0, bytes, &(choice){.path = PATH_NODE});
-    const status outcome = pairwise_briefly(x->team, &in, &out);
+    const status outcome = brief_alltoallv(x->team, &in, &out);
     if (job.settings.report)
         accounts_end(&e);
     if (outcome != STATUS_DONE)
@@ -105,8 +105,10 @@ ALWAYS_INLINE bool take_shortcut(const arguments *a, int *code)
     entry e;
     if (job.settings.report)
         accounts_begin_chosen(&e, x, b.collective, b.root, b.bytes, &(choice){.path = PATH_NODE});
-    brief_run(x->team, &b);
+    const status outcome = brief_run(x->team, &b);
     if (job.settings.report)
         accounts_end(&e);
+    if (outcome != STATUS_DONE)
+        *code = raise_error(a->comm, a->collective, error_class_of(outcome));
     return true;
 }

@@ -138,34 +138,65 @@
       MPI_Comm *made), (comm, leader, bridge, remote, tag, made)) \
     X(MPI_Intercomm_merge, (MPI_Comm comm, int high, MPI_Comm *made), (comm, high, made))
 
+/* The calls that complete requests. Each has its array, and the call of completion.h that stands in. */
+#define REQUESTS int count, MPI_Request requests[]
+#define FOR_COMPLETIONS(X) FOR_STATUS_ARRAYS(X) \
+    X(MPI_Wait, (MPI_Request *request, MPI_Status *result), (request, result), \
+      1, request, complete_one(WAIT, request, NULL, result)) \
+    X(MPI_Test, (MPI_Request *request, int *done, MPI_Status *result), (request, done, result), \
+      1, request, complete_one(TEST, request, done, result)) \
+    X(MPI_Request_get_status, (MPI_Request request, int *done, MPI_Status *result), \
+      (request, done, result), 1, &request, complete_one(LOOK, &request, done, result)) \
+    X(MPI_Waitall, (REQUESTS, MPI_Status *results), (count, requests, results), \
+      count, requests, complete_all(WAIT, count, requests, NULL, results)) \
+    X(MPI_Testall, (REQUESTS, int *done, MPI_Status *results), (count, requests, done, results), \
+      count, requests, complete_all(TEST, count, requests, done, results)) \
+    X(MPI_Waitany, (REQUESTS, int *which, MPI_Status *result), (count, requests, which, result), \
+      count, requests, complete_any(WAIT, count, requests, which, NULL, result)) \
+    X(MPI_Testany, (REQUESTS, int *which, int *done, MPI_Status *result), \
+      (count, requests, which, done, result), \
+      count, requests, complete_any(TEST, count, requests, which, done, result)) \
+    X(MPI_Waitsome, (REQUESTS, int *ended, int which[], MPI_Status *results), \
+      (count, requests, ended, which, results), \
+      count, requests, complete_some(WAIT, count, requests, ended, which, results)) \
+    X(MPI_Testsome, (REQUESTS, int *ended, int which[], MPI_Status *results), \
+      (count, requests, ended, which, results), \
+      count, requests, complete_some(TEST, count, requests, ended, which, results))
+
+#if MPI_VERSION * 100 + MPI_SUBVERSION >= 401
+#define HAS_STATUS_ARRAYS
+#define FOR_STATUS_ARRAYS(X) \
+    X(MPI_Request_get_status_all, (int count, const MPI_Request requests[], int *done, \
+      MPI_Status *results), (count, requests, done, results), \
+      count, requests, complete_all(LOOK, count, (MPI_Request *)requests, done, results)) \
+    X(MPI_Request_get_status_any, (int count, const MPI_Request requests[], int *which, \
+      int *done, MPI_Status *result), (count, requests, which, done, result), \
+      count, requests, complete_any(LOOK, count, (MPI_Request *)requests, which, done, result)) \
+    X(MPI_Request_get_status_some, (int count, const MPI_Request requests[], int *ended, \
+      int which[], MPI_Status *results), (count, requests, ended, which, results), \
+      count, requests, complete_some(LOOK, count, (MPI_Request *)requests, ended, which, results))
+#else
+#define FOR_STATUS_ARRAYS(X)
+#endif
+
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 40300000
 #define HAS_ASYNC_THINGS /* MPICH's progress hook */
-/* A wait also has the test that sets `done` when it would have returned. */
-#define FOR_WAITS(X) \
-    X(MPI_Wait, (MPI_Request *request, MPI_Status *result), (request, result), \
-      host.MPI_Test(request, &done, result)) \
-    X(MPI_Waitall, (int count, MPI_Request requests[], MPI_Status *results), \
-      (count, requests, results), host.MPI_Testall(count, requests, &done, results)) \
-    X(MPI_Waitany, (int count, MPI_Request requests[], int *which, MPI_Status *result), \
-      (count, requests, which, result), host.MPI_Testany(count, requests, which, &done, result)) \
-    X(MPI_Waitsome, (int count, MPI_Request requests[], int *ended, int which[], \
-      MPI_Status *results), (count, requests, ended, which, results), \
-      test_some(count, requests, ended, which, results, &done))
-#define FOR_TESTS(X) \
-    X(MPI_Test, (MPI_Request *request, int *done, MPI_Status *result), (request, done, result)) \
-    X(MPI_Testall, (int count, MPI_Request requests[], int *done, MPI_Status *results), \
-      (count, requests, done, results)) \
-    X(MPI_Testany, (int count, MPI_Request requests[], int *which, int *done, MPI_Status *result), \
-      (count, requests, which, done, result)) \
-    X(MPI_Testsome, (int count, MPI_Request requests[], int *ended, int which[], \
-      MPI_Status *results), (count, requests, ended, which, results)) \
-    X(MPI_Request_get_status, (MPI_Request request, int *done, MPI_Status *result), \
-      (request, done, result)) \
+#define FOR_POLLS(X) \
     X(MPI_Iprobe, (int source, int tag, MPI_Comm comm, int *found, MPI_Status *result), \
-      (source, tag, comm, found, result))
+      (source, tag, comm, found, result)) \
+    X(MPI_Parrived, (MPI_Request request, int part, int *done), (request, part, done)) \
+    X(MPI_Win_test, (MPI_Win window, int *done), (window, done)) \
+    X(MPI_Win_sync, (MPI_Win window), (window)) \
+    X(MPI_Win_flush, (int rank, MPI_Win window), (rank, window)) \
+    X(MPI_Win_flush_all, (MPI_Win window), (window)) \
+    X(MPI_Win_flush_local, (int rank, MPI_Win window), (rank, window)) \
+    X(MPI_Win_flush_local_all, (MPI_Win window), (window)) \
+    X(MPI_Win_unlock, (int rank, MPI_Win window), (rank, window)) \
+    X(MPI_Win_unlock_all, (MPI_Win window), (window))
+#define FOR_WINDOW_WAIT(X) X(MPI_Win_wait, (MPI_Win window), (window))
 #else
-#define FOR_WAITS(X)
-#define FOR_TESTS(X)
+#define FOR_POLLS(X)
+#define FOR_WINDOW_WAIT(X)
 #endif
 
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
@@ -178,7 +209,7 @@
 #endif
 
 #define FOR_OTHER_FUNCTIONS(X) \
-    FOR_WAITS(X) FOR_TESTS(X) FOR_SESSION_INIT(X) \
+    FOR_COMPLETIONS(X) FOR_POLLS(X) FOR_WINDOW_WAIT(X) FOR_SESSION_INIT(X) \
     X(MPI_Init, (int *argc, char ***argv), (argc, argv)) \
     X(MPI_Init_thread, (int *argc, char ***argv, int wanted, int *given), \
       (argc, argv, wanted, given)) \

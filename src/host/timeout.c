@@ -45,9 +45,14 @@ static struct {
 } inquiry;
 static double last_look, end_job_at;
 
+static int counter_at(int tag, bool counts_starts)
+{
+    return 2 * (tag / CONTEXT_TAGS) + counts_starts;
+}
+
 static int counter_of(const open_call *c, int tag)
 {
-    return tag + (c->watch ? 0 : 1);
+    return counter_at(tag, !c->watch);
 }
 
 static bool has_reached(uint32_t calls, uint32_t number)
@@ -98,7 +103,7 @@ ticket timeout_enter(const watch *w, collective which, form shape)
 
 void timeout_prepare_starts(const context *own)
 {
-    roll_call_counters()[own->tag + 1] = 0;
+    roll_call_counters()[counter_at(own->tag, true)] = 0;
 }
 
 ticket timeout_enter_start(const context *own, collective which)
@@ -106,7 +111,7 @@ ticket timeout_enter_start(const context *own, collective which)
     return enter((open_call){.context = own,
                              .collective = which,
                              .form = PERSISTENT,
-                             .number = roll_call_counters()[own->tag + 1] + 1u});
+                             .number = roll_call_counters()[counter_at(own->tag, true)] + 1u});
 }
 
 static open_call **find(ticket t)
@@ -144,7 +149,7 @@ void timeout_forget(const watch *w)
         else
             link = &(*link)->next;
     pthread_mutex_unlock(&lock);
-    roll_call_counters()[w->context->tag] = 0;
+    roll_call_counters()[counter_at(w->context->tag, false)] = 0;
 }
 
 static void open_inquiry(const open_call *c)

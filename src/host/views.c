@@ -20,9 +20,22 @@ static int stage(invocation *v, role which, const datatype *type, size_t count, 
     return MPI_SUCCESS;
 }
 
+static inline void note_reach(invocation *v, role which, const datatype *type, intptr_t address, size_t count)
+{
+    if (!count || !type->size)
+        return;
+    const ptrdiff_t last = (ptrdiff_t)(count - 1) * type->extent;
+    const uintptr_t first = (uintptr_t)(address + type->true_start);
+    reach *const r = &v->reach[which];
+    r->low = smaller(r->low, first + (uintptr_t)(last < 0 ? last : 0));
+    r->high = larger(r->high, first + (uintptr_t)((last < 0 ? 0 : last) + type->true_extent));
+    v->input_bytes += which == INPUT ? count * type->size : 0;
+}
+
 static inline int view(invocation *v, role which, const datatype *type, intptr_t address,
                        size_t count, buffer *b)
 {
+    note_reach(v, which, type, address, count);
     *b = datatype_buffer(type, address);
     if (count == 1 && type->layout.run == type->size) /* its only gaps are outside it */
         *b = packed_buffer((void *)(address + type->true_start));
@@ -42,12 +55,18 @@ int find_type(invocation *v, MPI_Datatype handle, const datatype **type)
     return error;
 }
 
+/* Programs pass a null type where there is no data. */
+static MPI_Datatype type_of(const side *s, bool has_data)
+{
+    return has_data || s->type != MPI_DATATYPE_NULL ? s->type : MPI_BYTE;
+}
+
 int equal_blocks(invocation *v, role which, const side *s, int blocks, size_t *bytes)
 {
     const datatype *type;
     const int error = s->count < 0                 ? MPI_ERR_COUNT
                       : s->address == MPI_IN_PLACE ? MPI_ERR_BUFFER
-                                                   : find_type(v, s->type, &type);
+                                                   : find_type(v, type_of(s, s->count), &type);
     if (error)
         return error;
     *bytes = (size_t)s->count * type->size;
@@ -127,29 +146,58 @@ int unequal_blocks(invocation *v, role which, const arguments *a, const side *s,
     const datatype *type = NULL;
     bool adjacent = false;
     ptrdiff_t first = 0;
-    int error = own_types ? MPI_SUCCESS : find_type(v, s->type, &type);
+    int error = own_types ? MPI_SUCCESS : find_type(v, type_of(s, false), &type);
     if (!error && type)
         error = measure_blocks(a, s, type, count, starts, &adjacent, &first);
-    if (!error && adjacent)
-        *buffer_for(v, which) = datatype_buffer(type, (intptr_t)s->address + first * type->extent);
-    else if (error || (error = list_blocks(v, which, a, s, type, count, starts)))
+    if (!error && type && starts[count] && s->type == MPI_DATATYPE_NULL)
+        error = MPI_ERR_TYPE;
+    if (!error)
+        error = adjacent ? view(v, which, type, (intptr_t)s->address + first * type->extent,
+                                starts[count] ? quotient(starts[count], type->size) : 0, buffer_for(v, which))
+                         : list_blocks(v, which, a, s, type, count, starts);
+    if (error)
         return error;
     *(which == INPUT ? &v->call.problem.in_starts : &v->call.problem.out_starts) = starts;
     v->bytes = larger(v->bytes, starts[count]);
     return MPI_SUCCESS;
 }
 
-/* An output is packed first if it holds input, or if the call may leave some of it unwritten. */
+/* Programs often pass their own block's place where MPI wants MPI_IN_PLACE. */
+static bool lies_in_own_place(const call *c)
+{
+    const problem *const x = &c->problem;
+    const bool scatters = x->collective == SCATTER || x->collective == SCATTERV;
+    const bool gathers = x->collective == GATHER || x->collective == GATHERV ||
+                         x->collective == ALLGATHER || x->collective == ALLGATHERV;
+    if ((!scatters && !gathers) || x->remote_ranks || c->spare)
+        return false;
+    const size_t *const starts = scatters ? x->in_starts : x->out_starts;
+    const size_t at = starts ? starts[x->rank] : (size_t)x->rank * x->bytes;
+    const size_t bytes = starts ? x->own_bytes : x->bytes;
+    const char *const single = bytes ? buffer_address(scatters ? &c->out : &c->in, 0, bytes) : NULL;
+    return single && single == buffer_address(scatters ? &c->in : &c->out, at, bytes);
+}
+
+int separate_input(invocation *v)
+{
+    if ((v->call.problem.in_place = lies_in_own_place(&v->call)))
+        return MPI_SUCCESS;
+    if (!(v->input_copy = malloc(v->input_bytes)))
+        return MPI_ERR_NO_MEM;
+    v->input = v->call.in;
+    v->call.in = packed_buffer(v->input_copy);
+    return MPI_SUCCESS;
+}
+
+/* An output is packed first too, unless a reduction fills it: a sender may leave some of it
+ * unwritten. */
 void invocation_load(const invocation *v)
 {
-    const problem *const x = &v->call.problem;
     for (const staged *s = v->staged; s; s = s->next)
-        if (!s->is_output || x->in_place || !x->bytes || (x->collective == BCAST && is_root(x)))
+        if (!s->is_output || v->call.problem.in_place || !v->call.reducer)
             host_pack(s->type, s->elements, s->count, (void *)s->packed);
-    if (v->short_input)
-        buffer_copy(&v->call.out,
-                    x->out_starts ? x->out_starts[x->rank] : (size_t)x->rank * x->bytes,
-                    &v->call.in, 0, v->short_input);
+    if (v->input_copy)
+        buffer_read(&v->input, 0, v->input_bytes, v->input_copy);
 }
 
 void invocation_store(const invocation *v)
@@ -163,6 +211,8 @@ void invocation_store(const invocation *v)
 
 void invocation_release(invocation *v)
 {
+    if (v->input_copy)
+        free(v->input_copy);
     while (v->staged) {
         staged *const s = v->staged;
         v->staged = s->next;

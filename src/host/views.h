@@ -11,6 +11,8 @@ int find_type(invocation *v, MPI_Datatype handle, const datatype **type);
 int equal_blocks(invocation *v, role which, const side *s, int blocks, size_t *bytes);
 /* Sets the problem's starts too. */
 int unequal_blocks(invocation *v, role which, const arguments *a, const side *s, int peers);
+/* For an input and an output that reach into each other. */
+int separate_input(invocation *v);
 /* NULL without memory. */
 size_t *room_for_starts(invocation *v, role which, size_t blocks);
 

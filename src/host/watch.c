@@ -7,20 +7,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { PROMISED_TAGS = 32768 };
-
-static watch **by_tag; /* NULL when not watching */
+static bool watching;
+static LIST_HEAD(, watch) open_watches;
 static int keyval;
 static void (*bid_farewell)(watch *, bool finalizing);
 static ballot *oldest, **after_newest = &oldest;
 static atomic_bool pending_ballots;
-
-bool watches_are_possible(void)
-{
-    int *largest, found = 0;
-    PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, (void *)&largest, &found);
-    return found && *largest >= 2 * PROMISED_TAGS - 1;
-}
 
 /* The context keeps its tags from other communicators until the last ballot has ended. */
 static void release(watch *w)
@@ -37,8 +29,9 @@ static void release(watch *w)
 static void close_watch(watch *w, bool finalizing)
 {
     bid_farewell(w, finalizing);
-    by_tag[w->context->tag / 2] = NULL;
+    w->context->watch = NULL;
     progress_lock();
+    LIST_REMOVE(w, link);
     release(w);
     progress_unlock();
 }
@@ -46,7 +39,7 @@ static void close_watch(watch *w, bool finalizing)
 static int detach(MPI_Comm comm, int key, void *w, void *extra)
 {
     (void)comm, (void)key, (void)extra;
-    if (by_tag)
+    if (watching)
         close_watch(w, false);
     return MPI_SUCCESS;
 }
@@ -54,7 +47,7 @@ static int detach(MPI_Comm comm, int key, void *w, void *extra)
 void watches_start(void (*farewell)(watch *, bool finalizing))
 {
     bid_farewell = farewell;
-    by_tag = job_allocate(PROMISED_TAGS / 2, sizeof *by_tag);
+    watching = true;
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, detach, &keyval, NULL);
 }
 
@@ -66,11 +59,9 @@ void watch_rename(watch *w)
         snprintf(w->name, sizeof w->name, "an unnamed communicator of %d ranks", w->ranks);
 }
 
-/* Of two groups, the one with the lower first rank comes first. */
 static void list_members(watch *w, const context *x)
 {
-    const bool swapped =
-        x->blank.remote_ranks && x->peers[x->blank.ranks].world_rank < x->peers[0].world_rank;
+    const bool swapped = !context_group_is_first(x);
     w->members = job_allocate((size_t)w->ranks, sizeof *w->members);
     for (int i = 0; i < w->ranks; i++)
         w->members[i] = x->peers[(i + (swapped ? x->blank.ranks : 0)) % w->ranks];
@@ -80,17 +71,18 @@ static void list_members(watch *w, const context *x)
 watch *watch_of(context *x)
 {
     const int ranks = x->blank.ranks + x->blank.remote_ranks;
-    if (!by_tag || ranks == 1)
-        return NULL;
-    if (by_tag[x->tag / 2])
-        return by_tag[x->tag / 2];
-    watch *const w = by_tag[x->tag / 2] = job_allocate(1, sizeof *w);
+    if (!watching || ranks == 1 || x->watch)
+        return x->watch;
+    watch *const w = x->watch = job_allocate(1, sizeof *w);
     *w = (watch){.context = x, .ranks = ranks, .users = 1};
     context_retain(x);
     list_members(w, x);
     for (watch_line line = 0; line < LINES; line++)
-        messenger_init(&w->lines[line], w->members, ranks, x->tag, PROMISED_TAGS + (int)line);
+        messenger_init(&w->lines[line], w->members, ranks, x->tag, TAGS_WATCH + (int)line);
     watch_rename(w);
+    progress_lock();
+    LIST_INSERT_HEAD(&open_watches, w, link);
+    progress_unlock();
     if (PMPI_Comm_set_attr(x->comm, keyval, w) != MPI_SUCCESS)
         abort_job("the host MPI could not set an attribute");
     return w;
@@ -98,13 +90,11 @@ watch *watch_of(context *x)
 
 void watches_end(void)
 {
-    if (!by_tag)
+    if (!watching)
         return;
-    for (size_t i = 0; i < PROMISED_TAGS / 2; i++)
-        if (by_tag[i])
-            close_watch(by_tag[i], true);
-    free((void *)by_tag);
-    by_tag = NULL;
+    while (!LIST_EMPTY(&open_watches))
+        close_watch(LIST_FIRST(&open_watches), true);
+    watching = false;
     PMPI_Comm_free_keyval(&keyval);
 }
 

@@ -15,10 +15,9 @@ typedef struct watch {
     uint64_t calls;
     struct arrivals *arrivals; /* not yet compared, or NULL */
     size_t users;              /* the communicator, and each ballot */
+    LIST_ENTRY(watch) link;
 } watch;
 
-/* Whether the host has the tags for ballots, which lie above those that MPI promises. */
-bool watches_are_possible(void);
 /* `farewell` is called when a watched communicator is freed, or else by watches_end. */
 void watches_start(void (*farewell)(watch *, bool finalizing));
 /* Made on first use, without communication. NULL for a rank that is alone. */

@@ -1,27 +1,38 @@
 /* A call on its chosen path, advanced without blocking. */
 #pragma once
 
-#include "host/context.h"
-#include "node/posted.h"
+#include "host/planned.h"
 
 typedef struct work {
-    path path;
+    context *context;
     const call *call;
-    team *team;
-    const struct work **driver; /* see work_advance; NULL in a blocking call */
+    choice *choice;
+    /* Called once for each start, with nothing entered or locked. It may free the work. */
+    void (*ended)(struct work *, status outcome);
+
+    /* The rest is the queue's. */
+    bool is_created, is_posted;
+    status outcome;
     union {
-        posting posting;
-        run *run;
-        offload *offload;
+        transfer transfer;
+        planned planned;
+        struct {
+            call fitted;
+            offload *offload;
+        };
     };
+    STAILQ_ENTRY(work) link;
 } work;
 
-/* The call stays where it is until the work is destroyed. False without memory. */
-bool work_create(work *w, context *x, const call *c, const choice *made, form shape);
-/* Both return STATUS_PENDING until it has ended. Then it may be started again. */
-status work_start(work *w);
-status work_advance(work *w);
-void work_destroy(work *w);
+void queue_init(queue *q);
 
-/* A blocking call on the p2p path, from start to end. See repeat.c. */
-status run_messages(context *x, const call *c, const choice *made);
+/* The call and the choice stay where they are until the work is destroyed. */
+void work_init(work *w, context *x, const call *c, choice *made, void (*ended)(work *, status));
+/* Goes as far as it can without running any of the program's code. It may end at once. */
+void work_start(work *w);
+/* For work that has been started, and may have ended since. */
+void work_advance(work *w);
+/* The same for whatever the context has, without running any of the program's code. */
+void context_advance(context *x);
+/* Not while it is pending. */
+void work_destroy(work *w);

@@ -2,8 +2,6 @@
 
 #include "kernels/processor.h"
 
-#include <string.h>
-
 #if defined(__x86_64__)
 #include <immintrin.h>
 
@@ -51,12 +49,17 @@ static inline void copy_by_lines(char *to, const char *from, size_t bytes, line_
         memcpy(to + bytes - tail, from + bytes - tail, tail);
 }
 
+void copy_by_vectors(void *to, const void *from, size_t bytes)
+{
+    copy_by_lines(to, from, bytes, store_avx2, store_avx512);
+}
+
 void copy_shared(void *to, const void *from, size_t bytes)
 {
-    if (this_processor()->fetches_by_memcpy)
-        memcpy(to, from, bytes);
+    if (bytes >= 4 * CACHE_LINE && this_processor()->fetches_by_memcpy)
+        copy_bytes(to, from, bytes);
     else
-        copy_by_lines(to, from, bytes, store_avx2, store_avx512);
+        copy_by_vectors(to, from, bytes);
 }
 
 void copy_streaming(void *to, const void *from, size_t bytes)
@@ -65,6 +68,11 @@ void copy_streaming(void *to, const void *from, size_t bytes)
     _mm_sfence();
 }
 #else
+void copy_by_vectors(void *to, const void *from, size_t bytes)
+{
+    memcpy(to, from, bytes);
+}
+
 void copy_shared(void *to, const void *from, size_t bytes)
 {
     memcpy(to, from, bytes);

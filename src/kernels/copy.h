@@ -3,6 +3,26 @@
 
 #include "base/basics.h"
 
+#include <string.h>
+
+/* On some processors, AMD's Zen 3 among them, a string copy crawls if the destination lies just
+ * past the source within a page. Both memcpy and the kernel use one for long copies. */
+static inline bool slows_string_copy(uintptr_t to, uintptr_t from)
+{
+    return (to - from - 1) % PAGE_BYTES < CACHE_LINE - 1;
+}
+
+void copy_by_vectors(void *to, const void *from, size_t bytes);
+
+/* memcpy, at any offsets. */
+static inline void copy_bytes(void *to, const void *from, size_t bytes)
+{
+    if (bytes >= KiB && slows_string_copy((uintptr_t)to, (uintptr_t)from))
+        copy_by_vectors(to, from, bytes);
+    else
+        memcpy(to, from, bytes); /* NOLINT(*NonNullParamChecker): bytes have an address */
+}
+
 /* For lines that another core holds. One access a line keeps the most misses in flight. */
 void copy_shared(void *to, const void *from, size_t bytes);
 /* Writes past the caches, which saves reading the lines that are about to be overwritten. */

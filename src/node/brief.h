@@ -1,15 +1,12 @@
-/* One round of an exchange, written out for packed buffers and a collective that is known at
+/* One round of stream.c or fold.c, written out for packed buffers and a collective that is known at
  * compile time. Describing a flow costs more than such a call's whole latency.
  *
- * Its messages are those of exchange.c, so each rank may take either way. It suits blocks of up
- * to BRIEF_BYTES in a team of up to FAN_IN ranks. */
+ * The messages are the same, so each rank may take either way. It suits blocks of up to BRIEF_BYTES
+ * in a team of up to FAN_IN ranks. */
 #pragma once
 
-#include "call/problem.h"
 #include "kernels/reduce.h"
 #include "node/team.h"
-
-#include <string.h>
 
 static inline bool is_prefix_sum(collective which)
 {
@@ -32,6 +29,31 @@ typedef struct {
     reduce_kernel *kernel;
 } brief;
 
+/* Packed blocks as MPI lists them. */
+typedef struct {
+    char *base;
+    const int *counts, *places; /* in elements */
+    size_t element_bytes;
+} listed_blocks;
+
+status brief_alltoallv(team *t, const listed_blocks *in, const listed_blocks *out);
+
+/* These two wait. They give NULL only if the channel has failed. */
+char *brief_wait_to_claim(channel_call k, size_t bytes, audience readers);
+message brief_wait_to_read(channel_call k, int sender);
+
+ALWAYS_INLINE char *brief_claim(channel_call k, size_t bytes, audience readers)
+{
+    return channel_has_slot(k.channel, k.first, bytes) ? channel_take_slot(k.channel, k.first, readers)
+                                                       : brief_wait_to_claim(k, bytes, readers);
+}
+
+ALWAYS_INLINE message brief_read(channel_call k, int sender)
+{
+    const message m = channel_read_slot(&k, sender, k.first);
+    return m.data ? m : brief_wait_to_read(k, sender);
+}
+
 ALWAYS_INLINE void copy_briefly(char *to, const char *from, size_t bytes)
 {
     if (bytes == sizeof(double))
@@ -40,71 +62,98 @@ ALWAYS_INLINE void copy_briefly(char *to, const char *from, size_t bytes)
         copy_shared(to, from, bytes);
 }
 
-ALWAYS_INLINE const char *brief_give(team *t, const brief *b, step_number now)
+ALWAYS_INLINE const char *brief_send(team *t, const brief *b, channel_call k)
 {
-    channel *const c = &t->blocking;
     const bool personal = b->collective == SCATTER || b->collective == ALLTOALL;
     const bool to_root = b->collective == REDUCE || b->collective == GATHER;
     const size_t bytes = b->bytes * (personal ? (size_t)t->ranks - 1 : 1);
     const size_t before = personal ? b->bytes * (size_t)t->rank : bytes;
     const int first = to_root ? b->root : is_prefix_sum(b->collective) ? t->rank + 1 : 0;
-    char *const message =
-        channel_claim(c, now, bytes, team_ranks(t, first, to_root ? first + 1 : t->ranks));
-    copy_briefly(message, b->in, before);
+    audience readers = team_ranks(t, first, to_root ? first + 1 : t->ranks);
+    readers.includes_sender = b->collective == ALLREDUCE && t->rank > 1;
+    char *const data = brief_claim(k, bytes, readers);
+    if (!data)
+        return NULL;
+    copy_briefly(data, b->in, before);
     if (personal)
-        copy_briefly(message + before, b->in + before + b->bytes, bytes - before);
-    channel_publish(c);
-    return message;
+        copy_briefly(data + before, b->in + before + b->bytes, bytes - before);
+    channel_publish(&k, b->bytes, false);
+    return data;
 }
 
-/* Combines the blocks of the first `givers` ranks, of which there is at least one. */
-ALWAYS_INLINE void brief_fold(channel *c, const brief *b, step_number now, const char *own,
-                              int givers)
+/* Combines the blocks of the first `senders` ranks, of which there is at least one. */
+ALWAYS_INLINE status brief_fold(channel_call k, const brief *b, const char *own, int senders)
 {
-    const char *left = c->rank == 0 ? own : channel_await(c, 0, now);
-    for (int giver = 1; giver < givers; giver++, left = b->out)
-        b->kernel(b->out, left, giver == c->rank ? own : channel_await(c, giver, now), b->bytes);
-    if (givers == 1)
+    const char *left = NULL;
+    for (int sender = 0; sender < senders; sender++) {
+        const char *operand = own;
+        if (sender != k.channel->rank) {
+            const message m = brief_read(k, sender);
+            if (m.data && message_block_bytes(m) != b->bytes)
+                channel_refuse_size(k.channel, sender, message_block_bytes(m), b->bytes);
+            if (k.channel->failure != STATUS_DONE)
+                return k.channel->failure;
+            operand = m.data;
+        }
+        if (sender > 0)
+            b->kernel(b->out, left, operand, b->bytes);
+        left = sender > 0 ? b->out : operand;
+    }
+    if (senders == 1)
         copy_briefly(b->out, left, b->bytes);
+    return STATUS_DONE;
 }
 
-ALWAYS_INLINE void brief_take(channel *c, const brief *b, step_number now, int giver, char *to)
+ALWAYS_INLINE status brief_receive(channel_call k, const brief *b, int sender, char *to)
 {
     const bool personal = b->collective == SCATTER || b->collective == ALLTOALL;
-    const bool own = giver == c->rank;
-    const size_t bytes = own ? b->bytes : channel_await_shorter(c, giver, now);
-    const char *const from = own ? b->in : channel_read(c, giver, now);
-    copy_briefly(to, from + (personal ? (size_t)(c->rank - (c->rank > giver)) * bytes : 0), bytes);
+    const int me = k.channel->rank;
+    if (sender == me) {
+        copy_briefly(to, b->in + (personal ? (size_t)me * b->bytes : 0), b->bytes);
+        return STATUS_DONE;
+    }
+    const message m = brief_read(k, sender);
+    const size_t bytes = message_block_bytes(m);
+    if (!m.data || bytes > b->bytes)
+        return m.data ? STATUS_TRUNCATED : k.channel->failure;
+    copy_briefly(to, m.data + (personal ? (size_t)(me - (me > sender)) * bytes : 0), bytes);
+    return STATUS_DONE;
 }
 
-ALWAYS_INLINE void brief_run(team *t, const brief *b)
+ALWAYS_INLINE status brief_run(team *t, const brief *b)
 {
     channel *const c = &t->blocking;
+    if (c->failure != STATUS_DONE)
+        return c->failure;
     const bool from_root = b->collective == BCAST || b->collective == SCATTER;
     const bool to_root = b->collective == REDUCE || b->collective == GATHER;
     const bool at_root = t->rank == b->root;
-    const step_number now = channel_steps(c, 1);
-    c->block_bytes = b->bytes;
-    const bool gives = is_prefix_sum(b->collective)
+    const channel_call k = channel_begin(c, b->collective, (unsigned)b->root);
+    const bool sends = is_prefix_sum(b->collective)
                            ? t->rank + 1 < t->ranks
                            : t->ranks > 1 && (from_root ? at_root : !to_root || !at_root);
-    const char *const given = gives ? brief_give(t, b, now) : b->in;
+    const char *const sent = sends ? brief_send(t, b, k) : b->in;
+    status outcome = c->failure;
+    if (outcome != STATUS_DONE)
+        return outcome;
     if (from_root) {
-        brief_take(c, b, now, b->root, b->out);
+        outcome = brief_receive(k, b, b->root, b->out);
     } else if (is_prefix_sum(b->collective)) {
         if (b->collective == SCAN || t->rank > 0)
-            brief_fold(c, b, now, b->in, t->rank + (b->collective == SCAN));
+            outcome = brief_fold(k, b, b->in, t->rank + (b->collective == SCAN));
     } else if (!to_root || at_root) {
-        for (int giver = 0; t->ranks > 2 && giver < t->ranks; giver++)
-            channel_expect(c, giver, now);
+        for (int sender = 0; t->ranks > 2 && sender < t->ranks; sender++)
+            channel_expect(&k, sender, 0);
         /* In place, the sum of the first two operands would overwrite a later one. */
         if (b->collective == REDUCE || b->collective == ALLREDUCE)
-            brief_fold(c, b, now, b->in == b->out && t->rank > 1 ? given : b->in, t->ranks);
+            outcome = brief_fold(k, b, b->in == b->out && t->rank > 1 ? sent : b->in, t->ranks);
         else
-            for (int i = 0, giver = t->rank; i < t->ranks; i++) {
-                brief_take(c, b, now, giver, b->bytes ? b->out + (size_t)giver * b->bytes : NULL);
-                giver = giver + 1 < t->ranks ? giver + 1 : 0;
+            for (int i = 0, sender = t->rank; i < t->ranks; i++) {
+                const status one = brief_receive(k, b, sender, b->bytes ? b->out + (size_t)sender * b->bytes : NULL);
+                outcome = one != STATUS_DONE ? one : outcome;
+                sender = sender + 1 < t->ranks ? sender + 1 : 0;
             }
     }
-    channel_finish(c, now);
+    channel_end(c);
+    return outcome;
 }

@@ -1,128 +1,150 @@
-/* The one flag protocol of the node path.
+/* The protocol that carries every message of the node path.
  *
- * The ranks of a communicator count the same numbered steps. In a step, a rank may publish one
- * message in its own outbox, for an audience that it names. When it has read all that it wants of
- * a step, it says so by raising its `finished` count. A writer looks at those counts only when it
- * needs a slot or ring space back, so a short message costs one cache line.
+ * The ranks of a communicator number their calls alike. In each round of a call, a rank may publish
+ * one message in its own outbox, for an audience that it names. The message says which call it
+ * belongs to and how long the block is, and its readers follow it. When a rank has read all that it
+ * wants of a round, it raises its `finished` count. A sender looks at those counts only when it
+ * wants memory back, so a short message costs one cache line.
  *
- * A rank publishes in rising order of steps, and finishes in rising order. */
+ * A rank publishes in rising order of steps. Only channel_idle waits. */
 #pragma once
 
+#include "call/problem.h"
 #include "kernels/copy.h"
+#include "node/loans.h"
 #include "node/shuttles.h"
 
-#include <stdatomic.h>
-
-enum {
-    SLOTS = 16,
-    SLOT_BYTES = CACHE_LINE - 2 * sizeof(uint64_t),
-    RING_BYTES = 512 << 10,
-    /* Leaves room for a writer to be two messages ahead, wherever the ring wraps. */
-    LARGEST_MESSAGE = RING_BYTES / 4,
-    FARTHEST = 3,
-};
-
-/* Blocks up to this size move in one round. */
+/* Blocks up to this size move in one round, and their senders do not wait for the receivers. */
 #define BRIEF_BYTES (4 * KiB)
 
-typedef uint64_t step_number;
+/* How many bytes a sender may be ahead, with such blocks and with longer ones. */
+enum { BRIEF_WINDOW = 16 << 20, LONG_WINDOW = 4 * LARGEST_MESSAGE };
 
-typedef struct {
-    union {
-        char data[SLOT_BYTES];
-        struct {
-            pool_ref ref;
-            size_t shuttle_bytes; /* 0 if it lies in a ring */
-        } elsewhere;
-    };
-    uint64_t block_bytes;   /* as the writer sees the call */
-    _Atomic uint64_t stamp; /* twice the step, plus 1 if the message is elsewhere */
-} slot;
-_Static_assert(sizeof(slot) == CACHE_LINE, "a short message and its flag travel as one line");
-
-typedef struct {
-    _Alignas(2 * CACHE_LINE) slot slots[SLOTS];
-    _Alignas(2 * CACHE_LINE) _Atomic step_number finished;
-    /* Hints for ranks that share a processor. */
-    _Atomic step_number waiting_in;
-    atomic_int processor;
-} outbox;
-
-typedef struct {
-    const int *ranks;
-    int count;
-} audience;
-
-typedef struct {
-    outbox *box;
-    step_number finished; /* as last seen */
-    step_number emptied;  /* the last step of pairwise.c in which all has come from it */
-} correspondent;
-
-typedef struct {
-    step_number step;
-    audience readers;
-    uint64_t ring_start;
-} unread_message;
+enum { FARTHEST = 3, CALLS_REMEMBERED = 16, COLLECTIVE_BITS = 5 };
 
 typedef struct channel {
     node *node;
     int ranks, rank;
-    step_number last_step;
-    size_t block_bytes;   /* of the current call; every message repeats it */
-    correspondent *peers; /* by rank, this one included */
+    peer *peers;    /* by rank, this one included */
+    status failure; /* STATUS_DONE, or why no call can run any more */
+
+    step_number last_call; /* its first step */
+    uint32_t history;      /* a hash of all calls so far */
+    uint32_t signatures[CALLS_REMEMBERED];
 
     /* The message being written. */
     slot *writing;
     uint64_t stamp;
-    pool_ref ref;
-    size_t shuttle_bytes, ring_bytes;
+    whereabouts whereabouts;
+    loan *loan;
+    size_t prepared_bytes; /* of the last message, if the next should find its lines fetched */
 
-    /* A queue of what may still be read. Positions in the ring count up for ever. */
-    unread_message unread[SLOTS];
-    unsigned oldest, newest;
-    step_number clear_until; /* the slots of steps up to this one are known to be free */
-    uint64_t ring_end;
-    struct ring *ring;
+    unsigned busy_slots; /* a bit for each that may still be read */
+    unread slots[SLOTS];
+    account *account; /* of all other memory that may still be read */
     shuttles shuttles;
+
+    int awaited; /* the sender of the message that was last found missing, or NOBODY */
+    step_number awaited_step;
+    int inboxes; /* peers with a message from the courier */
 
     unsigned long_messages;
     unsigned distance; /* up to FARTHEST: how often the readers' cores have lately seemed distant */
 } channel;
 
-/* Sets aside the numbers of the next steps, and returns the first. */
-static inline step_number channel_steps(channel *c, size_t count)
+/* One call on a channel. */
+typedef struct {
+    channel *channel;
+    step_number first;
+    uint64_t signature; /* as it stands in a label */
+    /* An earlier call is still open, so this one finishes no step. */
+    bool overtakes;
+} channel_call;
+
+/* ---- Calls ---- */
+
+/* Keeps old stamps and counts from being taken for new ones after the numbers have wrapped. */
+void channel_forget_old_steps(channel *c);
+
+/* `variant` is all else that the ranks must agree on, such as the root. Since the signature covers
+ * every call so far, a rank that has made one call too many is found out by its next message. */
+static inline channel_call channel_begin(channel *c, collective which, unsigned variant)
 {
-    c->last_step += count;
-    return c->last_step - count + 1;
+    const step_number first = c->last_call += LAST_ROUND + 1;
+    c->history = c->history * 0x9e3779b1u + variant * COLLECTIVES + which;
+    const uint32_t signature =
+        (c->history << COLLECTIVE_BITS | which) << SIGNATURE_SHIFT & SIGNATURE_MASK;
+    c->signatures[(first >> ROUND_BITS) % CALLS_REMEMBERED] = signature;
+    if (!(uint32_t)(first >> ROUND_BITS))
+        channel_forget_old_steps(c);
+    return (channel_call){c, first, signature, false};
 }
+
+/* Ends the channel on all ranks: whoever waits on it, now or later, fails. */
+void channel_fail(channel *c, status why);
+
+/* Looks for a reason that the awaited message will never come, which is slow. */
+void channel_audit(channel *c);
+
+/* Waits a turn. If `for_message`, it may stay until the message that was last missing has come. */
+void channel_idle(channel *c, bool for_message, unsigned *turns);
+
+/* ---- Sending ---- */
 
 /* Successive steps use distant lines, so that a reader's prefetcher leaves the next one alone. */
-static inline slot *channel_slot(const channel *c, int rank, step_number now)
+static inline size_t slot_index(step_number step)
 {
-    return &c->peers[rank].box->slots[now * 7 % SLOTS];
+    return ((step >> ROUND_BITS) + step) * 7 % SLOTS;
 }
 
-/* Where to write this step's message, or NULL until earlier ones have been read. In a team of two,
- * the writer must not look at a message of up to SHUTTLE_BYTES again once it is published. */
-void *channel_try_claim(channel *c, step_number now, size_t bytes, audience readers);
-void *channel_wait_to_claim(channel *c, step_number now, size_t bytes, audience readers);
-/* Readies the channel for the message after this step's, while there is time. */
-void channel_look_ahead(channel *c, step_number now);
-
-static inline void *channel_take_slot(channel *c, step_number now, audience readers)
+static inline bool channel_has_slot(const channel *c, step_number step, size_t bytes)
 {
-    c->unread[c->newest++ % SLOTS] = (unread_message){now, readers, c->ring_end};
-    c->stamp = 2 * now;
-    c->writing = channel_slot(c, c->rank, now);
+    return bytes <= SLOT_BYTES && !(c->busy_slots >> slot_index(step) & 1);
+}
+
+static inline void *channel_take_slot(channel *c, step_number step, audience readers)
+{
+    const size_t i = slot_index(step);
+    c->busy_slots |= 1u << i;
+    c->slots[i] = (unread){step, readers};
+    c->stamp = step;
+    c->whereabouts = IN_SLOT;
+    c->writing = &c->peers[c->rank].box->slots[i];
     return c->writing->data;
 }
 
-static inline void *channel_claim(channel *c, step_number now, size_t bytes, audience readers)
+void *channel_claim_slowly(channel *c, step_number step, size_t bytes, audience readers,
+                           size_t window);
+
+/* Where to write a round's message, or NULL until more of the earlier ones have been read. Of
+ * those, `window` bytes may be waiting. Unless the audience includes the sender, it must not look
+ * at the message again once that is published. */
+static inline void *channel_claim(const channel_call *k, size_t round, size_t bytes,
+                                  audience readers, size_t window)
 {
-    if (bytes <= SLOT_BYTES && now <= c->clear_until)
-        return channel_take_slot(c, now, readers);
-    return channel_wait_to_claim(c, now, bytes, readers);
+    channel *const c = k->channel;
+    const step_number step = k->first + round;
+    if (channel_has_slot(c, step, bytes))
+        return channel_take_slot(c, step, readers);
+    return channel_claim_slowly(c, step, bytes, readers, window);
+}
+
+/* Whether the readers of the claimed message get it itself, and not a copy. */
+static inline bool channel_claim_is_shared(const channel *c)
+{
+    return c->whereabouts != BY_COURIER;
+}
+
+void channel_send_by_courier(channel *c);
+
+static inline void channel_publish(const channel_call *k, size_t block_bytes, bool mark)
+{
+    channel *const c = k->channel;
+    if (c->whereabouts == BY_COURIER)
+        channel_send_by_courier(c);
+    c->writing->label =
+        block_bytes << SIZE_SHIFT | k->signature | (mark ? LABEL_MARK : 0) | c->whereabouts;
+    atomic_store_explicit(&c->writing->stamp, c->stamp, memory_order_release);
 }
 
 /* Where cores come in clusters, takes a look at how far away a rank's core is. Virtual processors
@@ -134,82 +156,114 @@ static inline bool channel_is_distant(const channel *c)
     return c->distance > FARTHEST / 2;
 }
 
-static inline void channel_publish(channel *c)
+/* ---- Receiving ---- */
+
+/* It stays until this rank finishes the round. */
+typedef struct {
+    char *data;
+    uint64_t label;
+} message;
+
+static inline size_t message_block_bytes(message m)
 {
-    if (c->stamp & 1) {
-        c->writing->elsewhere.ref = c->ref;
-        c->writing->elsewhere.shuttle_bytes = c->shuttle_bytes;
-    }
-    c->writing->block_bytes = c->block_bytes;
-    atomic_store_explicit(&c->writing->stamp, c->stamp, memory_order_release);
+    return m.label >> SIZE_SHIFT;
 }
 
-static inline bool channel_has(const channel *c, int writer, step_number now)
+static inline bool message_is_marked(message m)
 {
-    const slot *const s = channel_slot(c, writer, now);
-    return atomic_load_explicit(&s->stamp, memory_order_acquire) / 2 == now;
+    return m.label & LABEL_MARK;
 }
 
-void channel_wait_for(const channel *c, int writer, step_number now);
-
-/* Ends the process with a message, since the ranks would go on to count their steps differently. */
-_Noreturn void channel_disagree(const channel *c, int writer, size_t block_bytes);
-
-/* Waits for a message, and returns the size of a block as its writer sees the call. */
-static inline size_t channel_await_size(const channel *c, int writer, step_number now)
+static inline bool message_is_shared(message m)
 {
-    if (!channel_has(c, writer, now))
-        channel_wait_for(c, writer, now);
-    return channel_slot(c, writer, now)->block_bytes;
+    return (m.label & WHEREABOUTS_MASK) != BY_COURIER;
 }
 
-/* A message that has arrived. It stays until this rank finishes the step. */
-static inline void *channel_read(channel *c, int writer, step_number now)
+/* Finds only a message that lies in its usual slot. */
+static inline message channel_read_slot(const channel_call *k, int sender, step_number step)
 {
-    slot *const s = channel_slot(c, writer, now);
-    const uint64_t stamp = atomic_load_explicit(&s->stamp, memory_order_relaxed);
-    if (!(stamp & 1))
-        return s->data;
-    char *const message = node_address(c->node, s->elsewhere.ref);
-    if (s->elsewhere.shuttle_bytes && !c->shuttles.arriving) {
-        /* This rank will write there next, so it takes the lines for good as it fetches them. */
-        prefetch_to_write(message, smaller(s->elsewhere.shuttle_bytes, BRIEF_BYTES));
-        c->shuttles.arriving = s->elsewhere.ref;
-    }
-    return message;
+    slot *const s = &k->channel->peers[sender].box->slots[slot_index(step)];
+    if (atomic_load_explicit(&s->stamp, memory_order_acquire) == step &&
+        (s->label & (SIGNATURE_MASK | WHEREABOUTS_MASK)) == k->signature)
+        return (message){s->data, s->label};
+    return (message){0};
 }
 
-static inline void *channel_await(channel *c, int writer, step_number now)
+message channel_read_slowly(const channel_call *k, int sender, step_number step);
+
+/* Its data is NULL if it has not come, or if the channel has failed. */
+static inline message channel_read(const channel_call *k, int sender, size_t round)
 {
-    const size_t theirs = channel_await_size(c, writer, now);
-    if (theirs != c->block_bytes)
-        channel_disagree(c, writer, theirs);
-    return channel_read(c, writer, now);
+    const message m = channel_read_slot(k, sender, k->first + round);
+    return m.data ? m : channel_read_slowly(k, sender, k->first + round);
 }
 
-/* MPI wants equal sizes, but hosts let a block be shorter than its place, and programs send strings
- * so. That is harmless if the call is a single round on both sides. */
-static inline size_t channel_await_shorter(const channel *c, int writer, step_number now)
+void channel_refuse_size(channel *c, int sender, size_t theirs, size_t mine);
+
+/* For a call whose ranks must agree on the size. If they do not, the channel fails. */
+static inline message channel_read_exactly(const channel_call *k, int sender, size_t round,
+                                           size_t block_bytes)
 {
-    const size_t theirs = channel_await_size(c, writer, now);
-    if (theirs != c->block_bytes && (theirs > c->block_bytes || c->block_bytes > BRIEF_BYTES))
-        channel_disagree(c, writer, theirs);
-    return theirs;
+    const message m = channel_read(k, sender, round);
+    if (!m.data || message_block_bytes(m) == block_bytes)
+        return m;
+    channel_refuse_size(k->channel, sender, message_block_bytes(m), block_bytes);
+    return (message){0};
 }
 
-/* Starts fetching a message that will be awaited among many. */
-static inline void channel_expect(const channel *c, int writer, step_number now)
+/* Waits for the first message of the next call, and gives its size of a block. */
+status channel_peek(channel *c, int sender, size_t *block_bytes);
+
+/* Starts fetching a message that will be read among many. */
+static inline void channel_expect(const channel_call *k, int sender, size_t round)
 {
-    __builtin_prefetch(channel_slot(c, writer, now));
+    __builtin_prefetch(&k->channel->peers[sender].box->slots[slot_index(k->first + round)]);
 }
 
-static inline void channel_finish(channel *c, step_number now)
+/* Whether a rank will read no more of this call. */
+static inline bool channel_has_left(const channel_call *k, int rank)
 {
-    atomic_store_explicit(&c->peers[c->rank].box->finished, now, memory_order_release);
+    return has_reached_step(
+        atomic_load_explicit(&k->channel->peers[rank].box->finished, memory_order_acquire),
+        k->first + LAST_ROUND - 1);
+}
+
+void channel_empty_inboxes(channel *c, step_number step);
+
+static inline void channel_finish_step(channel *c, step_number step)
+{
+    if (c->inboxes)
+        channel_empty_inboxes(c, step);
+    atomic_store_explicit(&c->peers[c->rank].box->finished, step, memory_order_release);
     shuttle_keep_arrival(&c->shuttles);
+}
+
+static inline void channel_finish_round(const channel_call *k, size_t round)
+{
+    if (!k->overtakes)
+        channel_finish_step(k->channel, k->first + round);
+}
+
+/* This rank will read no more of the call, though it may still send. */
+static inline void channel_finish_reading(const channel_call *k)
+{
+    channel_finish_round(k, LAST_ROUND - 1);
+}
+
+/* Readies the channel for the next call's message, while there is time. */
+void channel_look_ahead(channel *c);
+
+/* Ends all calls so far. */
+static inline void channel_end(channel *c)
+{
+    outbox *const mine = c->peers[c->rank].box;
+    const size_t next = slot_index(c->last_call + LAST_ROUND + 1);
+    const uint32_t signature = c->signatures[(c->last_call >> ROUND_BITS) % CALLS_REMEMBERED];
+    atomic_store_explicit(&mine->latest_call, c->last_call + signature, memory_order_relaxed);
+    channel_finish_step(c, c->last_call + LAST_ROUND);
+    if (c->prepared_bytes || c->busy_slots >> next & 1 || loans_have_surplus(c->node))
+        channel_look_ahead(c);
     /* Wins the next slot's line beforehand. A prefetch would often lose it again to a reader's. */
-    if (c->stamp / 2 <= now && now < c->clear_until)
-        *(volatile char *)channel_slot(c, c->rank, now + 1)->data = 0;
-    if (c->ring_bytes || now >= c->clear_until)
-        channel_look_ahead(c, now);
+    if (!(c->busy_slots >> next & 1))
+        *(volatile char *)mine->slots[next].data = 0;
 }

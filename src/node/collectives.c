@@ -1,15 +1,10 @@
-/* Picks the way of moving data. The thresholds were measured as docs/performance.md describes. */
+/* Picks the algorithm. The thresholds were measured as docs/performance.md describes. */
 #include "node/collectives.h"
 
-#include "node/direct.h"
-#include "node/exchange.h"
-#include "node/pairwise.h"
-#include "node/relay.h"
+#include "node/remote.h"
 
-/* Up to here, all blocks together travel along a tree. */
+/* Up to here, all blocks of an allgather together travel along a tree. */
 #define RELAYED_BYTES (4 * KiB)
-/* From here on, zero copy pays for its two handshakes. Single copy never does so sooner. */
-#define ZERO_COPY_BYTES (16 * KiB)
 
 bool node_serves(const problem *x)
 {
@@ -25,129 +20,106 @@ bool node_serves(const problem *x)
     }
 }
 
-/* Slicing costs a second step, and saves each taker from reading every rank's whole vector. */
-static bool gains_by_slicing(const flow *f, collective which)
+/* Slicing costs a second wait, and saves each receiver from reading every rank's whole vector. */
+static bool gains_by_slicing(const team *t, const problem *x, form shape)
+{
+    const size_t ranks = (size_t)t->ranks;
+    const bool crowded = t->node->crowded;
+    if (ranks <= 2 || (x->collective == REDUCE && ranks <= FAN_IN && (ranks == 3 || crowded)))
+        return false;
+    const size_t shortest = shape != BLOCKING && ranks > FAN_IN ? KiB
+                            : crowded                           ? 16 * KiB
+                                                                : larger(BRIEF_BYTES, 512 * ranks);
+    return x->bytes > shortest && node_can_slice(x);
+}
+
+/* A tree needs its inner ranks, which a nonblocking call may not have. */
+static bool suits_tree(const team *t, form shape)
+{
+    return t->ranks > FAN_IN && shape == BLOCKING;
+}
+
+const node_algorithm *node_sum_in_two_copies(const team *t, const problem *x, form shape)
+{
+    return gains_by_slicing(t, x, shape) ? &node_sliced
+           : suits_tree(t, shape)        ? &node_tree_sum
+                                         : &node_fold;
+}
+
+static bool gains_by_direct_sum(const flow *f)
 {
     const size_t ranks = (size_t)f->team->ranks;
-    const bool crowded = f->team->node->crowded;
-    if (ranks <= 2 || (which == REDUCE && ranks <= FAN_IN && (ranks == 3 || crowded)))
-        return false;
-    return f->longest > (crowded ? 16 * KiB : larger(BRIEF_BYTES, 512 * ranks)) &&
-           exchange_can_slice(f);
+    return ranks > 1 && f->longest >= ZERO_COPY_BYTES &&
+           (f->longest >= single_copy_threshold(f) ||
+            (f->team->node->heap && 2 * f->longest / ranks >= ZERO_COPY_BYTES));
 }
 
-static size_t single_copy_threshold_of_pair(const flow *f)
+/* An offer stays open until its receiver attends to it. These three promise to end without that. */
+static bool may_wait_for_receivers(const team *t, collective which)
 {
-    const processor *const p = f->team->node->processor;
-    if (f->streams) /* the rings win again, since they can write past the cache */
-        return SIZE_MAX;
-    return f->reducer  ? p->single_copy_sum
-           : f->mutual ? p->single_copy_both_ways
-                       : p->single_copy_one_way;
+    return t->node->always_progresses && which != BCAST && which != GATHER && which != SCATTER;
 }
 
-/* The block size from which single copy pays for its two handshakes and its system calls. */
-static size_t single_copy_threshold(const flow *f, const problem *x)
+/* A gather or scatter needs no tree: its root handles every block anyway. */
+static const node_algorithm *pick(const flow *f, const problem *x, form shape)
 {
-    const bool crowded = f->team->node->crowded;
-    if (x->ranks == 2 && !crowded)
-        return single_copy_threshold_of_pair(f);
-    if (f->reducer)
-        return crowded || x->ranks > FAN_IN ? SIZE_MAX : 64 * KiB * (size_t)x->ranks;
-    /* Many readers share one copy in a ring, but would contend for its pages. */
-    return x->collective == GATHER || f->personal ? 32 * KiB : SIZE_MAX;
-}
-
-/* The ways that would gain. Whether the buffers allow them is found out in a handshake. */
-static reach direct_ways(const flow *f, const problem *x)
-{
-    const node *const n = f->team->node;
-    if (f->longest < ZERO_COPY_BYTES || x->ranks == 1 || (x->collective == ALLTOALL && x->in_place))
-        return UNREACHABLE;
-    const size_t each = f->reducer ? 2 * f->longest / (size_t)x->ranks : f->longest;
-    return (n->single_copy && f->longest >= single_copy_threshold(f, x) ? THROUGH_KERNEL : 0) |
-           (n->heap && each >= ZERO_COPY_BYTES ? THROUGH_HEAP : 0);
-}
-
-static status reduce(const flow *f, const problem *x, int root)
-{
-    const reach ways = f->reducer ? direct_ways(f, x) : UNREACHABLE;
-    if (ways) {
-        const status outcome = direct_reduce(f, root, ways);
-        if (outcome != STATUS_PENDING)
-            return outcome;
-    }
-    if (f->reducer && gains_by_slicing(f, x->collective))
-        exchange_sliced(f);
-    else if (x->ranks > FAN_IN)
-        relay_reduce(f, root, x->commutes ? BY_PLACE : BY_RANK);
-    else
-        exchange(f);
-    return STATUS_DONE;
-}
-
-/* A gather needs no tree: its root takes in every block anyway, and fetches all flags at once. */
-static void move(const flow *f, const problem *x, int root)
-{
-    const bool wide = x->ranks > FAN_IN, small = x->bytes * (size_t)x->ranks <= RELAYED_BYTES;
-    const reach ways = direct_ways(f, x);
-    if (wide && x->collective == BCAST)
-        relay_bcast(f, root);
-    else if (wide && small && x->collective == SCATTER)
-        relay_scatter(f, root);
-    else if (wide && small && x->collective == ALLGATHER)
-        relay_allgather(f);
-    else if (!ways || !direct_copy(f, x->collective, ways))
-        exchange(f);
-}
-
-/* A receiver with room to spare is erroneous, but common. It takes the root's size for its own. */
-static size_t roots_size(team *t, const problem *x)
-{
-    const int source =
-        x->ranks > FAN_IN ? hierarchy_toward(&t->trees[BY_PLACE], x->rank, x->root) : x->root;
-    return channel_await_size(&t->blocking, source, t->blocking.last_step + 1);
-}
-
-static status run_flow(team *t, const call *c)
-{
-    const problem *const x = &c->problem;
-    const int root = collective_has_root(x->collective) ? x->root : NOBODY;
-    flow f;
-    flow_describe(&f, t, c);
-    t->blocking.block_bytes = f.longest;
-    if (is_pairwise(x->collective))
-        return pairwise(&f);
+    const team *const t = f->team;
     switch (x->collective) {
     case BARRIER:
-        return reduce(&f, x, root);
     case REDUCE:
     case ALLREDUCE:
-        return f.longest ? reduce(&f, x, root) : STATUS_DONE;
+        return shape == BLOCKING && gains_by_direct_sum(f) ? &node_direct_sum
+                                                           : node_sum_in_two_copies(t, x, shape);
     case BCAST:
-    case GATHER:
-    case SCATTER:
+        if (suits_tree(t, shape))
+            return &node_tree_bcast;
+        break;
     case ALLGATHER:
-    case ALLGATHERV:
-    case ALLTOALL:
-        if (f.longest)
-            move(&f, x, root);
+        if (suits_tree(t, shape) && x->bytes * (size_t)t->ranks <= RELAYED_BYTES)
+            return &node_tree_allgather;
         break;
     default:
-        if (f.longest)
-            exchange(&f);
+        if (f->reducer)
+            return &node_fold;
     }
-    return STATUS_DONE;
+    return shape == BLOCKING || may_wait_for_receivers(t, x->collective) ? &node_single_copy : &node_stream;
+}
+
+void node_begin(transfer *x, team *t, const call *c, form shape)
+{
+    flow_describe(&x->flow, t, c);
+    x->whole = c;
+    transfer_begin(x, shape == BLOCKING ? &t->blocking : &t->posted, pick(&x->flow, &c->problem, shape));
+}
+
+/* Hosts pass over a blocking call that has no data, so not all ranks may be making it. */
+static bool is_empty(const call *c)
+{
+    const collective which = c->problem.collective;
+    return !c->problem.bytes && !c->spare && which != BARRIER && which != GATHERV && which != SCATTERV &&
+           which != ALLTOALLV && which != ALLTOALLW;
 }
 
 status node_run(team *t, const call *c)
 {
-    const problem *const x = &c->problem;
-    const size_t bytes =
-        x->collective == BCAST && x->rank != x->root && x->bytes ? roots_size(t, x) : x->bytes;
-    if (bytes >= x->bytes)
-        return run_flow(t, c);
-    call shorter = *c;
-    shorter.problem.bytes = bytes;
-    return run_flow(t, &shorter);
+    channel *const blocking = &t->blocking;
+    if (blocking->failure != STATUS_DONE || is_empty(c))
+        return blocking->failure;
+    transfer x;
+    node_begin(&x, t, c, BLOCKING);
+    transfer_send(&x); /* a round ahead, so that nobody waits for a flag */
+    for (unsigned turns = 0; !transfer_has_ended(&x);) {
+        blocking->awaited = NOBODY;
+        const bool has_sent = transfer_send(&x);
+        if (!transfer_receive(&x) && !has_sent)
+            channel_idle(blocking, !x.is_sending || !x.algorithm->send, &turns);
+    }
+    channel_end(blocking);
+    return transfer_conclude(&x);
+}
+
+status node_peek(team *t, collective which, int root, size_t *bytes)
+{
+    const bool by_tree = which == BCAST && suits_tree(t, BLOCKING);
+    return channel_peek(&t->blocking, by_tree ? hierarchy_toward(&t->trees[BY_PLACE], t->rank, root) : root, bytes);
 }

@@ -2,12 +2,10 @@
 
 #include "kernels/copy.h"
 
-typedef enum { ALL_TO_ALL, ROOT_TO_ALL, ALL_TO_ROOT, UP_TO_SELF, BELOW_SELF } direction;
-
 static const struct {
     direction direction;
-    bool personal; /* the input has a block for each taker */
-    bool collects; /* the output has a block for each giver */
+    bool personal; /* the input has a block for each receiver */
+    bool collects; /* the output has a block for each sender */
 } patterns[COLLECTIVES] = {
     [BARRIER] = {ALL_TO_ALL, false, false},
     [BCAST] = {ROOT_TO_ALL, false, false},
@@ -34,11 +32,11 @@ static void find_partners(flow *f, const problem *x)
     const rank_range all_at_root = {0, x->rank == x->root ? x->ranks : 0};
     const direction way = patterns[x->collective].direction;
     if (way == UP_TO_SELF || way == BELOW_SELF) {
-        f->givers = (rank_range){0, x->rank + (way == UP_TO_SELF)};
-        f->takers = (rank_range){x->rank + 1, x->ranks};
+        f->senders = (rank_range){0, x->rank + (way == UP_TO_SELF)};
+        f->receivers = (rank_range){x->rank + 1, x->ranks};
     } else {
-        f->givers = way == ALL_TO_ALL ? all : way == ROOT_TO_ALL ? root : all_at_root;
-        f->takers = way == ALL_TO_ALL ? all : way == ALL_TO_ROOT ? root : all_at_root;
+        f->senders = way == ALL_TO_ALL ? all : way == ROOT_TO_ALL ? root : all_at_root;
+        f->receivers = way == ALL_TO_ALL ? all : way == ALL_TO_ROOT ? root : all_at_root;
     }
 }
 
@@ -69,17 +67,24 @@ void flow_describe(flow *f, team *t, const call *c)
     const size_t bytes = single_block(x);
     f->team = t;
     f->in = (blocks){&c->in, x->in_starts, 0, bytes, personal ? bytes : 0, SIZE_MAX};
-    f->out = (blocks){&c->out, x->out_starts, 0, bytes, collects ? bytes : 0, SIZE_MAX};
+    f->out = (blocks){&c->out, x->out_starts, 0, bytes, 0, SIZE_MAX};
+    if (personal) /* the input sets the size */
+        f->out.bytes += (size_t)c->spare;
+    else
+        f->in.bytes -= (size_t)c->spare;
+    f->out.stride = collects ? f->out.bytes : 0;
     find_partners(f, x);
     f->reducer = c->reducer;
-    f->longest = x->collective == ALLGATHERV       ? longest_block(x->out_starts, x->ranks)
-                 : x->collective == REDUCE_SCATTER ? longest_block(x->in_starts, x->ranks)
-                                                   : x->bytes;
+    f->longest = x->in_starts    ? longest_block(x->in_starts, x->ranks)
+                 : x->out_starts ? longest_block(x->out_starts, x->ranks)
+                                 : bytes;
+    f->listed = x->collective == SCATTERV || x->collective == ALLTOALLV || x->collective == ALLTOALLW;
     f->personal = personal;
-    f->mutual = patterns[x->collective].direction == ALL_TO_ALL;
+    f->direction = patterns[x->collective].direction;
+    f->mutual = f->direction == ALL_TO_ALL;
     f->in_place = x->in_place || x->collective == BCAST;
     f->own_copy =
-        !f->in_place && !c->reducer && f->givers.first <= x->rank && x->rank < f->givers.end;
+        !f->in_place && !c->reducer && f->senders.first <= x->rank && x->rank < f->senders.end;
     f->streams =
         f->longest * (collects ? (size_t)x->ranks : 1) >= t->node->processor->streaming_bytes;
     if (!f->in_place || scatters)
@@ -93,6 +98,17 @@ void flow_describe(flow *f, team *t, const call *c)
     }
 }
 
+/* A distant reader fetches from memory as fast as from this core, and the sender need not first win
+ * back the buffer's lines. A shuttle's lines are here already. */
+void flow_fill(const flow *f, const channel *c, range from, char *message)
+{
+    if (from.bytes > BRIEF_BYTES && channel_is_distant(c) && c->whereabouts == IN_POOL &&
+        buffer_is_packed(f->in.data))
+        copy_streaming(message, f->in.data->base + from.at, from.bytes);
+    else
+        buffer_read(f->in.data, from.at, from.bytes, message);
+}
+
 void flow_deliver(const flow *f, range to, const void *from)
 {
     if (!buffer_is_packed(f->out.data) || !to.bytes)
@@ -101,12 +117,12 @@ void flow_deliver(const flow *f, range to, const void *from)
         (f->streams ? copy_streaming : copy_shared)(f->out.data->base + to.at, from, to.bytes);
 }
 
-void flow_copy_own(const flow *f, range stretch)
+void flow_copy_own(const flow *f, range part)
 {
     if (!f->own_copy)
         return;
-    const range from = part_of(block_of(&f->in, f->team->rank), stretch);
-    range to = part_of(block_of(&f->out, f->team->rank), stretch);
+    const range from = part_of(block_of(&f->in, f->team->rank), part);
+    range to = part_of(block_of(&f->out, f->team->rank), part);
     to.bytes = smaller(to.bytes, from.bytes);
     if (!to.bytes)
         return;

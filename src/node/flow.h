@@ -1,5 +1,5 @@
-/* Every collective as one pattern: each giver's block for a taker becomes that taker's block from
- * the giver, or is combined into it. The node's ways of moving data all start from this. */
+/* Every collective as one pattern: each sender's block for a receiver becomes that receiver's block from
+ * the sender, or is combined into it. The node's ways of moving data all start from this. */
 #pragma once
 
 #include "call/call.h"
@@ -21,16 +21,20 @@ typedef struct {
     int first, end;
 } rank_range;
 
+typedef enum { ALL_TO_ALL, ROOT_TO_ALL, ALL_TO_ROOT, UP_TO_SELF, BELOW_SELF } direction;
+
 typedef struct {
     team *team;
+    direction direction;
     blocks in, out;
-    rank_range givers; /* to this rank */
-    rank_range takers; /* from this rank */
+    rank_range senders; /* to this rank */
+    rank_range receivers; /* from this rank */
     const reducer *reducer;
-    size_t longest; /* agreed: of all ranks' blocks. 0 where only pairs know */
-    bool personal;  /* agreed: each taker gets another block */
-    bool mutual;    /* agreed: every rank gives to every other */
+    size_t longest; /* of the blocks, as far as this rank knows. Agreed in a reduction */
+    bool personal;  /* agreed: each receiver gets another block */
+    bool listed;    /* agreed: each of those has its own size */
     bool own_copy;  /* this rank's block for itself has to be copied */
+    bool mutual;    /* agreed: every rank sends to every other */
     bool in_place;
     bool streams; /* the output is too large to stay in the cache */
 } flow;
@@ -45,11 +49,16 @@ static inline range block_of(const blocks *b, int peer)
     return (range){at, smaller(b->bytes, b->end - at)};
 }
 
-/* The part of a block that a stretch, counted from the block's start, covers. */
-static inline range part_of(range block, range stretch)
+/* What a range that is counted from a block's start covers of it. */
+static inline range part_of(range block, range part)
 {
-    const size_t skipped = smaller(stretch.at, block.bytes);
-    return (range){block.at + skipped, smaller(stretch.bytes, block.bytes - skipped)};
+    const size_t skipped = smaller(part.at, block.bytes);
+    return (range){block.at + skipped, smaller(part.bytes, block.bytes - skipped)};
+}
+
+static inline range fragment_of(range block, size_t fragment_bytes, size_t i)
+{
+    return part_of(block, (range){i * fragment_bytes, fragment_bytes});
 }
 
 static inline bool has_others(rank_range ranks, int me)
@@ -63,7 +72,9 @@ static inline size_t among_others(int peer, int owner)
     return (size_t)(peer - (peer > owner));
 }
 
+/* Copies a part of the input into the message that has been claimed. */
+void flow_fill(const flow *f, const channel *c, range from, char *message);
 /* Writes a part of the output. */
 void flow_deliver(const flow *f, range to, const void *from);
-/* Copies a stretch of this rank's block for itself, if the collective has one. */
-void flow_copy_own(const flow *f, range stretch);
+/* Copies a part of this rank's block for itself, if the collective has one. */
+void flow_copy_own(const flow *f, range part);

@@ -1,11 +1,6 @@
 #include "node/node.h"
 
-#include "base/text.h"
-
-#include <errno.h>
 #include <sched.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { SPINS_FIRST = 128, SPINS_BETWEEN_POLLS = 16, SPINS_BEFORE_YIELDING = 2048 };
 enum { YIELDS_BETWEEN_POLLS = 8 };
@@ -36,14 +31,4 @@ void node_idle(const node *n, unsigned *turns)
         if (turn >= SPINS_BEFORE_YIELDING) /* threads or another job may want the core */
             sched_yield();
     }
-}
-
-void *node_address(const node *n, pool_ref ref)
-{
-    void *const address = pool_address(n->pool, ref);
-    if (!address) {
-        complain("cannot map another rank's shared memory: %s", strerror(errno));
-        abort();
-    }
-    return address;
 }

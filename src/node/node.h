@@ -14,6 +14,14 @@ typedef struct {
     place place;
 } resident;
 
+/* The host's messages, which carry what the pool has no room for. A request of 0 has failed. */
+typedef struct {
+    uintptr_t (*send)(int resident, int tag, const void *from, size_t bytes);
+    uintptr_t (*receive)(int resident, int tag, void *to, size_t bytes);
+    /* STATUS_PENDING until the request has ended. */
+    status (*test)(uintptr_t request);
+} courier;
+
 typedef struct {
     pool *pool;
     const resident *residents;
@@ -23,11 +31,13 @@ typedef struct {
     bool threaded;      /* several threads may be in collectives at once */
     void (*poll)(void); /* keeps the host's messages and Tutti's own requests moving */
     pool *heap;         /* all residents have one, or none */
+    const courier *courier;
+    /* Agreed: whatever MPI call a rank waits in, it keeps its nonblocking calls moving. */
+    bool always_progresses;
 
     pthread_mutex_t lock; /* guards what follows */
-    struct ring *rings;
-    time_t starved_since; /* of a ring; or 0 */
-    struct closed_mailbox *closed;
+    struct lender *lender;
+    struct team *closing;
     unsigned channels_with_shuttles;
 } node;
 
@@ -64,6 +74,3 @@ static inline void node_unlock(node *n)
     if (n->threaded)
         pthread_mutex_unlock(&n->lock);
 }
-
-/* The address of a place that another rank has published. Ends the process if there is none. */
-void *node_address(const node *n, pool_ref ref);

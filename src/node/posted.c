@@ -1,79 +1,95 @@
 #include "node/posted.h"
 
 #include "node/collectives.h"
-#include "node/exchange.h"
 
-bool posting_suits(const problem *x)
+#include <sched.h>
+
+/* Readers that keep up let a few buffers serve a whole message. Past this many turns without a sign
+ * of them, they are taken to be away, and all the rest is staged. */
+enum { PATIENCE = 2000, CROWDED_PATIENCE = 16, STAGED_BYTES = 128 << 20 };
+enum { STALLS_BETWEEN_AUDITS = 1024 };
+
+void postings_add(postings *all, transfer *x, team *t, const call *c)
 {
-    const collective which = x->collective;
-    if (is_pairwise(which))
-        return true;
-    const bool personal = which == SCATTER || which == ALLTOALL || which == REDUCE_SCATTER_BLOCK ||
-                          which == REDUCE_SCATTER;
-    const size_t ranks = (size_t)x->ranks, given = x->bytes * (personal ? ranks - 1 : 1);
-    /* Past FAN_IN ranks, reading a line from each still beats a tree of triggers. */
-    return node_serves(x) && given <= (ranks <= FAN_IN ? LARGEST_MESSAGE : SLOT_BYTES * ranks);
+    node_begin(x, t, c, NONBLOCKING);
+    x->call.overtakes = all->oldest;
+    x->next = NULL;
+    x->previous = all->oldest ? all->newest : NULL;
+    *(all->oldest ? &all->newest->next : &all->oldest) = x;
+    all->newest = x;
+    if (!all->unsent)
+        all->unsent = x;
 }
 
-static bool try_give(posting *p, channel *c)
+static bool send_next(postings *all)
 {
-    if (p->pairs.flow)
-        return pairwise_try_give(&p->pairs);
-    return exchange_try_give(&p->flow, c, p->first + p->given,
-                             exchange_stretch(&p->flow, p->piece, p->given));
+    while (all->unsent && !all->unsent->is_sending)
+        all->unsent = all->unsent->next;
+    return all->unsent && transfer_send(all->unsent);
 }
 
-static bool try_take(posting *p, channel *c)
+static bool receive_next(postings *all, transfer *urgent)
 {
-    if (p->pairs.flow) {
-        transfer_state state;
-        while ((state = pairwise_advance(&p->pairs)) == TRANSFER_MOVED)
-            continue;
-        return state == TRANSFER_ENDED;
-    }
-    const range stretch = exchange_stretch(&p->flow, p->piece, p->taken);
-    if (!exchange_can_take(&p->flow, c, p->first + p->taken, stretch))
+    return transfer_receive(all->oldest) ||
+           (urgent && urgent != all->oldest && transfer_receive(urgent));
+}
+
+/* Returns whether there is any point in another try. */
+static bool wait_for_room(transfer *x, unsigned *turns)
+{
+    const node *const n = x->flow.team->node;
+    if (x->offers || x->window == STAGED_BYTES)
         return false;
-    exchange_take(&p->flow, c, p->first + p->taken, stretch);
+    if (++*turns > (n->crowded ? CROWDED_PATIENCE : PATIENCE) || x->call.overtakes)
+        x->window = STAGED_BYTES;
+    else if (n->crowded)
+        sched_yield();
+    else
+        relax();
     return true;
 }
 
-static void give_all(team *t)
+static transfer *first_ended(const postings *all, transfer *urgent)
 {
-    for (posting *p; (p = t->unsent_posting); t->unsent_posting = p->next)
-        for (t->posted.block_bytes = p->flow.longest; p->given < p->rounds; p->given++)
-            if (!try_give(p, &t->posted))
-                return;
+    return transfer_has_ended(all->oldest) ? all->oldest : urgent && transfer_has_ended(urgent) ? urgent : NULL;
 }
 
-static void take_all(team *t)
+static void advance(postings *all, bool receives, transfer *urgent)
 {
-    for (posting *p; (p = t->oldest_posting); t->oldest_posting = p->next)
-        for (t->posted.block_bytes = p->flow.longest; p->taken < p->rounds; p->taken++)
-            if (p->taken == p->given || !try_take(p, &t->posted))
-                return;
+    channel *const c = all->oldest->call.channel;
+    send_next(all); /* a round ahead, so that nobody waits for a flag */
+    for (unsigned turns = 0; c->failure == STATUS_DONE;) {
+        const bool has_sent = send_next(all);
+        c->awaited = NOBODY;
+        if ((receives && receive_next(all, urgent)) || has_sent)
+            turns = 0;
+        else if (!all->unsent || !wait_for_room(all->unsent, &turns))
+            break;
+        if (first_ended(all, urgent))
+            return;
+    }
+    if (++all->stalls % STALLS_BETWEEN_AUDITS == 0)
+        channel_audit(c);
 }
 
-void posting_start(posting *p, team *t, const call *c)
+transfer *postings_advance(postings *all, bool receives, transfer *urgent)
 {
-    flow_describe(&p->flow, t, c);
-    p->piece = exchange_piece(&p->flow);
-    p->rounds = exchange_rounds(&p->flow, p->piece);
-    p->given = p->taken = 0;
-    p->first = channel_steps(&t->posted, p->rounds);
-    p->pairs = (transfer){is_pairwise(c->problem.collective) ? &p->flow : NULL, &t->posted,
-                          p->first, .outcome = STATUS_DONE};
-    p->next = NULL;
-    *(t->oldest_posting ? &t->newest_posting->next : &t->oldest_posting) = p;
-    t->newest_posting = p;
-    if (!t->unsent_posting)
-        t->unsent_posting = p;
-    give_all(t);
-}
-
-status posting_advance(posting *p)
-{
-    give_all(p->flow.team);
-    take_all(p->flow.team);
-    return p->taken == p->rounds ? p->pairs.outcome : STATUS_PENDING;
+    if (!all->oldest)
+        return NULL;
+    if (!first_ended(all, urgent))
+        advance(all, receives, urgent);
+    transfer *const x = first_ended(all, urgent);
+    if (!x)
+        return NULL;
+    *(x->previous ? &x->previous->next : &all->oldest) = x->next;
+    *(x->next ? &x->next->previous : &all->newest) = x->previous;
+    if (all->unsent == x)
+        all->unsent = x->next;
+    if (!all->oldest) {
+        channel_end(x->call.channel);
+    } else if (all->oldest->call.overtakes) {
+        channel_finish_step(x->call.channel, all->oldest->call.first - 1);
+        all->oldest->call.overtakes = false;
+    }
+    return x;
 }

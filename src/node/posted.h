@@ -1,22 +1,20 @@
-/* Short nonblocking collectives. A rank publishes all that it gives when the call starts, and
- * reads all that it takes straight from the givers, so nobody needs anything more of a rank that
- * is away. Only long blocks of the v and w forms need both ends. The caller keeps other threads out
- * of a team's postings. */
+/* Nonblocking and persistent calls. A rank publishes all that it sends when the call starts, as far
+ * as its loans allow, and reads all that it receives straight from the senders. So nobody needs
+ * anything more of a rank that is away. The caller keeps other threads out of a team's calls. */
 #pragma once
 
-#include "node/pairwise.h"
+#include "node/transfer.h"
 
-typedef struct posting {
-    flow flow;
-    size_t piece, rounds, given, taken;
-    step_number first;
-    transfer pairs; /* has no flow unless the call is pairwise */
-    struct posting *next;
-} posting;
+/* The calls of one team that have not ended, oldest first. All zeros is none. */
+typedef struct {
+    transfer *oldest, *newest;
+    transfer *unsent; /* the oldest that has more to send */
+    unsigned stalls;
+} postings;
 
-/* From agreed facts alone. */
-bool posting_suits(const problem *x);
-/* The posting and the call stay where they are until it has ended. */
-void posting_start(posting *p, team *t, const call *c);
-/* Advances all of the team's postings, and returns STATUS_PENDING until this one has ended. */
-status posting_advance(posting *p);
+/* The transfer and the call stay where they are until it has ended. */
+void postings_add(postings *all, transfer *x, team *t, const call *c);
+/* Sends, and if `receives` is set, receives, until a call has ended. Removes and returns that one,
+ * or NULL if all are stalled. They receive in order, but `urgent`, unless it is NULL, need not wait
+ * for its turn. */
+transfer *postings_advance(postings *all, bool receives, transfer *urgent);

@@ -1,6 +1,6 @@
 /* Between two ranks, a message's memory can travel with it: the reader keeps it, and writes its own
  * next message there. Reading has just brought those lines to its core, so each crosses once for
- * a message and not twice. A rank that holds no shuttle uses its ring. */
+ * a message and not twice. A rank that holds no shuttle borrows a buffer. */
 #pragma once
 
 #include "node/node.h"

@@ -1,53 +1,67 @@
 #include "node/team.h"
 
-#include "node/rings.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 /* What a rank keeps in the pool for a team. */
 typedef struct {
     outbox blocking, posted;
-    atomic_int holdouts; /* ranks that may still look here */
+    atomic_int holdouts; /* ranks that may still look here; each takes itself off */
 } mailbox;
-
-typedef struct closed_mailbox {
-    pool_ref ref, shuttles;
-    struct closed_mailbox *next;
-} closed_mailbox;
 
 bool node_open(node *n)
 {
     pthread_mutex_init(&n->lock, NULL);
-    return ring_add(n);
+    return loans_open(n);
+}
+
+static void free_team(team *t)
+{
+    if (t->mailbox)
+        pool_free(t->node->pool, t->mailbox, sizeof(mailbox));
+    shuttles_free(t->node, t->blocking.shuttles.made);
+    shuttles_free(t->node, t->posted.shuttles.made);
+    hierarchy_free(&t->trees[BY_PLACE]);
+    hierarchy_free(&t->trees[BY_RANK]);
+    free(t);
 }
 
 void node_close(node *n)
 {
-    rings_free(n);
-    while (n->closed) {
-        closed_mailbox *const m = n->closed;
-        n->closed = m->next;
-        free(m);
-    }
+    loans_close(n);
+    for (team *t; (t = n->closing); free_team(t))
+        n->closing = t->next_closing;
     pthread_mutex_destroy(&n->lock);
 }
 
-static void reclaim_mailboxes(node *n)
+static mailbox *mailbox_of(const team *t, int rank)
+{
+    return (mailbox *)t->blocking.peers[rank].box;
+}
+
+/* With the node's lock. A rank looks at the others' mailboxes until its own messages have been
+ * read. Returns whether nobody needs the team any more. */
+static bool has_closed(team *t)
+{
+    if (t->stage == TEAM_CONNECTED && loans_settle(t->node, &t->accounts[0]) &&
+        loans_settle(t->node, &t->accounts[1])) {
+        t->stage = TEAM_LEFT;
+        for (int rank = 0; rank < t->ranks; rank++)
+            atomic_fetch_sub(&mailbox_of(t, rank)->holdouts, 1);
+    }
+    return t->stage == TEAM_ALONE || !atomic_load(&mailbox_of(t, t->rank)->holdouts);
+}
+
+static void reclaim_teams(node *n)
 {
     node_lock(n);
-    for (closed_mailbox **link = &n->closed, *m; (m = *link);) {
-        const mailbox *const box = node_address(n, m->ref);
-        if (atomic_load(&box->holdouts)) {
-            link = &m->next;
-            continue;
+    for (team **link = &n->closing, *t; (t = *link);)
+        if (has_closed(t)) {
+            *link = t->next_closing;
+            free_team(t);
+        } else {
+            link = &t->next_closing;
         }
-        rings_forget(n, &box->holdouts);
-        pool_free(n->pool, m->ref, sizeof *box);
-        shuttles_free(n, m->shuttles);
-        *link = m->next;
-        free(m);
-    }
     node_unlock(n);
 }
 
@@ -63,85 +77,80 @@ static bool build_trees(team *t, const int *residents)
     return built;
 }
 
+static void open_channel(team *t, channel *c, account *a, peer *peers, const int *residents)
+{
+    *a = (account){.peers = peers, .rank = t->rank};
+    STAILQ_INIT(&a->loans);
+    *c = (channel){t->node, t->ranks, t->rank, peers, .account = a, .awaited = NOBODY};
+    if (t->ranks == 2)
+        c->shuttles = shuttles_wanted();
+    for (int rank = 0; rank < t->ranks; rank++)
+        peers[rank] = (peer){.resident = residents[rank]};
+}
+
 static team *allocate_team(node *n, const int *residents, int ranks, int rank)
 {
     const size_t count = (size_t)ranks;
-    team *const t =
-        malloc(sizeof *t + count * (2 * sizeof(correspondent) + sizeof(int) + sizeof(pid_t)));
+    team *const t = malloc(sizeof *t + count * (2 * sizeof(peer) + sizeof(int)));
     if (!t)
         return NULL;
-    correspondent *const peers = (correspondent *)(t + 1);
-    *t = (team){.node = n,
-                .ranks = ranks,
-                .rank = rank,
-                .blocking = {.node = n, .ranks = ranks, .rank = rank, .peers = peers},
-                .posted = {.node = n, .ranks = ranks, .rank = rank, .peers = peers + count},
-                .everyone = (int *)(peers + 2 * count)};
-    if (ranks == 2)
-        t->blocking.shuttles = shuttles_wanted();
-    t->processes = t->everyone + count;
-    for (int i = 0; i < ranks; i++) {
+    peer *const peers = (peer *)(t + 1);
+    *t = (team){n, ranks, rank, .everyone = (int *)(peers + 2 * count)};
+    open_channel(t, &t->blocking, &t->accounts[0], peers, residents);
+    open_channel(t, &t->posted, &t->accounts[1], peers + count, residents);
+    for (int i = 0; i < ranks; i++)
         t->everyone[i] = i;
-        t->processes[i] = n->residents[residents[i]].process;
-    }
     return t;
 }
 
-team *team_create(node *n, const int *residents, int ranks, int rank, pool_ref *card)
+team *team_create(node *n, const int *residents, int ranks, int rank, int tag, pool_ref *card)
 {
-    reclaim_mailboxes(n);
+    reclaim_teams(n);
     team *const t = ranks <= LARGEST_TEAM ? allocate_team(n, residents, ranks, rank) : NULL;
     if (!t)
         return NULL;
     if ((ranks > FAN_IN && !build_trees(t, residents)) ||
-        !(t->grave = calloc(1, sizeof *t->grave)) ||
-        !(t->grave->ref = pool_allocate(n->pool, sizeof(mailbox), WITHIN_SHARE))) {
+        !(t->mailbox = pool_allocate(n->pool, sizeof(mailbox), WITHIN_SHARE))) {
         team_destroy(t);
         return NULL;
     }
-    *card = t->grave->ref;
-    mailbox *const box = memset(node_address(n, *card), 0, sizeof *box);
+    mailbox *const box = memset(pool_address(n->pool, t->mailbox), 0, sizeof *box);
+    box->blocking.salt = loans_new_salt(n);
+    box->posted.salt = loans_new_salt(n);
+    box->blocking.tag = tag;
+    box->posted.tag = tag + 1;
     atomic_store(&box->holdouts, ranks);
+    *card = t->mailbox;
     return t;
 }
 
 void team_connect(team *t, int rank, pool_ref card)
 {
-    mailbox *const box = node_address(t->node, card);
-    t->blocking.peers[rank] = (correspondent){.box = &box->blocking};
-    t->posted.peers[rank] = (correspondent){.box = &box->posted};
-    t->connected = true;
+    mailbox *const box = pool_address(t->node->pool, card);
+    t->blocking.peers[rank].box = &box->blocking;
+    t->posted.peers[rank].box = &box->posted;
+    t->stage = TEAM_CONNECTED;
 }
 
-static mailbox *mailbox_of(const team *t, int rank)
+/* Whatever else is sent to this rank counts as read. */
+static void leave(channel *c)
 {
-    return (mailbox *)t->blocking.peers[rank].box;
-}
-
-static void disconnect(team *t)
-{
-    node *const n = t->node;
-    node_lock(n);
-    ring_leave(&t->blocking, &mailbox_of(t, t->rank)->holdouts);
-    ring_leave(&t->posted, &mailbox_of(t, t->rank)->holdouts);
-    t->grave->shuttles = t->blocking.shuttles.made;
-    t->grave->next = n->closed;
-    n->closed = t->grave;
-    node_unlock(n);
-    for (int rank = 0; rank < t->ranks; rank++)
-        atomic_fetch_sub(&mailbox_of(t, rank)->holdouts, 1);
+    channel_finish_step(c, c->last_call + ((step_number)1 << 61));
 }
 
 void team_destroy(team *t)
 {
-    if (t->connected) {
-        disconnect(t);
-    } else if (t->grave) {
-        if (t->grave->ref)
-            pool_free(t->node->pool, t->grave->ref, sizeof(mailbox));
-        free(t->grave);
+    node *const n = t->node;
+    if (t->stage == TEAM_CONNECTED) {
+        leave(&t->blocking);
+        leave(&t->posted);
     }
-    hierarchy_free(&t->trees[BY_PLACE]);
-    hierarchy_free(&t->trees[BY_RANK]);
-    free(t);
+    node_lock(n);
+    if (has_closed(t)) {
+        free_team(t);
+    } else {
+        t->next_closing = n->closing;
+        n->closing = t;
+    }
+    node_unlock(n);
 }

@@ -7,31 +7,37 @@
 /* Above this a message has too little room for each rank's part. */
 enum { LARGEST_TEAM = 1024 };
 
-typedef struct {
+typedef struct team {
     node *node;
     int ranks, rank;
-    /* Blocking calls overtake nonblocking ones, so each kind counts its own steps. */
+    /* Blocking calls overtake nonblocking ones, so each kind numbers its own. */
     channel blocking, posted;
-    struct posting *oldest_posting, *newest_posting, *unsent_posting;
-    int *everyone; /* 0, 1, 2...: every audience is a stretch of it, or of a hierarchy */
-    pid_t *processes;
+    account accounts[2];
+    int *everyone;      /* 0, 1, 2...: every audience is a range of it, or of a hierarchy */
     hierarchy trees[2]; /* by ordering; only past FAN_IN ranks */
-    struct closed_mailbox *grave;
-    bool connected;
+    pool_ref mailbox;
+    enum { TEAM_ALONE, TEAM_CONNECTED, TEAM_LEFT } stage;
+    struct team *next_closing;
 } team;
 
 /* Readies a node whose public fields are set, and frees what it holds at the end. */
 bool node_open(node *n);
 void node_close(node *n);
 
-/* Each rank creates its side, given every rank's index among the node's residents. The host
- * gathers the cards. If all ranks succeeded, each connects. NULL without memory. */
-team *team_create(node *n, const int *residents, int ranks, int rank, pool_ref *card);
+/* Each rank creates its side, given every rank's index among the node's residents, and the first of
+ * two tags for the courier. The host gathers the cards. If all ranks succeeded, each connects. NULL
+ * without memory. */
+team *team_create(node *n, const int *residents, int ranks, int rank, int tag, pool_ref *card);
 void team_connect(team *t, int rank, pool_ref card);
 /* Local: shared memory is used again only after all ranks have got here. */
 void team_destroy(team *t);
 
 static inline audience team_ranks(const team *t, int first, int end)
 {
-    return (audience){t->everyone + first, end - first};
+    return (audience){t->everyone + first, end - first, NOBODY, false};
+}
+
+static inline pid_t team_process(const team *t, int rank)
+{
+    return t->node->residents[t->blocking.peers[rank].resident].process;
 }

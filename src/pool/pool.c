@@ -7,8 +7,10 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/shm.h>
+#include <unistd.h>
 
 /* A ref is a segment's number in the directory, then an offset. Segment 0 holds the shares. */
 enum { OFFSET_BITS = 48, SEGMENTS = 4096, HEADER_BYTES = 20 << 10, GRAIN = 2 * CACHE_LINE };
@@ -134,17 +136,19 @@ void pool_close(pool *p)
     free(p);
 }
 
-static pool_ref take(pool *p, size_t bytes, pool_limit limit)
+static pool_ref take(pool *p, size_t bytes, size_t alignment, pool_limit limit)
 {
     for (gap **link = &p->gaps, *g; (g = *link); link = &g->next) {
-        const pool_ref start = g->start;
-        if (g->bytes < bytes || (limit == WITHIN_SHARE && start >> OFFSET_BITS))
+        const pool_ref before = g->start, start = round_up(before, alignment);
+        if (g->bytes < start - before + bytes || (limit == WITHIN_SHARE && start >> OFFSET_BITS))
             continue;
-        *g = (gap){start + bytes, g->bytes - bytes, g->next};
+        *g = (gap){start + bytes, g->bytes - (start - before + bytes), g->next};
         if (!g->bytes) {
             *link = g->next;
             free(g);
         }
+        if (start > before)
+            add_gap(p, before, start - before);
         return start;
     }
     return 0;
@@ -170,17 +174,36 @@ static bool grow(pool *p, size_t bytes)
     return true;
 }
 
-pool_ref pool_allocate(pool *p, size_t bytes, pool_limit limit)
+static pool_ref allocate(pool *p, size_t bytes, size_t alignment, pool_limit limit)
 {
     if (bytes >> OFFSET_BITS)
         return 0;
     bytes = round_up(larger(bytes, 1), GRAIN);
     pthread_mutex_lock(&p->lock);
-    pool_ref ref = take(p, bytes, limit);
+    pool_ref ref = take(p, bytes, alignment, limit);
     if (!ref && limit == MAY_GROW && grow(p, bytes))
-        ref = take(p, bytes, limit);
+        ref = take(p, bytes, alignment, limit);
     pthread_mutex_unlock(&p->lock);
     return ref;
+}
+
+pool_ref pool_allocate(pool *p, size_t bytes, pool_limit limit)
+{
+    return allocate(p, bytes, GRAIN, limit);
+}
+
+pool_ref pool_allocate_pages(pool *p, size_t bytes)
+{
+    return allocate(p, bytes, PAGE_BYTES, MAY_GROW);
+}
+
+void pool_release(pool *p, pool_ref ref, size_t bytes)
+{
+    const size_t page = (size_t)getpagesize();
+    const pool_ref start = round_up(ref, page), end = (ref + bytes) / page * page;
+    if (start < end)
+        madvise(pool_address(p, start), end - start, MADV_REMOVE);
+    pool_free(p, ref, bytes);
 }
 
 void pool_free(pool *p, pool_ref ref, size_t bytes)

@@ -30,8 +30,12 @@ typedef enum { WITHIN_SHARE, MAY_GROW } pool_limit;
 
 /* Aligned to two cache lines, and not cleared. 0 if there is no room. */
 pool_ref pool_allocate(pool *p, size_t bytes, pool_limit limit);
+/* The same, aligned to a page. The pool may grow. */
+pool_ref pool_allocate_pages(pool *p, size_t bytes);
 /* Only by the member that allocated it, with the same size. */
 void pool_free(pool *p, pool_ref ref, size_t bytes);
+/* The same, and its pages go back to the system. */
+void pool_release(pool *p, pool_ref ref, size_t bytes);
 
 /* A ref plus an offset within its allocation is a ref too. NULL if the place lies in a further
  * segment and that cannot be mapped. */

@@ -41,7 +41,10 @@ static bool make_room(flight *f, size_t steps)
     size_t *const request_steps = realloc(f->request_steps, room * sizeof *request_steps);
     if (request_steps)
         f->request_steps = request_steps;
-    step_state *const states = requests && request_steps ? calloc(room, sizeof *states) : NULL;
+    size_t *const unused = realloc(f->unused, room * sizeof *unused);
+    if (unused)
+        f->unused = unused;
+    step_state *const states = requests && request_steps && unused ? calloc(room, sizeof *states) : NULL;
     if (!states)
         return false;
     for (size_t number = f->first; number < f->end; number++)
@@ -80,7 +83,7 @@ static bool enter_round(flight *f)
         f->scratch_bytes = s->plan.scratch_bytes;
     }
     for (; f->end < end; f->end++)
-        *state_of(f, f->end) = (step_state){UNSTARTED, NULL};
+        *state_of(f, f->end) = (step_state){.stage = UNSTARTED};
     f->round_ends[f->rounds_entered++ % WINDOW_ROUNDS] = end;
     return true;
 }
@@ -149,7 +152,9 @@ static status work(flight *f, size_t from)
         if (state->stage == UNDER_WAY || state->stage == ENDED)
             continue;
         const step *const s = plan_step(&f->schedule->plan, number);
-        const bool early = must_wait(f, s);
+        const bool is_held = f->holds_reductions && (s->kind == STEP_COMBINE || s->kind == STEP_REDUCE);
+        const bool early = is_held || must_wait(f, s);
+        f->has_held |= is_held;
         status outcome = STATUS_DONE;
         if (state->stage == UNSTARTED && s->peer != NOBODY) {
             if (must_follow(f, s) || exceeds_window(f, s) ||
@@ -160,7 +165,7 @@ static status work(flight *f, size_t from)
             outcome = offer_node_call(f, number, s);
         }
         if (outcome == STATUS_DONE && state->stage != UNDER_WAY && !early) {
-            outcome = step_finish(&f->workshop, s, &state->temporary);
+            outcome = step_finish(&f->workshop, s, state->unused, &state->temporary);
             state->stage = ENDED;
         }
         if (outcome != STATUS_DONE)
@@ -174,7 +179,7 @@ static status work(flight *f, size_t from)
 static size_t collect(flight *f)
 {
     transport *const t = f->workshop.transport;
-    const status tested = t->test(t, f->requests, f->request_count);
+    const status tested = t->test(t, f->requests, f->unused, f->request_count);
     if (f->outcome == STATUS_DONE)
         f->outcome = tested;
     size_t kept = 0, earliest = NO_STEP;
@@ -185,6 +190,7 @@ static size_t collect(flight *f)
             f->request_steps[kept++] = number;
         } else {
             state_of(f, number)->stage = ARRIVED;
+            state_of(f, number)->unused = f->unused[i];
             f->under_way[step_sends(plan_step(&f->schedule->plan, number)->kind)]--;
             earliest = smaller(earliest, number);
         }
@@ -205,7 +211,10 @@ status flight_advance(flight *f)
 {
     for (;;) {
         size_t from = f->end;
-        if (f->more_rounds && window_has_room(f)) {
+        if (f->has_held && !f->holds_reductions) {
+            f->has_held = false;
+            from = f->first;
+        } else if (f->more_rounds && window_has_room(f)) {
             if (!enter_round(f))
                 return STATUS_NO_MEMORY;
         } else if (f->first == f->end) {
@@ -250,4 +259,5 @@ void flight_free(flight *f)
     free(f->states);
     free(f->requests);
     free(f->request_steps);
+    free(f->unused);
 }

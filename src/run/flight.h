@@ -11,6 +11,7 @@ typedef enum { UNSTARTED, UNDER_WAY, ARRIVED, ENDED } stage;
 typedef struct {
     stage stage;
     char *temporary;
+    size_t unused; /* of a receive's room */
 } step_state;
 
 /* All zeros but the workshop's transport and counts is an idle flight. Its arrays are kept. */
@@ -24,11 +25,12 @@ typedef struct {
     size_t first, end; /* the steps in the window; all before it have ended */
     size_t round_ends[WINDOW_ROUNDS], rounds_left, rounds_entered; /* a ring */
     bool more_rounds;
+    bool holds_reductions, has_held; /* see runner_hold_reductions */
 
     size_t room;        /* of each array; a power of two */
     step_state *states; /* a ring, by step number */
     transport_request *requests;
-    size_t *request_steps, request_count;
+    size_t *request_steps, *unused, request_count;
     size_t under_way[2]; /* of those, the receives and the sends */
 
     enum { NO_NODE_CALL, NODE_CALL_READY, NODE_CALL_TAKEN } node_stage;

@@ -22,12 +22,12 @@ struct runner {
     size_t backlog;
     run *spare;
     status broken; /* STATUS_DONE, or why messages no longer match */
-    uint8_t unconfirmed[];
+    uint16_t unconfirmed[];
 };
 
 runner *runner_create(transport *t, int peers)
 {
-    runner *const r = calloc(1, sizeof *r + (size_t)peers);
+    runner *const r = calloc(1, sizeof *r + (size_t)peers * sizeof *r->unconfirmed);
     if (r)
         r->flight.workshop = (workshop){.transport = t, .unconfirmed = r->unconfirmed};
     return r;
@@ -130,6 +130,11 @@ status run_advance(run *x)
             flight_begin(&r->flight, r->oldest->schedule, &r->oldest->call);
     }
     return x->status;
+}
+
+void runner_hold_reductions(runner *r, bool holds)
+{
+    r->flight.holds_reductions = holds;
 }
 
 bool run_awaits_messages(const run *x)

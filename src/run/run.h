@@ -19,6 +19,9 @@ runner *runner_create(transport *t, int peers);
 /* After its runs are destroyed. */
 void runner_destroy(runner *r);
 
+/* While it holds them, messages move as far as they can without any operands being combined. */
+void runner_hold_reductions(runner *r, bool holds);
+
 /* A whole call on packed buffers, while no run is pending. It sends the same messages as a run of
  * the same plan, and fails in the same ways, so ranks need not agree on which they use. */
 status runner_play(runner *r, const script *s, const char *in, char *out, const reducer *how);

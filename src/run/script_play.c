@@ -1,6 +1,6 @@
 #include "run/lines.h"
 
-#include <string.h>
+#include "kernels/copy.h"
 
 size_t script_scratch_bytes(const script *s)
 {
@@ -32,7 +32,7 @@ status script_play(const script *s, workshop *w, char *const areas[AREAS], statu
             if (l->request < started && requests[l->request])
                 result = t->wait(t, &requests[l->request]);
         } else if (to && l->kind == LINE_COPY) {
-            memcpy(to, areas[l->from_area] + l->from, l->bytes);
+            copy_bytes(to, areas[l->from_area] + l->from, l->bytes);
         } else {
             combine(w->reducer, to, areas[l->from_area] + l->from, areas[l->with_area] + l->with,
                     l->bytes);
@@ -41,7 +41,7 @@ status script_play(const script *s, workshop *w, char *const areas[AREAS], statu
             abandon_all(t, requests, started);
             return result;
         }
-        if (result != STATUS_DONE)
+        if (*outcome == STATUS_DONE)
             *outcome = result;
         started += request != NULL;
     }

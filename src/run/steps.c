@@ -58,7 +58,8 @@ static status reduce(workshop *w, operand to, operand left, operand right)
         combine(w->reducer, to.address, left.address, right.address, to.span.bytes);
         return STATUS_DONE;
     }
-    const size_t piece = round_up(PIECE, w->reducer->unit), apart = round_up(piece, CACHE_LINE);
+    const size_t piece = w->reducer->wants_whole ? to.span.bytes : round_up(PIECE, w->reducer->unit);
+    const size_t apart = round_up(piece, CACHE_LINE);
     char *const room = stock_borrow(&w->stock, 2 * apart);
     if (!room)
         return STATUS_NO_MEMORY;
@@ -81,16 +82,16 @@ static status combine_incoming(workshop *w, const step *s, char *temporary)
     return s->incoming_first ? reduce(w, to, incoming, own) : reduce(w, to, own, incoming);
 }
 
-status step_finish(workshop *w, const step *s, char **temporary)
+status step_finish(workshop *w, const step *s, size_t unused, char **temporary)
 {
     status outcome = STATUS_DONE;
     if (s->kind == STEP_COMBINE)
         outcome = combine_incoming(w, s, *temporary);
     else if (s->kind == STEP_RECV && *temporary)
-        buffer_write(w->areas[s->to.area], s->to.offset, s->to.bytes, *temporary);
+        buffer_write(w->areas[s->to.area], s->to.offset, s->to.bytes - unused, *temporary);
     else if (s->kind == STEP_COPY)
         buffer_copy(w->areas[s->to.area], s->to.offset, w->areas[s->from.area], s->from.offset,
-                    s->to.bytes);
+                    smaller(s->to.bytes, s->from.bytes));
     else if (s->kind == STEP_REDUCE)
         outcome = reduce(w, operand_at(w, s->to), operand_at(w, s->from), operand_at(w, s->with));
     if (*temporary)

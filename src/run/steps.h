@@ -12,14 +12,14 @@ typedef struct {
     stock stock;
     const buffer *areas[AREAS];
     const reducer *reducer;
-    uint8_t *unconfirmed; /* by peer: messages sent, across runs; it wraps */
+    uint16_t *unconfirmed; /* by peer: messages sent, across runs; it wraps */
 } workshop;
 
-/* A sender is never much further ahead of its receiver than this, which bounds what the host must
- * buffer. */
-enum { MESSAGES_PER_CONFIRMATION = 128 };
+/* A sender may be this far ahead of its receiver, and never more than twice as far, which bounds
+ * what the host must buffer. */
+enum { MESSAGES_PER_CONFIRMATION = 512 };
 
-/* Counts a message, and says whether to send it synchronously. */
+/* Counts a message, and says whether it confirms. */
 static inline bool asks_confirmation(workshop *w, int peer)
 {
     return ++w->unconfirmed[peer] % MESSAGES_PER_CONFIRMATION == 0;
@@ -30,8 +30,9 @@ static inline bool asks_confirmation(workshop *w, int peer)
 status step_send(workshop *w, const step *s, char **temporary, transport_request *request);
 status step_receive(workshop *w, const step *s, bool early, char **temporary,
                     transport_request *request);
-/* Does what is left once the message, if any, has ended, and gives back the temporary. */
-status step_finish(workshop *w, const step *s, char **temporary);
+/* Does what is left once the message, if any, has ended with so many bytes unused, and gives back
+ * the temporary. */
+status step_finish(workshop *w, const step *s, size_t unused, char **temporary);
 
 static inline size_t message_bytes(const step *s)
 {

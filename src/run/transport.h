@@ -12,12 +12,13 @@ typedef uintptr_t transport_request;
  * posting, and may be empty. Each returns STATUS_DONE or a failure. Only scripts block: in `wait`,
  * or in a send or receive that is given no place for its request. */
 typedef struct transport {
-    /* A synchronous send ends only once its receive is posted. */
-    status (*send)(struct transport *, int peer, const void *from, size_t bytes, bool synchronous,
+    /* One that `confirms` ends no sooner than the receive of the last such send is posted. */
+    status (*send)(struct transport *, int peer, const void *from, size_t bytes, bool confirms,
                    transport_request *);
     status (*receive)(struct transport *, int peer, void *to, size_t bytes, transport_request *);
-    /* Sets to 0 those that have ended, well or not. None is 0 beforehand. */
-    status (*test)(struct transport *, transport_request *requests, size_t count);
+    /* Sets to 0 those that have ended, well or not. None is 0 beforehand. For each of those it says
+     * how many bytes of a receive's room were left unused. */
+    status (*test)(struct transport *, transport_request *requests, size_t *unused, size_t count);
     /* Sets it to 0. */
     status (*wait)(struct transport *, transport_request *);
     /* Gives up a request after a failure. Its memory stays until the runner is destroyed. */

@@ -21,7 +21,7 @@ typedef struct {
     bool crowded, single_copy;
     size_t most_words;
     int trials;
-    step_number first_step;
+    step_number first_call;
     processor_kind processor;
     bool has_heap;
 } setup;
@@ -104,12 +104,15 @@ static trial draw_trial(uint64_t *seed)
 
 static void perform(team *members, const trial *t, const call *c)
 {
-    posting p;
-    if (t->posted && posting_suits(&c->problem))
-        for (posting_start(&p, members, c); posting_advance(&p) == STATUS_PENDING;)
-            sched_yield();
-    else
+    postings all = {0};
+    transfer x;
+    if (!t->posted) {
         wrong += node_run(members, c) != STATUS_DONE;
+        return;
+    }
+    for (postings_add(&all, &x, members, c); !postings_advance(&all, true, NULL);)
+        sched_yield();
+    wrong += transfer_conclude(&x) != STATUS_DONE;
 }
 
 static uint32_t *new_words(pool *heap, size_t words)
@@ -189,20 +192,25 @@ static team *form_team(node *n, int rank)
     for (int i = 0; i < run.ranks; i++)
         everyone[i] = i;
     pthread_barrier_wait(&meeting);
-    team *members = team_create(n, everyone, run.ranks, rank, &cards[rank]);
+    team *members = team_create(n, everyone, run.ranks, rank, 0, &cards[rank]);
     pthread_barrier_wait(&meeting);
     for (int i = 0; i < run.ranks; i++)
         team_connect(members, i, cards[i]);
-    members->blocking.last_step = members->posted.last_step = run.first_step;
+    members->blocking.last_call = members->posted.last_call = run.first_call << ROUND_BITS;
+    for (int i = 0; run.first_call && i < 2; i++) {
+        channel_forget_old_steps(i ? &members->blocking : &members->posted);
+        channel_end(i ? &members->blocking : &members->posted);
+    }
+    pthread_barrier_wait(&meeting);
     return members;
 }
 
-/* Two teams share the rank's rings, and are replaced while others may still be reading. */
+/* Two teams share the rank's buffers, and are replaced while others may still be reading. */
 static void *rank_main(void *argument)
 {
     const int rank = (int)((resident *)argument - residents);
     node n = {pools[rank], residents,     &processors[run.processor], run.single_copy,
-              run.crowded, .poll = yield, .heap = heaps[rank]};
+              run.crowded, .poll = yield, .heap = heaps[rank], .always_progresses = true};
     uint64_t seed = run.ranks, own_seed = 1000 + rank;
     node_open(&n);
     team *teams[] = {form_team(&n, rank), form_team(&n, rank)};
@@ -221,7 +229,7 @@ static void *rank_main(void *argument)
     return NULL;
 }
 
-/* The kernel is not allowed to copy, so calls that use no ring have gone through the heap. */
+/* The kernel is not allowed to copy, so calls that send no long message have gone through the heap. */
 static void *rank_of_zero_copy(void *argument)
 {
     static const collective kinds[] = {BCAST,   REDUCE,    ALLREDUCE, GATHER,
@@ -233,9 +241,9 @@ static void *rank_of_zero_copy(void *argument)
     team *const members = form_team(&n, rank);
     for (size_t i = 0; i < LENGTH(kinds); i++)
         try_one(members, &(trial){kinds[i], .words = run.most_words}, NO_QUIRK);
-    wrong += members->blocking.ring_end != 0;
+    wrong += members->blocking.long_messages != 0;
     try_one(members, &(trial){ALLGATHER, .words = run.most_words}, rank ? NO_QUIRK : PRIVATE_INPUT);
-    wrong += members->blocking.ring_end == 0;
+    wrong += (members->blocking.long_messages > 0) != (rank == 0);
     team_destroy(members);
     node_close(&n);
     return NULL;
@@ -318,10 +326,10 @@ static void buffers_in_the_heap(void **state)
                           .has_heap = true});
 }
 
-static void steps_pass_32_bits(void **state)
+static void call_numbers_wrap(void **state)
 {
     (void)state;
-    run_ranks((setup){3, true, true, 3000, 300, .first_step = UINT32_MAX - 20});
+    run_ranks((setup){3, true, true, 3000, 300, .first_call = (UINT64_MAX >> ROUND_BITS) - 20});
 }
 
 int main(void)
@@ -329,7 +337,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(flat_teams),          cmocka_unit_test(outputs_past_the_cache),
         cmocka_unit_test(other_processors),    cmocka_unit_test(teams_with_trees),
-        cmocka_unit_test(buffers_in_the_heap), cmocka_unit_test(steps_pass_32_bits),
+        cmocka_unit_test(buffers_in_the_heap), cmocka_unit_test(call_numbers_wrap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

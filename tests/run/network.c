@@ -83,7 +83,7 @@ static status receive(transport *t, int peer, void *to, size_t bytes, transport_
     return post(t, peer, (message){.has_request = true, .data = to, .bytes = bytes}, request);
 }
 
-static status test(transport *t, transport_request *requests, size_t count)
+static status test(transport *t, transport_request *requests, size_t *unused, size_t count)
 {
     network *const n = ((endpoint *)t)->network;
     status outcome = STATUS_DONE;
@@ -94,7 +94,7 @@ static status test(transport *t, transport_request *requests, size_t count)
         if (m->failed)
             outcome = STATUS_TRANSPORT_FAILED;
         message_free(m);
-        requests[i] = 0;
+        requests[i] = unused[i] = 0;
         n->requests--;
     }
     return outcome;
@@ -106,7 +106,7 @@ static status wait_for(transport *t, transport_request *request)
     status outcome = STATUS_DONE;
     while (*request) {
         n->give_way(n);
-        outcome = test(t, request, 1);
+        outcome = test(t, request, &(size_t){0}, 1);
     }
     return outcome;
 }
