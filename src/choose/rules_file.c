@@ -2,6 +2,7 @@
 
 #include "choose/text_file.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,6 +31,35 @@ static char *without_comment(char *line)
         length--;
     line[length] = '\0';
     return skip_blanks(line);
+}
+
+static bool is_unit(const char *word)
+{
+    char size[8];
+    const size_t length = strcspn(word, " \t\f\v,");
+    snprintf(size, sizeof size, "1%.*s", (int)length, word);
+    return isalpha((unsigned char)*word) && parse_bytes(size, &(size_t){0});
+}
+
+/* Makes one word of "1 KiB". */
+static void join_units(char *text)
+{
+    char *to = text;
+    for (char *c = text; (*to = *c++); to++)
+        if (isdigit((unsigned char)*to) && skip_blanks(c) > c && is_unit(skip_blanks(c)))
+            c = skip_blanks(c);
+}
+
+/* Such a character may look like a known one, or like nothing. */
+static bool is_ascii(const char *text, refusal *why)
+{
+    for (const char *c = text; *c; c++)
+        if (!isascii(*c))
+            return refuse(
+                why,
+                "only a comment may have characters beyond ASCII, such as byte %#x after '%.*s'",
+                (unsigned char)*c, (int)smaller((size_t)(c - text), 200), text);
+    return true;
 }
 
 typedef struct {
@@ -104,20 +134,18 @@ static bool read_rule(collective which, char *rest, unsigned line, rulebook *boo
             return false;
     if (!*rest)
         return refuse(why, "the rule must end with its choice: an algorithm, auto, node or host");
+    const size_t first_word = strcspn(rest, " \t\f\v:");
+    const char next = *skip_blanks(rest + first_word);
+    if (next && next != ':')
+        return refuse(why,
+                      "expected conditions such as bytes<64k and one choice such as "
+                      "chain:fanout=2, not '%.60s'",
+                      rest);
     if (!wish_parse(which, rest, &r.wish, why))
         return false;
     if (r.wish.kind == WISH_METHOD && r.wish.method.algorithm->between_groups)
         return refuse(why, "rules are not used between groups, so they cannot name inter");
     return rulebook_add(book, which, &r, why);
-}
-
-static bool read_line(char *rest, unsigned line, rulebook *book, link_model *link, refusal *why)
-{
-    const char *const subject = take_word(&rest);
-    collective which;
-    if (!strcmp(subject, "link"))
-        return link_parse(rest, link, why);
-    return parse_collective(subject, &which, why) && read_rule(which, rest, line, book, why);
 }
 
 static bool refuse_heading(refusal *why)
@@ -134,6 +162,20 @@ static bool read_heading(char *rest, refusal *why)
            refuse(why, "this Tutti reads format %d, not '%.40s'", RULES_FORMAT, rest);
 }
 
+static bool read_line(char *rest, unsigned line, rulebook *book, link_model *link, refusal *why)
+{
+    const char *const heading = strstr(rest, RULES_HEADING);
+    if (heading) /* of a file that was joined to this one */
+        return heading == rest ? read_heading(rest, why)
+                               : refuse(why, "a joined file must begin on a line of its own");
+    join_units(rest);
+    const char *const subject = take_word(&rest);
+    collective which;
+    if (!strcmp(subject, "link"))
+        return link_parse(rest, link, why);
+    return parse_collective(subject, &which, why) && read_rule(which, rest, line, book, why);
+}
+
 bool rules_file_read(const char *name, rulebook *book, link_model *link, refusal *why)
 {
     char *const text = read_text_file(name, why);
@@ -145,7 +187,8 @@ bool rules_file_read(const char *name, rulebook *book, link_model *link, refusal
         char *const words = without_comment(strsep(&rest, "\n"));
         line++;
         if (*words)
-            read = begun ? read_line(words, line, book, link, why) : read_heading(words, why);
+            read = is_ascii(words, why) &&
+                   (begun ? read_line(words, line, book, link, why) : read_heading(words, why));
         begun |= *words != '\0';
     }
     free(text);

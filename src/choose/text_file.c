@@ -49,20 +49,30 @@ static bool convert_utf16(char **text, size_t *length, refusal *why)
     return done;
 }
 
+/* Each is replaced by one byte or none. A joined file brings its own byte-order mark. */
+static const struct {
+    const char *written, *meant;
+} spellings[] = {{"\r\n", "\n"},  {"\r", "\n"},    {"\ufeff", ""},
+                 {"\u00a0", " "}, {"\u2007", " "}, {"\u202f", " "}};
+
 /* Returns the line of the first zero byte, or 0. */
 static unsigned tidy(char *text, size_t length)
 {
     unsigned line = 1;
     char *to = text;
     text[length] = '\0';
-    for (const char *c = text + (strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3); c < text + length;
-         c++) {
+    for (const char *c = text; c < text + length;) {
         if (!*c)
             return line;
-        if (c[0] == '\r' && c[1] == '\n')
-            continue;
-        *to = (char)(*c == '\r' ? '\n' : *c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c);
-        line += *to++ == '\n';
+        size_t i = 0;
+        while (i < LENGTH(spellings) &&
+               strncmp(c, spellings[i].written, strlen(spellings[i].written)) != 0)
+            i++;
+        const bool plain = i == LENGTH(spellings);
+        *to = (char)(!plain ? *spellings[i].meant : *c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c);
+        c += plain ? 1 : strlen(spellings[i].written);
+        line += *to == '\n';
+        to += *to != '\0';
     }
     *to = '\0';
     return 0;
@@ -81,7 +91,7 @@ char *read_text_file(const char *name, refusal *why)
     if (read && !(line = tidy(text, length)))
         return text;
     if (line)
-        refuse(why, "this is not text: it has a zero byte");
+        refuse(why, "this is not text, or not UTF-8: it has a zero byte");
     refuse_at(why, name, line);
     free(text);
     return NULL;

@@ -5,8 +5,9 @@
 
 #define LARGEST_TEXT_FILE MiB
 
-/* The text, in lower case, with '\n' between lines and no byte-order mark. The caller frees it.
- * NULL if it is refused; the refusal names the file. */
+/* The text, in lower case, with '\n' between lines, plain spaces and no byte-order marks. It is
+ * taken as UTF-8, unless its mark says UTF-16. The caller frees it. NULL if it is refused; the
+ * refusal names the file. */
 char *read_text_file(const char *name, refusal *why);
 
 /* Puts "NAME:LINE: " before a refusal's text; line 0 is left out. Returns false. */

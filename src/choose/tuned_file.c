@@ -1,5 +1,6 @@
 #include "choose/tuned_file.h"
 
+#include "choose/rules_file.h"
 #include "choose/text_file.h"
 
 #include <ctype.h>
@@ -41,20 +42,26 @@ static void skip_space(reader *r)
     }
 }
 
+static bool is_sign(char c)
+{
+    return c == '-' || c == '+';
+}
+
+/* As Open MPI does, this passes over all that is no number, and what follows a lone sign. So 64k
+ * is 64. */
 static bool read_number(reader *r, const char *meaning, size_t most, size_t *value)
 {
-    skip_space(r);
-    char *const word = r->rest, *const after = word + strcspn(word, " \t\n\f\v#"), *end;
-    const char kept = *after;
-    *after = '\0';
-    *value = strtoul(word, &end, 0);
-    const bool read = isdigit((unsigned char)*word) && (!*end || parse_bytes(word, value));
-    if (!*word)
-        refuse(r->why, "the file ends where %s should be", meaning);
-    else if (!read || *value > most)
-        refuse(r->why, "%s must be a number from 0 to %zu, not '%.40s'", meaning, most, word);
-    *(r->rest = after) = kept;
-    return read && *value <= most;
+    for (skip_space(r); *r->rest && !isdigit((unsigned char)r->rest[is_sign(*r->rest)]);
+         skip_space(r))
+        r->rest += 1 + (is_sign(r->rest[0]) && is_sign(r->rest[1]));
+    if (!*r->rest)
+        return refuse(r->why, "the file ends where %s should be", meaning);
+    const long number = strtol(r->rest, &r->rest, 0);
+    *value = (size_t)number;
+    if (number < 0)
+        return refuse(r->why, "%s cannot be negative, as %ld is", meaning, number);
+    return *value <= most ||
+           refuse(r->why, "%s must be a number from 0 to %zu, not '%ld'", meaning, most, number);
 }
 
 /* A key holds up to the next one. The first communicator size also holds below itself. */
@@ -71,28 +78,28 @@ static size_t rule_count(const reader *r, collective which)
 
 static bool read_message_rules(reader *r, collective which, size_t least_ranks, size_t version)
 {
-    size_t count, from = 0;
+    size_t count = 0, from = 0;
     if (!read_number(r, "the count of message sizes", MOST_RULES, &count))
         return false;
     rule next = tuned_rule(SOURCE_TUNED_FILE, r->line, (bounds){least_ranks, SIZE_MAX});
     for (size_t i = 0; i < count; i++) {
-        size_t bytes, number;
+        size_t bytes = 0, number = 0;
         tuned_parameters given = {.requests = r->all->alltoall_requests};
         if (!read_number(r, "a message size", LONG_MAX, &bytes))
             return false;
         next.line = r->line;
         if (i == 0 && bytes)
             return refuse(r->why, "the first message size must be 0");
-        if (!read_number(r, "an algorithm", INT_MAX, &number) ||
-            !read_number(r, "a fan-out", INT_MAX, &given.fanout) ||
-            !read_number(r, "a segment size", INT_MAX, &given.segment) ||
+        if (!read_number(r, "an algorithm", LONG_MAX, &number) ||
+            !read_number(r, "a fan-out", LONG_MAX, &given.fanout) ||
+            !read_number(r, "a segment size", LONG_MAX, &given.segment) ||
             (version > 1 && isdigit((unsigned char)r->rest[strspn(r->rest, " \t")]) &&
-             !read_number(r, "a limit on requests", INT_MAX, &given.requests)))
+             !read_number(r, "a limit on requests", LONG_MAX, &given.requests)))
             return false;
         if (i)
             end_at(r, which, rule_count(r, which) - 1, BY_BYTES, bytes);
         next.bounds[BY_BYTES].from = from = larger(from, bytes);
-        next.wish = tuned_wish(which, (int)number, given, r->all);
+        next.wish = tuned_wish(which, (int)smaller(number, INT_MAX), given, r->all);
         if (!add(r, which, &next))
             return false;
     }
@@ -101,15 +108,15 @@ static bool read_message_rules(reader *r, collective which, size_t least_ranks, 
 
 static bool read_classic_collective(reader *r, size_t version)
 {
-    size_t number, count, from = 0, first_rule = 0;
+    size_t number = 0, count = 0, from = 0, first_rule = 0;
     if (!read_number(r, "a collective's number", TUNED_COLLECTIVES - 1, &number) ||
         !read_number(r, "the count of communicator sizes", MOST_RULES, &count))
         return false;
     const collective which = tuned_collective(number);
     if (which != COLLECTIVES) /* a second section replaces the first */
         first_rule = r->book->lists[which].count = r->earlier[which];
-    for (size_t i = 0, ranks; i < count; i++) {
-        if (!read_number(r, "a communicator size", INT_MAX, &ranks))
+    for (size_t i = 0, ranks = 0; i < count; i++) {
+        if (!read_number(r, "a communicator size", LONG_MAX, &ranks))
             return false;
         from = larger(from, ranks); /* Open MPI stops looking at the first that is too large */
         end_at(r, which, first_rule, BY_RANKS, from);
@@ -123,10 +130,12 @@ static bool read_classic_collective(reader *r, size_t version)
 static bool read_classic(reader *r)
 {
     static const char heading[] = "rule-file-version-";
-    size_t version = 1, count;
+    size_t version = 1, count = 0;
+    if (!strncmp(r->rest, RULES_HEADING, strlen(RULES_HEADING)))
+        return refuse(r->why, "these are Tutti's own rules, which TUTTI_RULES should name");
     if (!strncmp(r->rest, heading, strlen(heading))) {
         r->rest += strlen(heading);
-        if (!read_number(r, "the version", 2, &version))
+        if (!read_number(r, "the version", LONG_MAX, &version))
             return false;
     }
     if (!read_number(r, "the count of collectives", TUNED_COLLECTIVES, &count))
@@ -139,17 +148,20 @@ static bool read_classic(reader *r)
 
 /* ---- JSON ---- */
 
-/* Leaves *value alone if the key is absent. */
+/* Leaves *value alone if the key is absent. Open MPI keeps message sizes unsigned, so a negative
+ * one lies beyond all others. */
 static bool read_field(const reader *r, const json_t *object, const char *key, size_t *value)
 {
     const json_t *const field = json_object_get(object, key);
     const char *const text = json_string_value(field);
-    if (json_is_integer(field) && json_integer_value(field) >= 0)
+    if (json_is_integer(field) && json_integer_value(field) < 0)
+        *value = strstr(key, "msg_size") ? SIZE_MAX : 0;
+    else if (json_is_integer(field))
         *value = (size_t)json_integer_value(field);
     else if (text && !strncmp(text, "inf", 3))
         *value = SIZE_MAX;
     else if (field && !(text && parse_bytes(text, value)))
-        return refuse(r->why, "%s must be a whole number from 0 up, or \"inf\"", key);
+        return refuse(r->why, "%s must be a whole number or \"inf\"", key);
     return true;
 }
 
@@ -167,14 +179,12 @@ static bool read_json_rule(const reader *r, collective which, const json_t *obje
 {
     const json_t *const named = json_object_get(object, "alg");
     tuned_parameters given = {0};
-    if (!json_is_string(named) && !json_is_integer(named))
-        return refuse(r->why, "alg must be a name or a number");
     if (!read_bounds(r, object, "msg_size_min", "msg_size_max", &next.bounds[BY_BYTES]) ||
         !read_field(r, object, "faninout", &given.fanout) ||
         !read_field(r, object, "seg_size", &given.segment) ||
         !read_field(r, object, "reqs", &given.requests))
         return false;
-    char digits[24];
+    char digits[24]; /* without a name or a number it is 0, as in Open MPI */
     snprintf(digits, sizeof digits, "%" JSON_INTEGER_FORMAT, json_integer_value(named));
     const int number =
         tuned_algorithm(which, json_is_string(named) ? json_string_value(named) : digits);
@@ -223,20 +233,29 @@ static bool read_json_collectives(const reader *r, json_t *collectives)
     return true;
 }
 
-/* Open MPI takes a comma before a closing bracket, and its manual's example has one. */
-static void blank_last_commas(char *text)
+/* Open MPI takes a comma before a closing bracket, and its manual's example has one. It also takes
+ * strings in any encoding, and none that it knows goes beyond ASCII. */
+static void make_strict(char *text)
 {
-    for (char *comma = text; (comma = strchr(comma, ',')); comma++) {
-        const char next = comma[1 + strspn(comma + 1, " \t\n")];
-        if (next == '}' || next == ']')
-            *comma = ' ';
+    for (char *c = text; *c; c++) {
+        const char *const next = *c == ',' ? c + 1 + strspn(c + 1, " \t\n") : c;
+        if (next > c && (*next == '}' || *next == ']'))
+            *c = ' ';
+        else if (!isascii(*c))
+            *c = '?';
     }
+}
+
+/* Braces may also stand between the numbers of the classic format. */
+static bool is_json(const char *text)
+{
+    return *text == '{' && !isdigit((unsigned char)text[strspn(text, "{ \t\n")]);
 }
 
 static bool read_json(reader *r)
 {
     json_error_t error;
-    blank_last_commas(r->rest);
+    make_strict(r->rest);
     json_t *const root = json_loads(r->rest, 0, &error);
     r->line = root || error.line < 1 ? 0 : r->line + (unsigned)error.line - 1;
     const bool read = root ? read_json_collectives(r, json_object_get(root, "collectives"))
@@ -254,7 +273,7 @@ bool tuned_file_read(const char *name, const tuned_constants *all, rulebook *boo
     for (collective which = 0; which < COLLECTIVES; which++)
         r.earlier[which] = book->lists[which].count;
     skip_space(&r);
-    const bool read = *r.rest == '{' ? read_json(&r) : read_classic(&r);
+    const bool read = is_json(r.rest) ? read_json(&r) : read_classic(&r);
     free(text);
     for (collective which = 0; !read && which < COLLECTIVES; which++)
         book->lists[which].count = r.earlier[which];

@@ -95,6 +95,28 @@ static void each_format_opens(void **state)
     EXPECT("linear_sync:window=5", ALLTOALL, 5, 2, 8, BLOCKING);
 }
 
+static void all_that_open_mpi_reads_is_read(void **state)
+{
+    (void)state;
+    static const char *const files[] = {
+        "1,7,1,2,2,\n0,6,0,0,\n1024,2,3,8192,",
+        "collectives: 1\nid=7 (bcast); sizes 1\nranks 2 rules 2\n0 6 0 0 // short\n1024 2 3 8192",
+        "{1, {7, 1, {2, 2, {0, 6, 0, 0}, {1024, 2, 3, 8192}}}}",
+        "+1 07 1 2 2 0 6 0 0 0x400 2 3 020000",
+        "1 7 1 2 2 # 5 5\n-----\n0 - 6 0 0 1024k --2 3 8192B and 9 more",
+        "rule-file-version-3 1 7 1 2 2\n0 6 0 0 1\n1024 2 3 8192",
+        "1 7 2 2 2 0 6 0 0 1024 2 3 8192 9999999999 1 0 1 0 9999999999",
+        ("{\"by\": \"Ren\xe9\", \"collectives\": {\"bcast\": [{\"comm_size_min\": -1, \"rules\": ["
+         "{\"msg_size_max\": 8}, {\"alg\": 6, \"msg_size_max\": 1023, \"reqs\": -1},"
+         "{\"alg\": 2, \"msg_size_max\": -1, \"faninout\": 3, \"seg_size\": 8192}]}]}}")};
+    for (size_t i = 0; i < LENGTH(files); i++) {
+        FOLLOW(5, files[i], NULL);
+        EXPECT("binomial", BCAST, 4, 1, 1023, BLOCKING);
+        EXPECT("chain:fanout=3,segment=8k", BCAST, 4, 1, 1024, BLOCKING);
+    }
+    EXPECT("default", BCAST, 4, 1, 8, BLOCKING); /* the rule without an algorithm */
+}
+
 static void sizes_are_counted_as_open_mpi_counts_them(void **state)
 {
     (void)state;
@@ -166,13 +188,14 @@ static void a_faulty_file_counts_for_nothing(void **state)
         {"2 7 1 2 1\n0 6 0 0\n", ":3: the file ends where a collective's number should be"},
         {"1 7 1 2 1\n8 6 0 0", ":2: the first message size must be 0"},
         {"1\n\n22 0", ":3: a collective's number must be a number from 0 to 21, not '22'"},
-        {"1 7 1 2 1\n0 binomial 0 0", ":2: an algorithm must be a number"},
-        {"rule-file-version-3 0", ":1: the version must be"},
+        {"1 7 1 2 1\n0 binomial 0 0", ":2: the file ends where a segment size should be"},
+        {"1 7 1 2 1\n0 6 -1 0", ":2: a fan-out cannot be negative"},
+        {"tutti-rules 1\n", ":1: these are Tutti's own rules"},
         {"\n{\"collectives\":\n[}", ":3: "},
         {"{}", ": collectives must be an object"},
         {"{\"collectives\": {\"bcast\": [{\"rules\": [{\"alg\": 6}, {\"alg\": 6, \"reqs\": "
-         "-1}]}]}}",
-         ": reqs must be a whole number from 0 up, or \"inf\", in rule 2, in entry 1 of bcast"}};
+         "0.5}]}]}}",
+         ": reqs must be a whole number or \"inf\", in rule 2, in entry 1 of bcast"}};
     for (size_t i = 0; i < LENGTH(faults); i++) {
         assert_false(
             follow(4, faults[i][0], (const char *const[]){"tuned_scan_algorithm", "1", NULL}));
@@ -190,6 +213,7 @@ int main(void)
         cmocka_unit_test(portals_variables_need_no_switch),
         cmocka_unit_test(the_file_wins_until_version_5_and_tutti_always),
         cmocka_unit_test(each_format_opens),
+        cmocka_unit_test(all_that_open_mpi_reads_is_read),
         cmocka_unit_test(sizes_are_counted_as_open_mpi_counts_them),
         cmocka_unit_test(classic_keys_may_come_in_any_order),
         cmocka_unit_test(a_faulty_file_counts_for_nothing),

@@ -66,6 +66,15 @@ static void format_1_opens_however_it_was_saved(void **state)
                                              {"64k", "64K"},
                                              {"64k", "64KiB"},
                                              {"64k", "65536"},
+                                             {"64k", "64 KiB"},
+                                             {"bytes<1k", "bytes < 1 KiB"},
+                                             {"8k", "8 kB"},
+                                             {"1k", "1024 B"},
+                                             {" ", "\u00a0"},
+                                             {"64k", "64\u202fKiB"},
+                                             {"Every", "\xc9very"},
+                                             {"\nallreduce", "\ntutti-rules 1\nallreduce"},
+                                             {"\nallgather", "\n\ufefftutti-rules 1\r\nallgather"},
                                              {">=", " >= "},
                                              {",", ", "},
                                              {"auto\n", "auto"},
@@ -100,6 +109,15 @@ static void faults_get_the_file_the_line_and_the_cause(void **state)
         {"bcast bytes<1k", "the rule must end with its choice"},
         {"bcast ring", "bcast has no algorithm 'ring'"},
         {"bcast chain:fanout=0", "fanout must be a number from 1"},
+        {"bcast bytes<1 024 linear", "expected conditions such as bytes<64k and one choice"},
+        {"bcast bytes<1 kilo linear", "expected conditions such as"},
+        {"bcast chain fanout=2", "expected conditions such as"},
+        {"bcast bytes\u22641k linear",
+         "only a comment may have characters beyond ASCII, such as byte 0xe2 after 'bcast bytes'"},
+        {"bcast\xa0linear", "only a comment may have characters beyond ASCII, such as byte 0xa0"},
+        {"bcast lineartutti-rules 1", "a joined file must begin on a line of its own"},
+        {"tutti-rules 2", "this Tutti reads format 1, not '2'"},
+        {"bcast ranks=1 k linear", "ranks must be a number"},
         {"bcast inter", "rules are not used between groups"},
         {"bcast size<1k linear", "a condition is on ranks, nodes, bytes or form, not on 'size'"},
         {"bcast bytes<1.5k linear", "bytes must be a size such as 64k, not '1.5k'"},
@@ -114,7 +132,7 @@ static void faults_get_the_file_the_line_and_the_cause(void **state)
         {"gatherv bytes<1k linear", "gatherv has no size that all ranks know"},
         {"\033[2j linear", "there is no collective '?[2j'"}};
     for (size_t i = 0; i < LENGTH(faults); i++) {
-        char text[128], saying[128];
+        char text[128], saying[160];
         snprintf(text, sizeof text, "tutti-rules 1\r\n\r\n%s\r\nbcast linear\r\n", faults[i][0]);
         snprintf(saying, sizeof saying, ":3: %s", faults[i][1]);
         refuses(text_file(text), saying);
