@@ -1,5 +1,7 @@
 #include "network.h"
 
+#include "trigger/devices/network/group.h"
+#include "trigger/lane.h"
 #include "watched.h"
 
 #include <setjmp.h>
@@ -13,6 +15,7 @@
 
 static int handles, handles_ever;
 static int until_refusal = -1, most_handles = -1;
+bool card_has_no_counters;
 
 bool handle_is_refused(void)
 {
@@ -55,19 +58,23 @@ static void allreduce(const member *m, lane *l)
     exercise_finish(m, &e);
 }
 
+/* The first lane leaves its counters in stock for the next. */
 static void come_and_go(member *m)
 {
-    const int before = handles;
-    lane *const l = job_lane(m);
-    allreduce(m, l);
-    const int warm = handles;
-    for (int i = 0; i < 10; i++)
+    int before = 0;
+    for (int lanes = 0; lanes < 3; lanes++) {
+        lane *const l = job_lane(m);
         allreduce(m, l);
-    if (handles != warm)
-        job_fail(m, "collectives have kept %d handles", handles - warm);
-    lane_leave(l);
-    if (handles != before)
-        job_fail(m, "a lane has kept %d handles", handles - before);
+        const int warm = handles;
+        for (int i = 0; i < 10; i++)
+            allreduce(m, l);
+        if (handles != warm)
+            job_fail(m, "collectives have kept %d handles", handles - warm);
+        lane_leave(l);
+        if (lanes && handles != before)
+            job_fail(m, "a lane has kept %d handles", handles - before);
+        before = handles;
+    }
 }
 
 static void handles_go_with_their_collective_or_lane(void **state)
@@ -83,9 +90,10 @@ static int try_to_open(int refused)
     refusal why = {""};
     until_refusal = refused;
     device *const d = tutti_device.open(&(device_setup){.residents = 1}, &card, &why);
+    const bool opened = d && tutti_device.connect(d, &card, 1, &why);
     if (d)
         tutti_device.close(d);
-    return handles || (!d && !why.text[0]) ? LEAKED : d ? OPENED : REFUSED;
+    return handles || (!opened && !why.text[0]) ? LEAKED : opened ? OPENED : REFUSED;
 }
 
 static void opening_may_fail_at_any_step(void **state)
@@ -104,20 +112,17 @@ static void opening_may_fail_at_any_step(void **state)
 
 static void refused_while_joining(member *m)
 {
-    for (int refused = 1; refused <= 2 * m->ranks; refused++) {
+    for (int refused = 1; refused <= (int)group_reserve(m->ranks); refused++) {
         const int before = handles;
         group_card card;
         until_refusal = refused;
-        lane *const l = lane_join(m->device, m->rank, m->ranks, &card);
-        if (l)
-            lane_leave(l);
-        if (handles != before)
-            job_fail(m, "joining has kept handles");
+        if (lane_join(m->device, m->rank, m->ranks, &card) || handles != before)
+            job_fail(m, "a lane has joined without its counters, or has kept some");
     }
 }
 
-/* The root takes at least so many handles for the first collective of a lane. */
-enum { ROOTS_HANDLES = 8 };
+/* The root takes at least so many handles for a collective: a window for each child. */
+enum { ROOTS_HANDLES = 2 };
 
 static void refused_while_posting(member *m)
 {
@@ -152,6 +157,71 @@ static void crowded(member *m)
 static void collectives_queue_when_handles_run_out(void **state)
 {
     job_run(&network_setting, 3, crowded);
+}
+
+/* Each rank fills a different lane first, with plans of many more steps than it has counters. */
+static void card_is_taken(member *m)
+{
+    enum { LANES = 2, EACH = 3 };
+    lane *const lanes[LANES] = {m->lane, job_lane(m)};
+    card_has_no_counters = true;
+    if (lane_join(m->device, m->rank, m->ranks, &(group_card){0}))
+        job_fail(m, "a lane has joined without counters");
+    const trial t = {.collective = ALLREDUCE, .ranks = m->ranks, .bytes = 512};
+    exercise all[LANES][EACH];
+    for (int i = 0; i < LANES * EACH; i++) {
+        const int k = (i / EACH + m->rank) % LANES;
+        all[k][i % EACH] =
+            exercise_start(m, lanes[k], t, method_named(ALLREDUCE, "tree:segment=8"));
+    }
+    for (int i = 0; i < LANES * EACH; i++)
+        exercise_finish(m, &all[i / EACH][i % EACH]);
+    each_algorithm_and_root(m);
+    lane_leave(lanes[1]);
+}
+
+static void lanes_go_on_when_the_card_has_no_counters_left(void **state)
+{
+    for (int ranks = 2; ranks <= 5; ranks++)
+        job_run(&network_setting, ranks, card_is_taken);
+}
+
+/* Every peer's signals, and for each instruction its own counter, its gate and its signal's. */
+static size_t counters_of_widest_round(const trial *t, int rank, const method *how)
+{
+    const problem x = trial_problem(t, rank);
+    if (!algorithm_applies(how->algorithm, &x))
+        return 0;
+    schedule_cache cache = {0};
+    schedule *const s = schedule_acquire(&cache, &x, how, SIZE_MAX);
+    program p;
+    assert_true(lower(&p, &s->plan, s->round_ends, &(lowering){MiB, MiB, false}));
+    size_t most = 0, counters = 0;
+    for (const instruction *i = p.instructions; i < p.instructions + p.length; i++) {
+        counters = i > p.instructions && i[-1].round == i->round ? counters : 0;
+        counters += 1 + (i->step.peer != NOBODY && i->prerequisite_count > 1);
+        most = larger(most, counters += step_receives(i->step.kind));
+    }
+    program_free(&p);
+    schedule_release(&cache, s);
+    schedule_cache_free(&cache);
+    return most + (size_t)t->ranks - 1;
+}
+
+static void a_reserve_covers_any_round(void **state)
+{
+    uint64_t seed = 1;
+    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++)
+        for (int i = 0; a->on_device && i < 200; i++) {
+            const trial t = random_trial(a->collective, 1 + i % 40, 4 * KiB, &seed);
+            method how = random_method(a, t.bytes, &seed);
+            if (i >= 160 && how.value[PARAMETER_RADIX]) /* the flattest tree */
+                how.value[PARAMETER_RADIX] = larger((size_t)t.ranks, 2);
+            for (int rank = 0; rank < t.ranks; rank++)
+                if (counters_of_widest_round(&t, rank, &how) > group_reserve(t.ranks))
+                    fail_msg("%s %s at %d ranks", collective_name(a->collective),
+                             method_format(&how).text, t.ranks);
+        }
 }
 
 static status expose_in_wrong_slot(device_group *g, const exposure *x, window **w)
@@ -194,6 +264,8 @@ int run_network_tests(const char *name)
         cmocka_unit_test(opening_may_fail_at_any_step),
         cmocka_unit_test(any_handle_may_be_refused),
         cmocka_unit_test(collectives_queue_when_handles_run_out),
+        cmocka_unit_test(lanes_go_on_when_the_card_has_no_counters_left),
+        cmocka_unit_test(a_reserve_covers_any_round),
         cmocka_unit_test(a_rejected_transfer_is_an_error_on_all_ranks),
     };
     cmocka_set_test_filter(getenv("ONLY"));

@@ -6,10 +6,38 @@
 #include <sched.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include <cmocka.h>
 
 bool has_cancelled;
+static bool has_map;
+
+void needs_map(const char *call)
+{
+    if (!has_map) {
+        complain("%s has come before PtlSetMap", call);
+        abort();
+    }
+}
+
+int strict_set_map(ptl_handle_ni_t interface, ptl_size_t size, const ptl_process_t *map)
+{
+    has_map = true;
+    return PtlSetMap(interface, size, map);
+}
+
+int strict_append(ptl_handle_ni_t interface, ptl_pt_index_t index, const ptl_me_t *entry,
+                  ptl_list_t list, void *pointer, ptl_handle_me_t *made)
+{
+    ptl_uid_t own;
+    if (PtlGetUid(interface, &own) != PTL_OK || entry->uid != own) {
+        complain("an entry is not for the job's own user alone");
+        abort();
+    }
+    return PtlMEAppend(interface, index, entry, list, pointer, made);
+}
 
 /* Sandia's implementation is safe with them while no message arrives. */
 static void increments(member *m)
@@ -36,8 +64,25 @@ static void has_triggered_increments(void **state)
     job_run(&network_setting, 1, increments);
 }
 
+/* Its puts would be turned away. */
+static void meets_another_user(member *m)
+{
+    engine_address other = ((network *)m->device)->facts.address;
+    other.bytes[sizeof(ptl_process_t)] ^= 1;
+    refusal why = {""};
+    if (engine_connect(((network *)m->device)->engine, &other, 1, &why) ||
+        strcmp(why.text, "rank 0 runs as another user") != 0)
+        job_fail(m, "connecting says '%s'", why.text);
+}
+
+static void ranks_of_two_users_do_without(void **state)
+{
+    job_run(&network_setting, 1, meets_another_user);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(has_triggered_increments)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(has_triggered_increments),
+                                       cmocka_unit_test(ranks_of_two_users_do_without)};
     return run_network_tests("portals4") + cmocka_run_group_tests(tests, NULL, NULL);
 }

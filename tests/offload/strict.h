@@ -1,4 +1,4 @@
-/* libfabric's calls. When a test asks, they hold the sockets provider to the rules of fi_cxi(7). */
+/* libfabric's calls. When a test asks, the sockets provider passes for cxi, and has its rules. */
 #pragma once
 
 #include <rdma/fi_atomic.h>
@@ -6,6 +6,9 @@
 #include <rdma/fi_trigger.h>
 
 __typeof__(fi_getinfo) strict_getinfo;
+__typeof__(fi_fabric) strict_fabric;
+__typeof__(fi_open_ops) strict_open_ops;
+__typeof__(fi_cntr_open) strict_cntr_open;
 __typeof__(fi_atomicvalid) strict_atomicvalid;
 __typeof__(fi_mr_reg) strict_mr_reg;
 __typeof__(fi_mr_bind) strict_mr_bind;

@@ -13,6 +13,9 @@ typedef struct engine_window engine_window;
 /* Each process gives each of its groups a number of its own, a context. */
 enum { MOST_CONTEXTS = 1 << 16 };
 
+/* Room for one trigger, and for one operation that goes at once. */
+enum { SMALLEST_DEPTH = 2 };
+
 /* A sender's signals go to an empty window of their own. */
 enum { SIGNAL_SLOT = WINDOW_SLOTS };
 
@@ -37,14 +40,15 @@ typedef struct {
     engine_address address;
     engine_abilities abilities;
     size_t depth;    /* operations that may wait or be under way at once */
-    size_t counters; /* that may exist at once, each with a window or operations */
+    size_t counters; /* this process's share, each with a window or operations */
     /* Whether a signal that comes before its window is counted once that is exposed. */
     bool keeps_early_signals;
 } engine_facts;
 
 typedef struct {
-    const device_operation *op; /* its counters and its peer are given by what follows */
+    const device_operation *op; /* its counters, threshold and peer are given by what follows */
     engine_counter *when, *done;
+    uint64_t threshold;
     int process;
     window_key key;
     uint32_t context; /* the sender's, for engine_next_failure */
@@ -54,15 +58,19 @@ typedef struct {
 engine *engine_open(const device_setup *setup, void *alarms, engine_facts *facts, refusal *why);
 /* Returns how many contexts the engine can tell apart, or 0 and the reason. */
 size_t engine_connect(engine *e, const engine_address *all, int processes, refusal *why);
-/* Ends all traffic. Windows are hidden before this, and the last counters are freed after it. */
-void engine_stop(engine *e);
+/* Ends all traffic. Windows are hidden before this, and the last counters are freed after it.
+ * Unless it `abandons` some, every operation has ended. */
+void engine_stop(engine *e, bool abandons);
 void engine_close(engine *e);
 
-status engine_make_counter(engine *e, engine_counter **made);
+/* NULL if there is none to be had. */
+engine_counter *engine_make_counter(engine *e);
 /* Here `events` leaves out the failures. */
 tally engine_read_counter(engine_counter *c);
 /* Withdraws what waits for it, if the engine can. */
 void engine_cancel(engine_counter *c);
+/* Readies it for another use. It has counted so many events, and goes on from there. */
+void engine_clear_counter(engine_counter *c, uint64_t events);
 void engine_free_counter(engine_counter *c);
 
 status engine_expose(engine *e, window_key key, const exposure *x, engine_counter *arrivals,

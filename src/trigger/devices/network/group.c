@@ -2,60 +2,10 @@
 
 #include <stdlib.h>
 
-/* Where signal counters are made on demand, a rank is expected to meet about this many peers. */
-enum { USUAL_PEERS = 32 };
-
-static void note_fault(device_group *g)
-{
-    if (g && g->health == GROUP_SOUND)
-        g->health = GROUP_FAULTY;
-}
-
 void groups_take_failures(network *n)
 {
     for (uint32_t context; engine_next_failure(n->engine, &context);)
-        note_fault(n->groups[context]);
-}
-
-/* ---- Counters ---- */
-
-status group_make_counter(device_group *g, counter **made)
-{
-    counter *const c = calloc(1, sizeof *c);
-    const status outcome =
-        c ? engine_make_counter(g->network->engine, &c->inner) : STATUS_NO_MEMORY;
-    if (outcome != STATUS_DONE) {
-        free(c);
-        return outcome;
-    }
-    c->group = g;
-    LIST_INSERT_HEAD(&g->counters, c, in_group);
-    *made = c;
-    return STATUS_DONE;
-}
-
-static void note_finished(counter *c, size_t operations)
-{
-    c->group->network->unfinished -= operations;
-    if (operations && !(c->unfinished -= operations))
-        LIST_REMOVE(c, in_busy);
-}
-
-void counter_refresh(counter *c)
-{
-    const tally t = engine_read_counter(c->inner);
-    if (t.failures)
-        note_fault(c->group);
-    note_finished(c, smaller(c->unfinished, t.events - c->events));
-    c->events = t.events;
-}
-
-void counter_destroy(counter *c)
-{
-    note_finished(c, c->unfinished);
-    LIST_REMOVE(c, in_group);
-    engine_free_counter(c->inner);
-    free(c);
+        group_note_fault(n->groups[context]);
 }
 
 /* ---- Windows and operations ---- */
@@ -65,12 +15,15 @@ status group_expose(device_group *g, const exposure *x, window **exposed)
     const window_key key = {g->context, (uint32_t)x->sender, x->slot};
     window *const w = malloc(sizeof *w);
     const status outcome =
-        w ? engine_expose(g->network->engine, key, x, x->arrivals->inner, &w->inner)
-          : STATUS_NO_MEMORY;
+        w && counter_borrow(x->arrivals)
+            ? engine_expose(g->network->engine, key, x, x->arrivals->loan->inner, &w->inner)
+            : STATUS_NO_MEMORY;
     if (outcome != STATUS_DONE) {
         free(w);
         return outcome;
     }
+    w->arrivals = x->arrivals;
+    w->arrivals->has_window = true;
     LIST_INSERT_HEAD(&g->windows, w, in_group);
     *exposed = w;
     return STATUS_DONE;
@@ -79,7 +32,8 @@ status group_expose(device_group *g, const exposure *x, window **exposed)
 void group_hide(device_group *g, window *w)
 {
     if (!engine_hide(w->inner))
-        note_fault(g);
+        group_note_fault(g);
+    w->arrivals->has_window = false;
     LIST_REMOVE(w, in_group);
     free(w);
 }
@@ -119,33 +73,33 @@ status group_post(device_group *g, const device_operation *op)
     network *const n = g->network;
     if (!has_room(n))
         return STATUS_PENDING;
-    const group_member *const peer = &g->members[op->peer];
+    counter *const when = op->when && op->when->events < op->threshold ? op->when : NULL;
+    if (op->action == ACTION_ADD && !when && !op->done->loan) { /* no trigger waits for it */
+        counter_advance(op->done, 1);
+        return STATUS_DONE;
+    }
+    if (when) /* so that it keeps its loan */
+        when->awaited = larger(when->awaited, op->threshold);
+    if ((when && !counter_borrow(when)) || !counter_borrow(op->done))
+        return STATUS_NO_MEMORY;
+    const group_peer *const peer = &g->members[op->peer];
     const engine_operation o = {
         .op = op,
-        .when = op->when ? op->when->inner : NULL,
-        .done = op->done->inner,
+        .when = when ? when->loan->inner : NULL,
+        .threshold = when ? when->loan->count - when->events + op->threshold : 0,
+        .done = op->done->loan->inner,
         .process = peer->process,
         .key = {peer->context, (uint32_t)g->rank,
                 op->action == ACTION_SIGNAL ? SIGNAL_SLOT : op->slot},
         .context = g->context,
     };
     const status outcome = engine_post(n->engine, &o);
-    if (outcome == STATUS_DONE) {
-        n->unfinished++;
-        if (!op->done->unfinished++)
-            LIST_INSERT_HEAD(&n->busy, op->done, in_busy);
-    }
+    if (outcome == STATUS_DONE)
+        counter_expect(op->done);
     return outcome;
 }
 
 /* ---- Groups ---- */
-
-/* For each peer, one counts its signals and one counts those to it. */
-static size_t signal_counters(const network *n, int ranks)
-{
-    const size_t peers = (size_t)ranks - 1;
-    return 2 * (n->facts.keeps_early_signals ? smaller(peers, USUAL_PEERS) : peers);
-}
 
 /* Contexts are given out in turn, so that an alarm for a group that has left finds no other. */
 static bool find_context(network *n, uint32_t *context)
@@ -158,20 +112,21 @@ static bool find_context(network *n, uint32_t *context)
     return false;
 }
 
-/* Half of the engine's counters are left for the collectives themselves. */
 device_group *group_create(network *n, int rank, int ranks)
 {
     uint32_t context;
-    const size_t promised = n->counters_promised + signal_counters(n, ranks);
-    if (promised > n->facts.counters / 2 || !find_context(n, &context))
+    if (!find_context(n, &context))
         return NULL;
-    device_group *const g = calloc(1, sizeof *g + (size_t)ranks * sizeof(group_member));
+    device_group *const g = calloc(1, sizeof *g + (size_t)ranks * sizeof(group_peer));
     if (!g)
         return NULL;
     *g = (device_group){.network = n, .context = context, .rank = rank, .ranks = ranks};
+    if (!counters_reserve(g, group_reserve(ranks))) {
+        free(g);
+        return NULL;
+    }
     n->groups[context] = g;
     n->alarms[context] = 0;
-    n->counters_promised = promised;
     for (int peer = 0; !n->facts.keeps_early_signals && peer < ranks; peer++) {
         counter *c;
         if (peer != rank && group_signal_counter(g, peer, &c) != STATUS_DONE) {
@@ -196,8 +151,10 @@ void group_fail(device_group *g)
     network *const n = g->network;
     g->health = GROUP_FAILED;
     for (counter *c = LIST_FIRST(&g->counters); c; c = LIST_NEXT(c, in_group)) {
-        engine_cancel(c->inner);
-        note_finished(c, c->unfinished);
+        if (c->loan)
+            engine_cancel(c->loan->inner);
+        n->abandons |= c->unfinished > 0;
+        counter_advance(c, c->unfinished);
     }
     const bool told = n->alarms[g->context];
     for (int peer = 0; !told && peer < g->ranks; peer++)
@@ -212,11 +169,12 @@ void group_destroy(device_group *g)
     hide_all(g);
     for (counter *c = LIST_FIRST(&g->counters), *next; c; c = next) {
         next = LIST_NEXT(c, in_group);
+        counter_refresh(c); /* signals may have set off triggers unread */
         counter_destroy(c);
     }
     for (block *b; (b = g->debris); free(b))
         g->debris = b->next;
-    n->counters_promised -= signal_counters(n, g->ranks);
+    n->unpromised += g->reserve;
     n->groups[g->context] = NULL;
     free(g);
 }

@@ -6,7 +6,6 @@
 
 /* In more pieces than this, a buffer is better sent by the host. */
 enum { MOST_FRAGMENTS = 4096 };
-enum { SMALLEST_DEPTH = 2 };
 
 typedef struct {
     engine_address address;
@@ -26,10 +25,11 @@ static uint64_t digest_of(const engine_abilities *a)
 static void close_network(device *d)
 {
     network *const n = (network *)d;
-    engine_stop(n->engine);
+    engine_stop(n->engine, n->abandons || n->unfinished);
     for (size_t context = 0; context < n->contexts; context++)
         if (n->groups[context])
             group_destroy(n->groups[context]);
+    counters_close(n);
     engine_close(n->engine);
     pthread_mutex_destroy(&n->lock);
     free(n);

@@ -1,6 +1,7 @@
 /* Finding a provider, and opening and closing its one endpoint. */
 #include "trigger/devices/ofi/ofi.h"
 
+#include <limits.h>
 #include <rdma/fi_cm.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +12,8 @@
 
 /* libfabric states no limit. This one keeps communicators that are merely open from taking all. */
 enum { COUNTERS = 8192 };
+/* A job's counters on a Slingshot card, of which a quarter is left to the host's MPI. */
+enum { CXI_COUNTERS = 2047, CXI_HOSTS_COUNTERS = CXI_COUNTERS / 4 };
 
 /* Modes that are left out ask for addresses or keys that a sender could not know in advance. */
 static int find_providers(struct fi_info **found)
@@ -34,26 +37,48 @@ static bool succeeded(int error, const char *what, refusal *why)
     return !error || refuse(why, "%s: %s", what, fi_strerror(-error));
 }
 
-/* On cxi, all ranks that use a card share one queue, and must never fill it. */
-static bool find_depth(const engine *e, int residents, size_t *depth, refusal *why)
+/* The provider has taken off the 8 entries that it keeps, so from fewer the depth is negative. */
+static bool find_cxi_depth(const engine *e, size_t *depth, refusal *why)
 {
-    *depth = e->info->tx_attr->size;
-    if (strcmp(e->info->fabric_attr->prov_name, "cxi") != 0)
-        return true;
 #ifdef FI_CXI_DOM_OPS_6
-    enum { PROVIDERS_OWN = 8 };
     struct fi_cxi_dom_ops *cxi;
-    size_t shared;
     if (!succeeded(fi_open_ops(&e->domain->fid, FI_CXI_DOM_OPS_6, 0, (void **)&cxi, NULL),
                    "fi_open_ops", why) ||
-        !succeeded(cxi->get_dwq_depth(&e->domain->fid, &shared), "get_dwq_depth", why))
+        !succeeded(cxi->get_dwq_depth(&e->domain->fid, depth), "get_dwq_depth", why))
         return false;
-    *depth = smaller(*depth, (shared - smaller(shared, PROVIDERS_OWN)) / (size_t)residents);
+    *depth = *depth > INT_MAX ? 0 : *depth;
     return true;
 #else
-    (void)residents;
+    (void)e;
+    *depth = 0;
     return refuse(why, "the depth of cxi's queue is unknown to a build without fi_cxi_ext.h");
 #endif
+}
+
+/* On cxi, the ranks of a node share the card's counters and one queue. They must never fill that,
+ * so this comes before any work. */
+static bool find_shares(const engine *e, size_t residents, engine_facts *facts, refusal *why)
+{
+    size_t queue;
+    facts->depth = e->info->tx_attr->size;
+    facts->counters = COUNTERS;
+    if (strcmp(e->info->fabric_attr->prov_name, "cxi") != 0)
+        return true;
+    if (!find_cxi_depth(e, &queue, why))
+        return false;
+    facts->depth = smaller(facts->depth, queue / residents);
+    facts->counters = larger((CXI_COUNTERS - CXI_HOSTS_COUNTERS) / residents, 1) - 1; /* `zero` */
+    return facts->depth >= SMALLEST_DEPTH ||
+           refuse(why,
+                  "the job may queue %zu operations on the card, too few for %zu ranks; Slurm "
+                  "grants more with --network=def_tles=N, for each CPU",
+                  queue, residents);
+}
+
+static bool open_domain(engine *e, refusal *why)
+{
+    return succeeded(fi_fabric(e->info->fabric_attr, &e->fabric, NULL), "fi_fabric", why) &&
+           succeeded(fi_domain(e->fabric, e->info, &e->domain, NULL), "fi_domain", why);
 }
 
 static bool open_endpoint(engine *e, void *alarms, refusal *why)
@@ -61,9 +86,7 @@ static bool open_endpoint(engine *e, void *alarms, refusal *why)
     struct fi_av_attr table = {.type = FI_AV_TABLE};
     struct fi_cq_attr queue = {.format = FI_CQ_FORMAT_CONTEXT, .size = e->info->tx_attr->size};
     const uint64_t failures_only = FI_TRANSMIT | FI_RECV | FI_SELECTIVE_COMPLETION;
-    return succeeded(fi_fabric(e->info->fabric_attr, &e->fabric, NULL), "fi_fabric", why) &&
-           succeeded(fi_domain(e->fabric, e->info, &e->domain, NULL), "fi_domain", why) &&
-           succeeded(fi_av_open(e->domain, &table, &e->addresses, NULL), "fi_av_open", why) &&
+    return succeeded(fi_av_open(e->domain, &table, &e->addresses, NULL), "fi_av_open", why) &&
            succeeded(fi_cq_open(e->domain, &queue, &e->failures, NULL), "fi_cq_open", why) &&
            succeeded(fi_endpoint(e->domain, e->info, &e->endpoint, NULL), "fi_endpoint", why) &&
            succeeded(fi_ep_bind(e->endpoint, &e->addresses->fid, 0), "fi_ep_bind", why) &&
@@ -72,21 +95,18 @@ static bool open_endpoint(engine *e, void *alarms, refusal *why)
            succeeded(fi_enable(e->endpoint), "fi_enable", why) &&
            succeeded(ofi_register(e, ALARM_KEY, alarms, MOST_CONTEXTS, NULL, &e->alarms),
                      "fi_mr_reg", why) &&
-           (engine_make_counter(e, &e->zero) == STATUS_DONE ||
-            refuse(why, "fi_cntr_open failed")) &&
+           ((e->zero = engine_make_counter(e)) || refuse(why, "fi_cntr_open failed")) &&
            succeeded(ofi_try_deferred_work(e), "FI_QUEUE_WORK", why);
 }
 
-static bool find_facts(const engine *e, int residents, engine_facts *facts, refusal *why)
+static bool find_facts(const engine *e, engine_facts *facts, refusal *why)
 {
     size_t length = sizeof facts->address;
     snprintf(facts->abilities.name, sizeof facts->abilities.name, "%s (address format %u)",
              e->info->fabric_attr->prov_name, e->info->addr_format);
     facts->abilities.largest_message = e->info->ep_attr->max_msg_size;
-    facts->counters = COUNTERS;
     ofi_find_atomics(e, &facts->abilities);
-    return succeeded(fi_getname(&e->endpoint->fid, &facts->address, &length), "fi_getname", why) &&
-           find_depth(e, residents, &facts->depth, why);
+    return succeeded(fi_getname(&e->endpoint->fid, &facts->address, &length), "fi_getname", why);
 }
 
 static engine *open_provider(const struct fi_info *info, const device_setup *setup, void *alarms,
@@ -97,11 +117,12 @@ static engine *open_provider(const struct fi_info *info, const device_setup *set
     *facts = (engine_facts){0};
     if (info->domain_attr->mr_key_size < sizeof(uint32_t))
         refuse(&cause, "its keys have fewer than 32 bits");
-    else if (e && (e->info = fi_dupinfo(info)) && open_endpoint(e, alarms, &cause) &&
-             find_facts(e, setup->residents, facts, &cause))
+    else if (e && (e->info = fi_dupinfo(info)) && open_domain(e, &cause) &&
+             find_shares(e, (size_t)setup->residents, facts, &cause) &&
+             open_endpoint(e, alarms, &cause) && find_facts(e, facts, &cause))
         return e;
     if (e) {
-        engine_stop(e);
+        engine_stop(e, e->zero != NULL); /* the trial of the queue may not have ended */
         engine_close(e);
     }
     refuse(why, "libfabric's %s provider on %s: %s", info->fabric_attr->prov_name,
@@ -138,9 +159,10 @@ size_t engine_connect(engine *e, const engine_address *all, int processes, refus
 
 #define CLOSE(object) (void)((object) && fi_close(&(object)->fid))
 
-void engine_stop(engine *e)
+/* A flush sleeps for a second on cxi. sockets has none, and needs none. */
+void engine_stop(engine *e, bool abandons)
 {
-    if (e->endpoint) /* sockets lacks this, and needs none */
+    if (abandons)
         (void)fi_control(&e->domain->fid, FI_FLUSH_WORK, NULL);
     CLOSE(e->alarms);
     CLOSE(e->endpoint);

@@ -47,7 +47,7 @@ typedef struct work {
 struct engine_counter {
     struct fid_cntr *fid;
     work *oldest, **end; /* that count on it */
-    uint64_t freed;      /* how many came before those */
+    uint64_t freed;      /* its count before those */
 };
 
 /* These return 0, or libfabric's negative error. */

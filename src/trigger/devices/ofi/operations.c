@@ -16,18 +16,17 @@ static status status_of(ssize_t error)
 
 /* ---- Counters ---- */
 
-status engine_make_counter(engine *e, engine_counter **made)
+/* Providers differ in how they say that none is left. cxi says -FI_EDOMAIN. */
+engine_counter *engine_make_counter(engine *e)
 {
     struct fi_cntr_attr plain = {.events = FI_CNTR_EVENTS_COMP, .wait_obj = FI_WAIT_NONE};
     engine_counter *const c = calloc(1, sizeof *c);
-    const int error = c ? fi_cntr_open(e->domain, &plain, &c->fid, NULL) : -FI_ENOMEM;
-    if (error) {
+    if (!c || fi_cntr_open(e->domain, &plain, &c->fid, NULL) != 0) {
         free(c);
-        return status_of(error);
+        return NULL;
     }
     c->end = &c->oldest;
-    *made = c;
-    return STATUS_DONE;
+    return c;
 }
 
 tally engine_read_counter(engine_counter *c)
@@ -48,6 +47,12 @@ static void free_work(engine_counter *c, uint64_t ended)
         c->oldest = w->next;
     if (!c->oldest)
         c->end = &c->oldest;
+}
+
+void engine_clear_counter(engine_counter *c, uint64_t events)
+{
+    free_work(c, UINT64_MAX);
+    c->freed = events;
 }
 
 void engine_free_counter(engine_counter *c)
@@ -167,10 +172,8 @@ static int queue(const engine *e, work *w, engine_counter *done)
 int ofi_try_deferred_work(engine *e)
 {
     work *const w = calloc(1, sizeof *w);
-    if (!w)
-        return -FI_ENOMEM;
-    engine_counter *c;
-    if (engine_make_counter(e, &c) != STATUS_DONE) {
+    engine_counter *const c = w ? engine_make_counter(e) : NULL;
+    if (!c) {
         free(w);
         return -FI_ENOMEM;
     }
@@ -194,7 +197,7 @@ status engine_post(engine *e, const engine_operation *o)
         return STATUS_NO_MEMORY;
     w->context = o->context;
     w->deferred.triggering_cntr = (o->when ? o->when : e->zero)->fid;
-    w->deferred.threshold = o->when ? op->threshold : 0;
+    w->deferred.threshold = o->threshold;
     if (op->action == ACTION_ADD)
         describe_add(w, o->done);
     else if (op->action == ACTION_ACCUMULATE && op->bytes)

@@ -35,15 +35,13 @@ static void *pointer_for(uint32_t context)
 
 /* ---- Counters ---- */
 
-status engine_make_counter(engine *e, engine_counter **made)
+engine_counter *engine_make_counter(engine *e)
 {
     engine_counter *const c = calloc(1, sizeof *c);
-    const int code = c ? PtlCTAlloc(e->interface, &c->handle) : PTL_NO_SPACE;
-    if (code == PTL_OK)
-        *made = c;
-    else
-        free(c);
-    return status_of(code);
+    if (c && PtlCTAlloc(e->interface, &c->handle) == PTL_OK)
+        return c;
+    free(c);
+    return NULL;
 }
 
 /* A card may keep the results of atomics in a cache of its own. */
@@ -63,10 +61,16 @@ void engine_cancel(engine_counter *c)
     PtlCTCancelTriggered(c->handle);
 }
 
-void engine_free_counter(engine_counter *c)
+void engine_clear_counter(engine_counter *c, uint64_t events)
 {
     if (c->has_source)
         PtlMDRelease(c->source);
+    *c = (engine_counter){.handle = c->handle, .synchronized = events};
+}
+
+void engine_free_counter(engine_counter *c)
+{
+    engine_clear_counter(c, 0);
     PtlCTFree(c->handle);
     free(c);
 }
@@ -80,12 +84,12 @@ static ptl_match_bits_t bits_of(window_key key)
            (ptl_match_bits_t)key.sender << SENDER_SHIFT | key.slot % WINDOW_SLOTS;
 }
 
-ptl_me_t portals_entry(void *start, size_t bytes, ptl_match_bits_t bits)
+ptl_me_t portals_entry(const engine *e, void *start, size_t bytes, ptl_match_bits_t bits)
 {
     return (ptl_me_t){.start = start,
                       .length = bytes,
                       .ct_handle = PTL_CT_NONE,
-                      .uid = PTL_UID_ANY,
+                      .uid = e->user,
                       .options = PTL_ME_OP_PUT | PTL_ME_NO_TRUNCATE | PTL_ME_EVENT_SUCCESS_DISABLE |
                                  PTL_ME_EVENT_LINK_DISABLE | PTL_ME_EVENT_UNLINK_DISABLE,
                       .match_id.rank = PTL_RANK_ANY,
@@ -95,12 +99,12 @@ ptl_me_t portals_entry(void *start, size_t bytes, ptl_match_bits_t bits)
 status engine_expose(engine *e, window_key key, const exposure *x, engine_counter *arrivals,
                      engine_window **exposed)
 {
-    ptl_me_t entry = portals_entry(address_at(x->at), x->bytes, bits_of(key));
+    ptl_me_t entry = portals_entry(e, address_at(x->at), x->bytes, bits_of(key));
     entry.ct_handle = arrivals->handle;
     entry.options |= PTL_ME_EVENT_CT_COMM | PTL_ME_EVENT_CT_OVERFLOW;
     arrivals->counts_atomics = x->accumulates;
     engine_window *const w = malloc(sizeof *w);
-    const int code = w ? PtlMEAppend(e->interface, e->index, &entry, PTL_PRIORITY_LIST,
+    const int code = w ? PtlMEAppend(e->interface, PORTAL_INDEX, &entry, PTL_PRIORITY_LIST,
                                      pointer_for(key.context), &w->entry)
                        : PTL_NO_SPACE;
     if (code == PTL_OK)
@@ -143,18 +147,18 @@ static int bind_source(const engine *e, engine_counter *c, const region *from)
     return code;
 }
 
-static int transfer(const engine *e, const engine_operation *o)
+static int transfer(const engine_operation *o)
 {
     const device_operation *const op = o->op;
     const ptl_process_t target = {.rank = (ptl_rank_t)o->process};
 #define MESSAGE                                                                          \
     o->done->source, op->bytes ? op->from.offset : 0, op->bytes, PTL_CT_ACK_REQ, target, \
-        e->indexes[o->process], bits_of(o->key), op->window_offset, pointer_for(o->context), 0
+        PORTAL_INDEX, bits_of(o->key), op->window_offset, pointer_for(o->context), 0
     if (op->action != ACTION_ACCUMULATE || !op->bytes)
-        return o->when ? PtlTriggeredPut(MESSAGE, o->when->handle, op->threshold) : PtlPut(MESSAGE);
+        return o->when ? PtlTriggeredPut(MESSAGE, o->when->handle, o->threshold) : PtlPut(MESSAGE);
     const ptl_op_t how = portals_operation(op->operation);
     const ptl_datatype_t type = portals_datatype(op->element);
-    return o->when ? PtlTriggeredAtomic(MESSAGE, how, type, o->when->handle, op->threshold)
+    return o->when ? PtlTriggeredAtomic(MESSAGE, how, type, o->when->handle, o->threshold)
                    : PtlAtomic(MESSAGE, how, type);
 #undef MESSAGE
 }
@@ -166,14 +170,14 @@ static int add(const engine *e, const engine_operation *o)
     if (!o->when)
         return PtlCTInc(o->done->handle, one);
     if (!e->adds_by_message)
-        return PtlTriggeredCTInc(o->done->handle, one, o->when->handle, o->op->threshold);
+        return PtlTriggeredCTInc(o->done->handle, one, o->when->handle, o->threshold);
     const ptl_process_t self = {.rank = (ptl_rank_t)e->process};
     const int code = bind_source(e, o->done, NULL);
     if (code != PTL_OK)
         return code;
-    return PtlTriggeredPut(o->done->source, 0, 0, PTL_CT_ACK_REQ, self, e->index,
+    return PtlTriggeredPut(o->done->source, 0, 0, PTL_CT_ACK_REQ, self, PORTAL_INDEX,
                            kind_bits(MESSAGE_ALARM), 0, pointer_for(o->context), 0, o->when->handle,
-                           o->op->threshold);
+                           o->threshold);
 }
 
 status engine_post(engine *e, const engine_operation *o)
@@ -181,13 +185,13 @@ status engine_post(engine *e, const engine_operation *o)
     if (o->op->action == ACTION_ADD)
         return status_of(add(e, o));
     const int code = bind_source(e, o->done, o->op->from.region);
-    return status_of(code == PTL_OK ? transfer(e, o) : code);
+    return status_of(code == PTL_OK ? transfer(o) : code);
 }
 
 void engine_alarm(engine *e, int process, uint32_t context)
 {
     PtlPut(e->alarm_source, 0, 1, PTL_NO_ACK_REQ, (ptl_process_t){.rank = (ptl_rank_t)process},
-           e->indexes[process], kind_bits(MESSAGE_ALARM), context, NULL, 0);
+           PORTAL_INDEX, kind_bits(MESSAGE_ALARM), context, NULL, 0);
 }
 
 bool engine_next_failure(engine *e, uint32_t *context)

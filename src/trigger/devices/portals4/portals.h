@@ -9,14 +9,18 @@ struct engine {
     bool has_library, has_index;
     ptl_handle_ni_t interface;
     ptl_handle_eq_t events; /* only failures matter */
-    ptl_pt_index_t index;
-    ptl_pt_index_t *indexes; /* by process */
+    ptl_uid_t user;
+    void *alarm_bytes;
     ptl_handle_me_t alarms, overflow;
     ptl_handle_md_t alarm_source;
     char alarm;
     int process;
     bool adds_by_message; /* to itself, in place of a triggered increment */
 };
+
+/* Addresses are exchanged before an index may be allocated, so all ranks ask for this one. Other
+ * libraries tend to take the lowest. */
+enum { PORTAL_INDEX = 63 };
 
 typedef enum { MESSAGE_DATA, MESSAGE_SIGNAL, MESSAGE_ALARM } message_kind;
 
@@ -30,8 +34,8 @@ static inline ptl_match_bits_t kind_bits(message_kind kind)
     return (ptl_match_bits_t)kind << KIND_SHIFT;
 }
 
-/* An entry that any rank may write, and that makes no event unless something fails. */
-ptl_me_t portals_entry(void *start, size_t bytes, ptl_match_bits_t bits);
+/* An entry that only this user may write, and that makes no event unless something fails. */
+ptl_me_t portals_entry(const engine *e, void *start, size_t bytes, ptl_match_bits_t bits);
 /* Waits a while if a message is still using it. */
 bool portals_unlink(ptl_handle_me_t entry);
 
