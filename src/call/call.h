@@ -35,5 +35,6 @@ typedef struct {
      * allow more. The problem has the size of the block where the input has one for each rank, and
      * otherwise that of the place. Only the node path follows this; see invocation_fit_plan. */
     ptrdiff_t spare;
-    bool wants_full_blocks; /* a block that is shorter than its place is an error */
+    /* Unless NULL, the call is a step of that one's plan, and every block must fill its place. */
+    const problem *outer;
 } call;

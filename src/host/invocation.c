@@ -167,7 +167,7 @@ static inline int describe(invocation *v, const arguments *a)
     v->bytes = 0;
     v->staged = NULL;
     v->call.spare = 0;
-    v->call.wants_full_blocks = false;
+    v->call.outer = NULL;
     v->reach[INPUT] = v->reach[OUTPUT] = (reach){UINTPTR_MAX, 0};
     v->input_bytes = 0;
     v->input_copy = NULL;

@@ -231,7 +231,7 @@ static bool take_parcel(transfer *x, int sender, message m, range place)
     const flow *const f = &x->flow;
     const parcel p = open_message(x, sender, m);
     const bool can_answer = p.is_offer && message_is_shared(m);
-    if (p.block_bytes > place.bytes || (x->whole->wants_full_blocks && p.block_bytes < place.bytes)) {
+    if (p.block_bytes > place.bytes || (x->whole->outer && p.block_bytes < place.bytes)) {
         x->outcome = STATUS_TRUNCATED;
         if (can_answer)
             offer_decline((offer *)p.data);

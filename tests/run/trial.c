@@ -152,7 +152,7 @@ static reducer reducer_of(const trial *t)
     if (t->reduction == CHAIN_OF_MAPS)
         return (reducer){.apply = chain_maps, .operation = OPERATIONS, .unit = WORD};
     const element type = t->reduction == SUM_OF_DOUBLES ? ELEMENT_DOUBLE : ELEMENT_U64;
-    return (reducer){reduce_kernel_for(OP_SUM, type), NULL, OP_SUM, type, WORD};
+    return (reducer){reduce_kernel_for(OP_SUM, type), NULL, OP_SUM, type, WORD, false};
 }
 
 problem trial_problem(const trial *t, int process)
