@@ -1,4 +1,5 @@
 /* `tutti run`: becomes the program, with the right library preloaded. */
+#include "base/environment.h"
 #include "commands.h"
 #include "options.h"
 #include "run/preload.h"
@@ -39,20 +40,20 @@ static const option_table table = {
     "With --timeout=SECONDS,wait the job goes on after the message.\n",
     options, LENGTH(options)};
 
-static bool arrange_preload(const host *stated, const finding *program, refusal *why)
+/* Refuses a command line that cannot be meant, whatever Tutti was built for. */
+static bool is_coherent(const host *stated, const finding *program, refusal *why)
 {
     const linkage *loads = &program->linkage;
     const char *user = program->user.text;
     const host *expected = stated ? stated : launching_host();
     if (program->sign == NO_SIGN)
-        return !stated || preload_tutti(stated, program, why);
+        return true;
     if (expected && loads->host != expected && (stated || loads->host->launcher_sign))
         return refuse(why, "%.300s uses %s (%.50s), but %s %s", user, loads->host->title,
                       loads->soname, stated ? "--mpi says" : "the launcher belongs to",
                       expected->title);
-    if (program->sign == SIGN_LINKED && !*loads->mpi.text)
-        return refuse(why, "%.300s needs %.100s, which is missing", user, loads->soname);
-    return preload_tutti(loads->host, program, why);
+    return program->sign != SIGN_LINKED || *loads->mpi.text ||
+           refuse(why, "%.300s needs %.100s, which is missing", user, loads->soname);
 }
 
 int command_run(int argc, char **argv)
@@ -70,13 +71,15 @@ int command_run(int argc, char **argv)
 
     finding program;
     detect_mpi(command, stated ? stated : launching_host(), &program);
-    if (!arrange_preload(stated, &program, &why)) {
-        /* A guess must not stop a program that may have no use for MPI. */
-        const bool is_certain = stated || program.sign == SIGN_LINKED;
-        complain("%s%s", why.text, is_certain ? "" : ". Running without Tutti");
-        if (is_certain)
-            return EXIT_REFUSED;
+    const bool coherent = is_coherent(stated, &program, &why);
+    /* A guess must not stop a program that may have no use for MPI. */
+    if (!coherent && (stated || program.sign == SIGN_LINKED)) {
+        complain("%s", why.text);
+        return EXIT_REFUSED;
     }
+    const host *chosen = program.sign == NO_SIGN ? stated : program.linkage.host;
+    if ((!coherent || (chosen && !preload_tutti(chosen, &program, &why))) && speaks_for_job())
+        complain("%s. Running without Tutti", why.text);
     execvp(command[0], command);
     const int cause = errno;
     complain("cannot run %s: %s", command[0], strerror(cause));

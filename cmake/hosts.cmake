@@ -1,5 +1,6 @@
 # Finds the host MPIs. TUTTI_HOSTS lists them by ABI: openmpi, mpich, and abi for the standard one.
-# Each has a target mpi_<host> with its flags, and variables TUTTI_MPICC_<host> and TUTTI_MPIRUN_<host>.
+# Each has a target mpi_<host> with its flags, and variables TUTTI_MPICC_<host>, TUTTI_MPIRUN_<host>
+# and TUTTI_SONAME_<host>.
 set(MPICC "" CACHE STRING "The compiler wrapper of the one MPI to build for")
 
 # The words of LIST that begin with PREFIX, without it.
@@ -16,6 +17,19 @@ macro(tutti_find kind result)
   set(${result} ${tutti_found})
   unset(tutti_found CACHE)
 endmacro()
+
+# Of the first library of NAMES that defines MPI's C functions.
+function(tutti_mpi_soname result names folders)
+  set(${result} "" PARENT_SCOPE)
+  foreach(name ${names})
+    tutti_find(library library ${name} HINTS ${folders})
+    execute_process(COMMAND ${CMAKE_OBJDUMP} -p -T ${library} OUTPUT_VARIABLE dump ERROR_QUIET)
+    if(dump MATCHES "\\.text[^\n]* PMPI_Get_processor_name\n" AND dump MATCHES "SONAME +([^\n]+)")
+      set(${result} ${CMAKE_MATCH_1} PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+endfunction()
 
 function(tutti_add_host wrapper)
   execute_process(COMMAND ${wrapper} -show OUTPUT_VARIABLE shown)
@@ -36,6 +50,11 @@ function(tutti_add_host wrapper)
     set(host openmpi)
   endif()
   if(host IN_LIST TUTTI_HOSTS)
+    return()
+  endif()
+  tutti_mpi_soname(soname "${names}" "${folders}")
+  if(NOT soname)
+    message(WARNING "`${wrapper} -show` names no shared library of MPI")
     return()
   endif()
 
@@ -67,6 +86,7 @@ function(tutti_add_host wrapper)
   set(TUTTI_HOSTS ${TUTTI_HOSTS} ${host} PARENT_SCOPE)
   set(TUTTI_MPICC_${host} ${wrapper} PARENT_SCOPE)
   set(TUTTI_MPIRUN_${host} ${launcher} PARENT_SCOPE)
+  set(TUTTI_SONAME_${host} ${soname} PARENT_SCOPE)
   message(STATUS "Building for ${host}: ${wrapper}")
 endfunction()
 

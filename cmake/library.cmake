@@ -1,9 +1,10 @@
 # Installs the libraries, and optimises each as a whole.
 foreach(host ${TUTTI_HOSTS})
   # Otherwise CMake pads the rpath with an empty entry, which means the working folder.
-  set_target_properties(tutti-${host} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+  set_target_properties(tutti-${host} tutti-core-${host} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   add_dependencies(tutti-${host} plug-ins)
   install(TARGETS tutti-${host} DESTINATION lib)
+  install(TARGETS tutti-core-${host} DESTINATION lib/tutti)
 endforeach()
 
 # A small collective crosses these modules, so they are inlined into one another at link time.
@@ -14,8 +15,8 @@ if(TUTTI_LTO AND CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CMAKE_BUILD_TYPE STREQ
     target_compile_options(tutti_${module} PRIVATE -flto -ffat-lto-objects)
   endforeach()
   foreach(host ${TUTTI_HOSTS})
-    target_compile_options(tutti-${host} PRIVATE -flto)
-    target_link_options(tutti-${host} PRIVATE -flto=auto)
+    target_compile_options(tutti-core-${host} PRIVATE -flto)
+    target_link_options(tutti-core-${host} PRIVATE -flto=auto)
   endforeach()
   add_link_options(-fno-lto)
 endif()
@@ -23,7 +24,7 @@ endif()
 # With generic tuning, GCC clears each small structure with `rep stos`, which alone takes a tenth of
 # a short collective. This picks no instructions that older processors lack.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  list(TRANSFORM TUTTI_HOSTS PREPEND tutti- OUTPUT_VARIABLE libraries)
+  list(TRANSFORM TUTTI_HOSTS PREPEND tutti-core- OUTPUT_VARIABLE libraries)
   foreach(target tutti_call tutti_choose tutti_node tutti_run tutti_trigger ${libraries})
     target_compile_options(${target} PRIVATE -mtune=skylake)
   endforeach()

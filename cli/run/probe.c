@@ -63,18 +63,23 @@ static bool find_loader(const char *name, path *loader)
     const bool is_elf = read_at(file, &header, sizeof header, 0) &&
                         !memcmp(header.e_ident, ELFMAG, SELFMAG) &&
                         header.e_phentsize == sizeof(ElfW(Phdr));
-    bool is_dynamic = false;
+    bool has_dynamic_segment = false;
     for (size_t i = 0; is_elf && i < header.e_phnum; i++) {
         ElfW(Phdr) segment;
         if (!read_at(file, &segment, sizeof segment, header.e_phoff + i * sizeof segment))
             break;
-        is_dynamic |= segment.p_type == PT_DYNAMIC;
+        has_dynamic_segment |= segment.p_type == PT_DYNAMIC;
         if (segment.p_type == PT_INTERP && segment.p_filesz < sizeof loader->text &&
             read_at(file, loader->text, segment.p_filesz, segment.p_offset))
             loader->text[segment.p_filesz] = '\0';
     }
     close(file);
-    return is_dynamic;
+    return has_dynamic_segment;
+}
+
+bool is_dynamic(const char *file)
+{
+    return find_loader(file, &(path){""});
 }
 
 /* A line is "\tNAME => PATH (ADDRESS)", "\tNAME => not found" or "\tPATH (ADDRESS)". */

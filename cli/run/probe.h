@@ -12,6 +12,7 @@ typedef struct {
     char missing[NAME_MAX + 1];
 } linkage;
 
+bool is_dynamic(const char *file);
 /* False if `file` is not a dynamically linked ELF file of this machine. */
 bool probe_linkage(const char *file, linkage *found);
 

@@ -66,10 +66,28 @@ static void show_device(const settings *s, char *text, size_t room)
     }
 
 SWITCH(check)
+SWITCH(disable)
 SWITCH(follow_host)
 SWITCH(gpu_buffers)
 SWITCH(reproducible)
-SWITCH(single_copy)
+
+static bool read_single_copy(settings *s, const char *text, refusal *why)
+{
+    bool on;
+    if (!strcasecmp(text, "auto"))
+        s->single_copy = SINGLE_COPY_AUTO;
+    else if (parse_switch(text, &on, why))
+        s->single_copy = on ? SINGLE_COPY_ON : SINGLE_COPY_OFF;
+    else
+        return refuse_more(why, ", auto");
+    return true;
+}
+
+static void show_single_copy(const settings *s, char *text, size_t room)
+{
+    snprintf(text, room, "%s",
+             s->single_copy == SINGLE_COPY_AUTO ? "auto" : switch_words[s->single_copy]);
+}
 
 static bool read_pool(settings *s, const char *text, refusal *why)
 {
@@ -163,6 +181,7 @@ static const struct {
 } named[] = {
     {"CHECK", read_check, show_check},
     {"DEVICE", read_device, show_device},
+    {"DISABLE", read_disable, show_disable},
     {"FOLLOW_HOST", read_follow_host, show_follow_host},
     {"GPU_BUFFERS", read_gpu_buffers, show_gpu_buffers},
     {"HEAP", read_heap, show_heap},
@@ -203,12 +222,29 @@ setting_text setting_format(const settings *s, size_t i)
     return result;
 }
 
-/* Environment modules define such variables for every package. */
-static bool is_install_location(const char *name)
+/* Whether so many letters added, dropped, changed or swapped make one text the other. */
+static bool is_within(const char *a, const char *b, int slips)
 {
-    static const char *const words[] = {"ROOT", "DIR", "HOME", "PREFIX", "PATH",
-                                        "LIB",  "INC", "BIN",  "VERSION"};
-    return index_of(name + strlen(prefix), words, LENGTH(words)) < LENGTH(words);
+    while (*a && toupper((unsigned char)*a) == *b)
+        a++, b++;
+    if (!*a || !*b)
+        return strlen(a) + strlen(b) <= (size_t)slips;
+    const bool swapped = toupper((unsigned char)a[1]) == *b && toupper((unsigned char)*a) == b[1];
+    return slips > 0 && (is_within(a + 1, b, slips - 1) || is_within(a, b + 1, slips - 1) ||
+                         is_within(a + 1 + swapped, b + 1 + swapped, slips - 1));
+}
+
+/* Other names are somebody else's: environment modules and job scripts define their own. */
+static bool is_meant_as_setting(const char *name)
+{
+    for (size_t i = 0; i < settings_count(); i++) {
+        const setting_text known = name_of(i);
+        const size_t length = strlen(known.text);
+        if (is_within(name, known.text, length - strlen(prefix) > 6 ? 2 : 1) ||
+            (i < COLLECTIVES && !strncasecmp(name, known.text, length) && name[length] == '_'))
+            return true;
+    }
+    return false;
 }
 
 static bool refuse_name(const char *name, refusal *why)
@@ -229,7 +265,7 @@ static bool read_variable(settings *s, const char *variable, refusal *why)
     while (i < settings_count() && strcasecmp(name, name_of(i).text) != 0)
         i++;
     if (i == settings_count())
-        return is_install_location(name) || refuse_name(name, why);
+        return !is_meant_as_setting(name) || refuse_name(name, why);
     refusal cause;
     return !*value ||
            (i < COLLECTIVES ? wish_parse((collective)i, value, &s->wishes[i], &cause)
@@ -237,15 +273,35 @@ static bool read_variable(settings *s, const char *variable, refusal *why)
            refuse(why, "%s=%.80s: %s", name, value, cause.text);
 }
 
+static void set_defaults(settings *s)
+{
+    *s = (settings){.single_copy = SINGLE_COPY_AUTO,
+                    .follow_host = true,
+                    .gpu_buffers = true,
+                    .pool_share = POOL_SHARE};
+}
+
 bool settings_read(settings *s, char *const *variables, refusal *why)
 {
-    *s = (settings){
-        .single_copy = true, .follow_host = true, .gpu_buffers = true, .pool_share = POOL_SHARE};
+    bool understood = true;
+    refusal later;
+    set_defaults(s);
     for (; *variables; variables++)
-        if (!strncmp(*variables, prefix, strlen(prefix)) && !read_variable(s, *variables, why))
-            return false;
+        if (!strncmp(*variables, prefix, strlen(prefix)))
+            understood &= read_variable(s, *variables, understood ? why : &later);
     s->watched = s->report || s->check || s->timeout > 0;
-    return true;
+    if (s->disable)
+        settings_keep_report(s);
+    return understood || s->disable;
+}
+
+void settings_keep_report(settings *s)
+{
+    const settings old = *s;
+    set_defaults(s);
+    s->disable = old.disable;
+    s->report = s->watched = old.report;
+    memcpy(s->report_file, old.report_file, sizeof s->report_file);
 }
 
 bool settings_read_rules(settings *s, refusal *why)

@@ -9,10 +9,13 @@
 typedef enum { DEVICE_SHM, DEVICE_PORTALS4, DEVICE_OFI, DEVICE_NONE, DEVICE_KINDS } device_kind;
 extern const char *const device_names[DEVICE_KINDS];
 
+typedef enum { SINGLE_COPY_OFF, SINGLE_COPY_ON, SINGLE_COPY_AUTO } single_copy_wish;
+
 typedef struct {
+    bool disable;
     wish wishes[COLLECTIVES];
     device_kind device;
-    bool single_copy;
+    single_copy_wish single_copy;
     bool gpu_buffers; /* off: the user promises that collectives get none */
     size_t pool_share, heap_share;
     bool report;
@@ -27,8 +30,11 @@ typedef struct {
     rulebook book;             /* the caller fills it, and frees it */
 } settings;
 
-/* Reads a list of NAME=VALUE, such as `environ`. */
+/* Reads a list of NAME=VALUE, such as `environ`. After a mistake it still reads the rest. With
+ * TUTTI_DISABLE on, only the report counts, and nothing is a mistake. */
 bool settings_read(settings *s, char *const *variables, refusal *why);
+/* Leaves the report, and gives all else its default. */
+void settings_keep_report(settings *s);
 /* Reads the rules file, if there is one. TUTTI_LINK wins over its link. */
 bool settings_read_rules(settings *s, refusal *why);
 

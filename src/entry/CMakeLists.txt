@@ -1,9 +1,11 @@
-# The library, once for each host. Only this folder and ../host get MPI's flags.
+# The core, once for each host, which ../front loads. Only this folder and ../host link MPI.
 file(GLOB sources CONFIGURE_DEPENDS *.c ../host/*.c)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 foreach(host ${TUTTI_HOSTS})
-  add_library(tutti-${host} SHARED ${sources})
-  target_link_libraries(tutti-${host} PRIVATE tutti_report mpi_${host} ${CMAKE_DL_LIBS})
-  target_link_options(tutti-${host} PRIVATE LINKER:--version-script=${exports})
-  set_target_properties(tutti-${host} PROPERTIES LINK_DEPENDS ${exports})
+  set(core tutti-core-${host})
+  add_library(${core} MODULE ${sources})
+  target_link_libraries(${core} PRIVATE tutti_report mpi_${host} ${CMAKE_DL_LIBS})
+  target_link_options(${core} PRIVATE LINKER:--version-script=${exports})
+  set_target_properties(${core} PROPERTIES
+    LINK_DEPENDS ${exports} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tutti)
 endforeach()

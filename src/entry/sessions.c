@@ -3,6 +3,7 @@
 #include "entry/export.h"
 #include "host/accounts.h"
 #include "host/job.h"
+#include "host/totals.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -36,6 +37,7 @@ static void report_alone(MPI_Session session)
     if (atomic_flag_test_and_set(&begun) || PMPI_Initialized(&initialized) || initialized)
         return;
     job.declined = "only a session was started, and Tutti starts in MPI_Init";
+    totals_note_aside(job.declined);
     if (!is_first_rank(session))
         return;
     refusal why;
@@ -53,7 +55,6 @@ static void report_alone(MPI_Session session)
     MPI_FUNCTION(name, parameters, passed)         \
     {                                              \
         job.has_session = true;                    \
-        find_functions();                          \
         const int code = host.name passed;         \
         if (code == MPI_SUCCESS)                   \
             report_alone(*session);                \

@@ -1,7 +1,6 @@
 #include "host/devices.h"
 
-#include "host/functions.h"
-#include "host/job.h"
+#include "host/agree.h"
 #include "trigger/devices/shm/shm.h"
 
 #include <dlfcn.h>
@@ -31,7 +30,7 @@ static const device_functions *functions_for(device_kind kind, refusal *why)
         refuse(why, "Tutti's library is no longer where it was loaded from");
         return NULL;
     }
-    snprintf(file, sizeof file, "%s/tutti/%s.so", folder, device_names[kind]);
+    snprintf(file, sizeof file, "%s/%s.so", folder, device_names[kind]);
     void *const plug_in = dlopen(file, RTLD_NOW | RTLD_LOCAL);
     const device_functions *const functions = plug_in ? dlsym(plug_in, "tutti_device") : NULL;
     if (!functions)
@@ -50,22 +49,25 @@ static int count_residents(void)
 /* Returns whether all ranks succeeded. The first that did not says why. */
 static bool all_succeeded(bool mine, const refusal *why)
 {
-    int first = mine ? job.ranks : job.rank;
-    host.MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, job.world);
+    const int first = first_to_say(!mine, job.world);
     if (first == job.rank && job.settings.device != DEVICE_SHM)
         complain("carrying on without the %s device, which rank %d cannot open: %s",
                  device_names[job.settings.device], first, why->text);
-    return first == job.ranks;
+    return first == NOBODY;
 }
 
 static bool connect_all(const device_card *mine)
 {
-    refusal why;
-    device_card *const cards = job_allocate((size_t)job.ranks, sizeof *cards);
-    host.MPI_Allgather(mine, sizeof *mine, MPI_BYTE, cards, sizeof *mine, MPI_BYTE, job.world);
-    const bool connected = job.device->functions->connect(job.device, cards, job.ranks, &why);
+    refusal why = {"out of memory"};
+    device_card *const cards = calloc((size_t)job.ranks, sizeof *cards);
+    bool connected = all_succeeded(cards, &why);
+    if (connected) {
+        host.MPI_Allgather(mine, sizeof *mine, MPI_BYTE, cards, sizeof *mine, MPI_BYTE, job.world);
+        connected =
+            all_succeeded(job.device->functions->connect(job.device, cards, job.ranks, &why), &why);
+    }
     free(cards);
-    return all_succeeded(connected, &why);
+    return connected;
 }
 
 void devices_open(void)

@@ -13,8 +13,8 @@ typedef struct {
 #undef COLLECTIVE_FUNCTION
 
 extern mpi_functions host;
-/* Those of a profiler that is loaded after Tutti, where it has them. It calls back as PMPI_. */
-extern mpi_functions profiler;
 
-/* Fills both. Another library's constructor may start MPI before Tutti's has called this. */
-void find_functions(void);
+#define EXPORTED __attribute__((visibility("default")))
+
+/* The front calls this first, with its way to find what lies behind it. */
+EXPORTED void tutti_find_functions(void *(*find)(const char *name));

@@ -2,7 +2,6 @@
  * it, and would spoil a later fork. */
 #include "host/gpus.h"
 
-#include "host/functions.h"
 #include "host/job.h"
 #include "host/libraries.h"
 
@@ -74,14 +73,10 @@ static bool has_device(const vendor *v)
     return usable;
 }
 
-const char *gpus_objection(void)
+bool gpus_may_hold_buffers(void)
 {
-    if (!job.settings.gpu_buffers)
-        return NULL;
-    int possible = false;
-    for (size_t i = 0; i < LENGTH(vendors); i++)
-        possible |=
-            host_is_aware_of(&vendors[i]) && (program_has_runtime[i] || has_device(&vendors[i]));
-    host.MPI_Allreduce(MPI_IN_PLACE, &possible, 1, MPI_INT, MPI_LOR, job.world);
-    return possible ? "buffers may be on a GPU (see TUTTI_GPU_BUFFERS)" : NULL;
+    for (size_t i = 0; job.settings.gpu_buffers && i < LENGTH(vendors); i++)
+        if (host_is_aware_of(&vendors[i]) && (program_has_runtime[i] || has_device(&vendors[i])))
+            return true;
+    return false;
 }

@@ -5,5 +5,5 @@
 
 /* At the first rank. A fault in Open MPI's file is only told, since Open MPI too goes on. */
 bool guidance_read(refusal *why);
-/* Collective over the world. */
-void guidance_share(void);
+/* Collective over the world. False if some rank is out of memory. */
+bool guidance_share(void);

@@ -46,3 +46,16 @@ bool library_is_calling(const char *pattern)
             return true;
     return false;
 }
+
+bool library_function(const char *name, void *pointer)
+{
+    return library_function_in(RTLD_NEXT, name, pointer);
+}
+
+/* ISO C has no cast from dlsym's result to a function. */
+bool library_function_in(void *library, const char *name, void *pointer)
+{
+    const void *const symbol = dlsym(library, name);
+    memcpy(pointer, &symbol, sizeof symbol);
+    return symbol;
+}

@@ -1,30 +1,31 @@
 #include "host/lifecycle.h"
 
 #include "host/accounts.h"
+#include "host/agree.h"
 #include "host/communicators.h"
 #include "host/datatype.h"
 #include "host/devices.h"
-#include "host/errors.h"
-#include "host/functions.h"
 #include "host/gpus.h"
 #include "host/guidance.h"
-#include "host/job.h"
+#include "host/muster.h"
 #include "host/neighbours.h"
+#include "host/predefined.h"
 #include "host/progress.h"
 #include "host/request.h"
+#include "host/tolerance.h"
+#include "host/totals.h"
 
-#include <fnmatch.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+static bool serving;
+
 /* Ends the job in good order if any rank has a complaint. The first such rank makes it. */
 static void stop_unless_all(bool content, const refusal *why)
 {
-    int first = content ? job.ranks : job.rank;
-    host.MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, job.world);
-    if (first == job.ranks)
+    const int first = first_to_say(!content, job.world);
+    if (first == NOBODY)
         return;
     if (first == job.rank)
         complain("%s", why->text);
@@ -34,13 +35,12 @@ static void stop_unless_all(bool content, const refusal *why)
 
 static bool settings_match_first_rank(refusal *why)
 {
-    const size_t count = settings_count();
-    setting_text *const first = job_allocate(count, sizeof *first);
-    for (size_t i = 0; job.rank == 0 && i < count; i++)
+    setting_text first[settings_count()];
+    for (size_t i = 0; job.rank == 0 && i < LENGTH(first); i++)
         first[i] = setting_format(&job.settings, i);
-    host.MPI_Bcast(first, (int)(count * sizeof *first), MPI_BYTE, 0, job.world);
+    host.MPI_Bcast(first, (int)sizeof first, MPI_BYTE, 0, job.world);
     bool match = true;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < LENGTH(first); i++) {
         const setting_text mine = setting_format(&job.settings, i);
         if (!strcmp(mine.text, first[i].text))
             continue;
@@ -49,8 +49,81 @@ static bool settings_match_first_rank(refusal *why)
         match =
             refuse_more(why, "; rank %d has %s, rank 0 has %s", job.rank, mine.text, first[i].text);
     }
-    free(first);
     return match;
+}
+
+/* One rank's TUTTI_DISABLE is enough, since a launcher may not pass it on to other nodes. */
+static void agree_on_settings(void)
+{
+    settings *const s = &job.settings;
+    refusal why;
+    const bool understood = settings_read(s, environ, &why);
+    s->disable = !all_say(!s->disable, job.world);
+    if (s->disable) {
+        s->report = !all_say(!s->report, job.world);
+        settings_keep_report(s);
+        if (!accounts_open(&why))
+            complain("%s", why.text);
+    } else {
+        stop_unless_all(understood && accounts_open(&why), &why);
+        stop_unless_all(settings_match_first_rank(&why), &why);
+    }
+}
+
+/* A child that outlived the job would keep the node's whole pool. */
+static void leave_in_child(void)
+{
+    job.forked = true;
+    job.declined = "the process is a forked child";
+    if (job.node.pool)
+        pool_detach(job.node.pool);
+}
+
+/* Returns why every call must go to the host instead, or NULL. All ranks get the same answer. */
+static const char *start_serving(void)
+{
+    static const char no_memory[] = "a rank ran out of memory in MPI_Init";
+    refusal why;
+    const bool ready = !pthread_atfork(NULL, NULL, leave_in_child);
+    if (job.settings.disable)
+        return "TUTTI_DISABLE is on";
+    if (!all_say(!gpus_may_hold_buffers(), job.world))
+        return "buffers may be on a GPU (see TUTTI_GPU_BUFFERS)";
+    stop_unless_all(job.rank > 0 || guidance_read(&why), &why);
+    predefined_start();
+    if (!all_say(ready && datatypes_start(), job.world) || !guidance_share() || !neighbours_meet())
+        return no_memory;
+    devices_open();
+    progress_start();
+    serving = true;
+    if (!all_say(communicators_start(), job.world))
+        return no_memory;
+    accounts_start();
+    return NULL;
+}
+
+static void free_copies(void)
+{
+    PMPI_Comm_free(&job.world);
+    PMPI_Comm_free(&job.self);
+    job.world = job.self = 0;
+}
+
+/* One that has its answer may die while others still wait for theirs. */
+static bool ranks_may_die(void)
+{
+    const bool tolerant = job_tolerates_faults();
+    if (tolerant)
+        PMPI_Comm_set_errhandler(job.world, MPI_ERRORS_RETURN);
+    return !all_say(!tolerant, job.world) || tolerant;
+}
+
+/* Any rank may die, so none may wait for another from here on. The first reports on its own. */
+static const char *part_for_good(void)
+{
+    free_copies();
+    job.ranks = 1;
+    return "the job is fault-tolerant";
 }
 
 static int stop(MPI_Comm comm, int key, void *value, void *extra)
@@ -60,17 +133,19 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
         return MPI_SUCCESS;
     job.declined = "MPI_Finalize has begun";
     accounts_close();
-    /* Nobody may still need memory that only this rank has mapped. */
-    host.MPI_Barrier(job.world);
-    progress_stop();
-    requests_stop();
-    communicators_stop();
+    if (serving) {
+        /* Nobody may still need memory that only this rank has mapped. */
+        host.MPI_Barrier(job.world);
+        progress_stop();
+        requests_stop();
+        communicators_stop();
+        devices_close();
+        datatypes_stop();
+    }
     rulebook_free(&job.settings.book);
-    devices_close();
     neighbours_part();
-    datatypes_stop();
-    PMPI_Comm_free(&job.world);
-    PMPI_Comm_free(&job.self);
+    if (job.world)
+        free_copies();
     return MPI_SUCCESS;
 }
 
@@ -84,34 +159,8 @@ static void stop_in_finalize(void)
     PMPI_Comm_free_keyval(&key);
 }
 
-/* The standard ABI's library may be a layer over its MPI's own. */
-#ifdef MPI_ABI_VERSION
-#define MPI_LIBRARIES "libmpi_abi.so*"
-#else
-#define MPI_LIBRARIES "libmpi?(ch|_abi).so*"
-#endif
-
-static int check_library(struct dl_phdr_info *library, size_t size, void *first_mpi)
-{
-    (void)size;
-    const char **const first = first_mpi, *const name = basename(library->dlpi_name);
-    if (fnmatch(MPI_LIBRARIES, name, FNM_EXTMATCH))
-        return 0;
-    if (*first) {
-        complain("two MPI libraries are loaded, %s and %s; name the program's with --mpi, or build "
-                 "Tutti for it with MPICC=",
-                 *first, library->dlpi_name);
-        _exit(EXIT_FAILURE);
-    }
-    *first = library->dlpi_name;
-    return 0;
-}
-
 void lifecycle_prepare(void)
 {
-    const char *first = NULL;
-    dl_iterate_phdr(check_library, (void *)&first);
-    find_functions();
     gpus_note_runtimes();
 }
 
@@ -124,23 +173,18 @@ int lifecycle_start(int code)
     job.threaded = level == MPI_THREAD_MULTIPLE;
     PMPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
     PMPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
+    muster();
     job.world = job_copy_of(MPI_COMM_WORLD);
     job.self = job_copy_of(MPI_COMM_SELF);
 
-    refusal why;
-    stop_unless_all(settings_read(&job.settings, environ, &why) && accounts_open(&why), &why);
-    stop_unless_all(settings_match_first_rank(&why), &why);
-    stop_unless_all(job.rank > 0 || guidance_read(&why), &why);
-    guidance_share();
-    neighbours_meet();
-    devices_open();
-    progress_start();
+    agree_on_settings();
+    const char *const objection = ranks_may_die() ? part_for_good() : start_serving();
+    if (job.world) {
+        PMPI_Comm_set_errhandler(job.world, MPI_ERRORS_RETURN);
+        PMPI_Comm_set_errhandler(job.self, MPI_ERRORS_RETURN);
+    }
     stop_in_finalize();
-    if (!datatypes_start() || !communicators_start())
-        abort_job("out of memory");
-    PMPI_Comm_set_errhandler(job.world, MPI_ERRORS_RETURN);
-    PMPI_Comm_set_errhandler(job.self, MPI_ERRORS_RETURN);
-    accounts_start();
-    job.declined = gpus_objection();
+    totals_note_aside(objection);
+    job.declined = objection;
     return code;
 }

@@ -1,10 +1,10 @@
 #include "host/neighbours.h"
 
+#include "host/agree.h"
 #include "host/courier.h"
-#include "host/errors.h"
-#include "host/functions.h"
-#include "host/job.h"
 #include "host/progress.h"
+#include "host/single_copy.h"
+#include "host/totals.h"
 #include "node/team.h"
 #include "pool/remote.h"
 
@@ -25,12 +25,13 @@ typedef struct {
     cpu_set_t parts[8192 / CPU_SETSIZE];
 } processor_set;
 
-static bool all_say(bool mine, MPI_Comm local)
-{
-    int all = mine;
-    host.MPI_Allreduce(MPI_IN_PLACE, &all, 1, MPI_INT, MPI_LAND, local);
-    return all;
-}
+/* What the meeting needs for each rank of the node. It is taken at once, so that it fails once. */
+typedef struct {
+    introduction *introductions;
+    int *processors;
+    place *places;
+    resident *residents;
+} lists;
 
 static pool *share_pool(MPI_Comm local, int me, int count, size_t share, pool_ticket *ticket)
 {
@@ -65,23 +66,16 @@ static bool can_reach(const introduction *other)
            remote_write(other->process, other->token_address, &token, sizeof token);
 }
 
-static resident *locate(MPI_Comm local, int me, int count, const introduction *all)
+static void locate(MPI_Comm local, int me, int count, const lists *l)
 {
-    const size_t n = (size_t)count;
-    resident *const residents = job_allocate(n, sizeof *residents);
-    place *const places = job_allocate(n, sizeof *places);
-    int *const processors = job_allocate(n, sizeof *processors);
-    for (size_t i = 0; i < n; i++)
-        processors[i] = all[i].processor;
+    for (int i = 0; i < count; i++)
+        l->processors[i] = l->introductions[i].processor;
     if (count > FAN_IN && me == 0) /* reading the topology is slow, and slower all at once */
-        find_places(processors, count, places);
+        find_places(l->processors, count, l->places);
     if (count > FAN_IN)
-        host.MPI_Bcast(places, count * (int)sizeof *places, MPI_BYTE, 0, local);
-    for (size_t i = 0; i < n; i++)
-        residents[i] = (resident){all[i].process, places[i]};
-    free(places);
-    free(processors);
-    return residents;
+        host.MPI_Bcast(l->places, count * (int)sizeof *l->places, MPI_BYTE, 0, local);
+    for (int i = 0; i < count; i++)
+        l->residents[i] = (resident){l->introductions[i].process, l->places[i]};
 }
 
 static int first_processor(const processor_set *set)
@@ -92,17 +86,19 @@ static int first_processor(const processor_set *set)
     return 0;
 }
 
-/* A child that outlived the job would keep the node's whole pool. */
-static void leave_in_child(void)
+/* Nobody tries it where a rank objects, since a filter may kill for the attempt. */
+static bool agree_on_single_copy(MPI_Comm local, int count, const introduction *all)
 {
-    job.forked = true;
-    job.declined = "the process is a forked child";
-    if (job.node.pool)
-        pool_detach(job.node.pool);
+    const char *why_not = job.node.pool ? single_copy_objection() : "the node has no pool";
+    const bool wanted = all_say(!why_not, local);
+    for (int i = 0; wanted && !why_not && i < count; i++)
+        why_not = can_reach(&all[i]) ? NULL : "Linux does not let the ranks reach each other";
+    const bool works = wanted && all_say(!why_not, local);
+    totals_note_single_copy(works, why_not);
+    return works;
 }
 
-/* Returns the lowest world rank on the node. */
-static int set_up_node(MPI_Comm local, int me, int count)
+static void set_up_node(MPI_Comm local, int me, int count, const lists *l)
 {
     static uint64_t token;
     pool_ticket ticket = {0};
@@ -120,12 +116,13 @@ static int set_up_node(MPI_Comm local, int me, int count)
 
     const introduction mine = {job.rank, getpid(), first_processor(&usable), (uintptr_t)&token,
                                token};
-    introduction *const all = job_allocate((size_t)count, sizeof *all);
+    introduction *const all = l->introductions;
     host.MPI_Allgather(&mine, sizeof mine, MPI_BYTE, all, sizeof mine, MPI_BYTE, local);
     host.MPI_Allreduce(MPI_IN_PLACE, &usable, sizeof usable, MPI_BYTE, MPI_BOR, local);
     n->crowded = count > CPU_COUNT_S(sizeof usable, usable.parts);
     n->processor = this_processor();
-    n->residents = locate(local, me, count, all);
+    locate(local, me, count, l);
+    n->residents = l->residents;
 
     if (!all_say(n->pool && node_open(n), local) && n->pool) {
         node_close(n);
@@ -138,30 +135,41 @@ static int set_up_node(MPI_Comm local, int me, int count)
                  job.rank, count, format_bytes(job.settings.pool_share).text);
     if (n->pool && job.settings.heap_share)
         n->heap = share_heap(local, me, count);
-    bool reached = n->pool && job.settings.single_copy;
-    for (int i = 0; reached && i < count; i++)
-        reached = can_reach(&all[i]);
-    n->single_copy = all_say(reached, local);
-
-    const int first = all[0].world_rank;
-    free(all);
-    return first;
+    n->single_copy = agree_on_single_copy(local, count, all);
 }
 
-void neighbours_meet(void)
+static bool meet(MPI_Comm local, int me, int count)
+{
+    const size_t n = (size_t)count;
+    const lists l = {calloc(n, sizeof *l.introductions), calloc(n, sizeof *l.processors),
+                     calloc(n, sizeof *l.places), calloc(n, sizeof *l.residents)};
+    job.node.residents = l.residents;
+    job.homes = calloc((size_t)job.ranks, sizeof *job.homes);
+    const bool has_room = l.introductions && l.processors && l.places && l.residents && job.homes;
+    const bool met = all_say(has_room, job.world) && has_room;
+    if (met) {
+        set_up_node(local, me, count, &l);
+        const home mine = {l.introductions[0].world_rank, me};
+        host.MPI_Allgather(&mine, sizeof mine, MPI_BYTE, job.homes, sizeof mine, MPI_BYTE,
+                           job.world);
+    }
+    free(l.introductions);
+    free(l.processors);
+    free(l.places);
+    return met;
+}
+
+bool neighbours_meet(void)
 {
     MPI_Comm local, everyone = job_copy_of(job.world); /* splitting has the fault of a dup */
     int me, count;
     host.MPI_Comm_split_type(everyone, MPI_COMM_TYPE_SHARED, job.rank, MPI_INFO_NULL, &local);
     PMPI_Comm_rank(local, &me);
     PMPI_Comm_size(local, &count);
-    const home mine = {set_up_node(local, me, count), me};
+    const bool met = meet(local, me, count);
     PMPI_Comm_free(&local);
     PMPI_Comm_free(&everyone);
-    if (pthread_atfork(NULL, NULL, leave_in_child))
-        abort_job("out of memory");
-    job.homes = job_allocate((size_t)job.ranks, sizeof mine);
-    host.MPI_Allgather(&mine, sizeof mine, MPI_BYTE, job.homes, sizeof mine, MPI_BYTE, job.world);
+    return met;
 }
 
 void neighbours_part(void)

@@ -1,5 +1,7 @@
 #include "host/predefined.h"
 
+#include "host/functions.h"
+#include "host/job.h"
 #include "host/type_shape.h"
 
 typedef struct {
@@ -23,7 +25,8 @@ static const named_type named_types[] = {
     {MPI_COUNT, FAMILY_FORTRAN_INTEGER}, {MPI_INTEGER, FAMILY_FORTRAN_INTEGER},
     {MPI_FLOAT, FAMILY_REAL}, {MPI_REAL, FAMILY_REAL}, {MPI_DOUBLE_PRECISION, FAMILY_REAL},
     {MPI_LONG_DOUBLE, FAMILY_LONG_DOUBLE},
-    {MPI_C_BOOL, FAMILY_LOGICAL}, {MPI_CXX_BOOL, FAMILY_LOGICAL}, {MPI_LOGICAL, FAMILY_LOGICAL},
+    {MPI_C_BOOL, FAMILY_LOGICAL}, {MPI_CXX_BOOL, FAMILY_LOGICAL},
+    {MPI_LOGICAL, FAMILY_FORTRAN_LOGICAL},
     {MPI_C_FLOAT_COMPLEX, FAMILY_COMPLEX}, {MPI_C_COMPLEX, FAMILY_COMPLEX},
     {MPI_C_DOUBLE_COMPLEX, FAMILY_COMPLEX}, {MPI_CXX_FLOAT_COMPLEX, FAMILY_COMPLEX},
     {MPI_CXX_DOUBLE_COMPLEX, FAMILY_COMPLEX}, {MPI_COMPLEX, FAMILY_COMPLEX},
@@ -31,7 +34,7 @@ static const named_type named_types[] = {
     {MPI_CXX_LONG_DOUBLE_COMPLEX, FAMILY_LONG_COMPLEX},
     {MPI_SHORT_INT, FAMILY_INTEGER_WITH_INT}, {MPI_2INT, FAMILY_INTEGER_WITH_INT},
     {MPI_LONG_INT, FAMILY_INTEGER_WITH_INT}, {MPI_FLOAT_INT, FAMILY_REAL_WITH_INT},
-    {MPI_DOUBLE_INT, FAMILY_REAL_WITH_INT}, {MPI_LONG_DOUBLE_INT, FAMILY_REAL_WITH_INT},
+    {MPI_DOUBLE_INT, FAMILY_REAL_WITH_INT}, {MPI_LONG_DOUBLE_INT, FAMILY_LONG_DOUBLE_WITH_INT},
     {MPI_2INTEGER, FAMILY_INTEGER_PAIR}, {MPI_2REAL, FAMILY_REAL_PAIR},
     {MPI_2DOUBLE_PRECISION, FAMILY_REAL_PAIR},
     {MPI_CHAR, FAMILY_NONE}, {MPI_WCHAR, FAMILY_NONE}, {MPI_CHARACTER, FAMILY_NONE},
@@ -48,14 +51,14 @@ static const named_type named_types[] = {
     {MPI_COMPLEX8, FAMILY_COMPLEX}, {MPI_COMPLEX16, FAMILY_COMPLEX},
 #endif
 #ifdef MPI_REAL16
-    {MPI_REAL16, FAMILY_REAL},
+    {MPI_REAL16, FAMILY_NONE},
 #endif
 #ifdef MPI_COMPLEX32
-    {MPI_COMPLEX32, FAMILY_COMPLEX},
+    {MPI_COMPLEX32, FAMILY_NONE},
 #endif
 #ifdef MPI_LOGICAL8
-    {MPI_LOGICAL1, FAMILY_LOGICAL}, {MPI_LOGICAL2, FAMILY_LOGICAL},
-    {MPI_LOGICAL4, FAMILY_LOGICAL}, {MPI_LOGICAL8, FAMILY_LOGICAL},
+    {MPI_LOGICAL1, FAMILY_FORTRAN_LOGICAL}, {MPI_LOGICAL2, FAMILY_FORTRAN_LOGICAL},
+    {MPI_LOGICAL4, FAMILY_FORTRAN_LOGICAL}, {MPI_LOGICAL8, FAMILY_FORTRAN_LOGICAL},
 #endif
 };
 // clang-format on
@@ -69,16 +72,10 @@ void for_each_predefined_type(void (*visit)(MPI_Datatype, type_family))
 type_family parameterized_family(MPI_Datatype handle)
 {
     const int combiner = type_combiner(handle);
-    int size = 0;
-    if (combiner == MPI_COMBINER_F90_INTEGER)
-        return FAMILY_FORTRAN_INTEGER;
-    if (combiner != MPI_COMBINER_F90_REAL && combiner != MPI_COMBINER_F90_COMPLEX)
-        return FAMILY_NONE;
-    /* A real of 16 bytes may be extended or quadruple precision, which only the host knows. */
-    PMPI_Type_size(handle, &size);
-    if (combiner == MPI_COMBINER_F90_REAL)
-        return size <= 8 ? FAMILY_REAL : FAMILY_NONE;
-    return size <= 16 ? FAMILY_COMPLEX : FAMILY_NONE;
+    return combiner == MPI_COMBINER_F90_INTEGER   ? FAMILY_FORTRAN_INTEGER
+           : combiner == MPI_COMBINER_F90_REAL    ? FAMILY_REAL
+           : combiner == MPI_COMBINER_F90_COMPLEX ? FAMILY_COMPLEX
+                                                  : FAMILY_NONE;
 }
 
 enum {
@@ -89,6 +86,8 @@ enum {
     LOCATING = 1 << OP_MINLOC | 1 << OP_MAXLOC,
 };
 
+/* A Fortran real of 16 bytes has no element. Its compiler may have made it IEEE's quadruple, x87's
+ * extended or a pair of doubles, and the host may take it for yet another of these. */
 static const struct {
     unsigned operations;
     size_t count;
@@ -104,23 +103,70 @@ static const struct {
                                 5,
                                 {ELEMENT_I8, ELEMENT_I16, ELEMENT_I32, ELEMENT_I64, ELEMENT_I128}},
     [FAMILY_LOGICAL] = {LOGIC, 4, {ELEMENT_U8, ELEMENT_U16, ELEMENT_U32, ELEMENT_U64}},
+    [FAMILY_FORTRAN_LOGICAL] = {LOGIC, 4, {ELEMENT_U8, ELEMENT_U16, ELEMENT_U32, ELEMENT_U64}},
     [FAMILY_BYTE] = {BITWISE, 1, {ELEMENT_U8}},
-    [FAMILY_REAL] = {ORDERED, 3, {ELEMENT_FLOAT, ELEMENT_DOUBLE, ELEMENT_QUAD}},
+    [FAMILY_REAL] = {ORDERED, 2, {ELEMENT_FLOAT, ELEMENT_DOUBLE}},
     [FAMILY_LONG_DOUBLE] = {ORDERED, 1, {ELEMENT_LONG_DOUBLE}},
-    [FAMILY_COMPLEX] = {ARITHMETIC,
-                        3,
-                        {ELEMENT_FLOAT_COMPLEX, ELEMENT_DOUBLE_COMPLEX, ELEMENT_QUAD_COMPLEX}},
+    [FAMILY_COMPLEX] = {ARITHMETIC, 2, {ELEMENT_FLOAT_COMPLEX, ELEMENT_DOUBLE_COMPLEX}},
     [FAMILY_LONG_COMPLEX] = {ARITHMETIC, 1, {ELEMENT_LONG_DOUBLE_COMPLEX}},
     [FAMILY_INTEGER_WITH_INT] = {LOCATING, 3, {ELEMENT_I16_I32, ELEMENT_I32_I32, ELEMENT_I64_I32}},
-    [FAMILY_REAL_WITH_INT] = {LOCATING,
-                              3,
-                              {ELEMENT_FLOAT_I32, ELEMENT_DOUBLE_I32, ELEMENT_LONG_DOUBLE_I32}},
+    [FAMILY_REAL_WITH_INT] = {LOCATING, 2, {ELEMENT_FLOAT_I32, ELEMENT_DOUBLE_I32}},
+    [FAMILY_LONG_DOUBLE_WITH_INT] = {LOCATING, 1, {ELEMENT_LONG_DOUBLE_I32}},
     [FAMILY_INTEGER_PAIR] = {LOCATING, 2, {ELEMENT_I32_I32, ELEMENT_I64_I64}},
     [FAMILY_REAL_PAIR] = {LOCATING, 2, {ELEMENT_FLOAT_FLOAT, ELEMENT_DOUBLE_DOUBLE}},
 };
 
+static unsigned uncertain_families; /* a bit for each */
+
+static bool has_size(MPI_Datatype type, size_t bytes)
+{
+    int size;
+    return type != MPI_DATATYPE_NULL && !PMPI_Type_size(type, &size) && (size_t)size == bytes;
+}
+
+/* POWER has two formats of one size, and the host may be built for the other. */
+static bool host_shares_long_double(void)
+{
+    const long double third = 1.0L / 3;
+    long double product = 4;
+    return has_size(MPI_LONG_DOUBLE, sizeof product) &&
+           !PMPI_Reduce_local(&third, &product, 1, MPI_LONG_DOUBLE, MPI_PROD) &&
+           product == 4 * third;
+}
+
+/* Tutti's truth is 1. That of some Fortran compilers is -1. */
+static bool host_shares_truth(void)
+{
+    int both = 1;
+    return has_size(MPI_LOGICAL, sizeof both) &&
+           !PMPI_Reduce_local(&(int){1}, &both, 1, MPI_LOGICAL, MPI_LAND) && both == 1;
+}
+
+/* A host without Fortran refuses the question, through the handler of the world or of self. */
+void predefined_start(void)
+{
+    MPI_Comm comms[] = {MPI_COMM_WORLD, MPI_COMM_SELF};
+    MPI_Errhandler handlers[LENGTH(comms)];
+    for (size_t i = 0; i < LENGTH(comms); i++) {
+        PMPI_Comm_get_errhandler(comms[i], &handlers[i]);
+        PMPI_Comm_set_errhandler(comms[i], MPI_ERRORS_RETURN);
+    }
+    if (!host_shares_long_double())
+        uncertain_families |=
+            1 << FAMILY_LONG_DOUBLE | 1 << FAMILY_LONG_COMPLEX | 1 << FAMILY_LONG_DOUBLE_WITH_INT;
+    if (!host_shares_truth())
+        uncertain_families |= 1 << FAMILY_FORTRAN_LOGICAL;
+    for (size_t i = 0; i < LENGTH(comms); i++) {
+        PMPI_Comm_set_errhandler(comms[i], handlers[i]);
+        PMPI_Errhandler_free(&handlers[i]);
+    }
+    host.MPI_Allreduce(MPI_IN_PLACE, &uncertain_families, 1, MPI_UNSIGNED, MPI_BOR, job.world);
+}
+
 unsigned family_operations(type_family family, size_t size, element *found)
 {
+    if (uncertain_families >> family & 1)
+        return 0;
     for (size_t i = 0; i < families[family].count; i++) {
         *found = families[family].elements[i];
         if (element_size(*found) == size)

@@ -12,6 +12,7 @@ typedef enum {
     FAMILY_UNSIGNED,
     FAMILY_FORTRAN_INTEGER,
     FAMILY_LOGICAL,
+    FAMILY_FORTRAN_LOGICAL,
     FAMILY_BYTE,
     FAMILY_REAL,
     FAMILY_LONG_DOUBLE,
@@ -19,9 +20,13 @@ typedef enum {
     FAMILY_LONG_COMPLEX,
     FAMILY_INTEGER_WITH_INT,
     FAMILY_REAL_WITH_INT,
+    FAMILY_LONG_DOUBLE_WITH_INT,
     FAMILY_INTEGER_PAIR,
     FAMILY_REAL_PAIR,
 } type_family;
+
+/* Collective over the world. Families whose format differs in the host then allow no operation. */
+void predefined_start(void);
 
 void for_each_predefined_type(void (*visit)(MPI_Datatype, type_family));
 /* Of a type from MPI_Type_create_f90_integer or its kin; FAMILY_NONE for any other. */

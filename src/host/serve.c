@@ -44,7 +44,7 @@ static int decide(invocation *v, const context *x, const arguments *a, entry *e)
     if (error)
         return error;
     if (v->undefined_operation)
-        return hand_on(e, "MPI does not define the operation on this datatype");
+        return hand_on(e, "only the host knows this operation on this datatype");
     v->call.problem.shares_memory =
         a->form == BLOCKING && x->team && v->call.problem.unit <= LARGEST_UNIT;
     choose(&e->choice, &job.settings, &x->can, &v->call, a->form);

@@ -1,7 +1,7 @@
 #include "host/totals.h"
 
+#include "host/agree.h"
 #include "host/errors.h"
-#include "host/job.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -11,6 +11,7 @@
 static ledger calls;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static FILE *json;
+static report_facts facts;
 
 bool totals_open(refusal *why)
 {
@@ -22,6 +23,26 @@ bool totals_open(refusal *why)
         return true;
     json = fopen(name, "ae"); /* an earlier report stays until there is a new one */
     return json || refuse(why, "cannot write the report to %.300s: %s", name, strerror(errno));
+}
+
+void totals_note_single_copy(bool works, const char *why_not)
+{
+    if (!job.settings.report)
+        return;
+    const int first = first_to_say(why_not, job.world);
+    if (first == NOBODY)
+        return;
+    char *const reason = facts.single_copy_off.reason;
+    if (first == job.rank)
+        snprintf(reason, sizeof facts.single_copy_off.reason, "%s", why_not);
+    host.MPI_Bcast(reason, sizeof facts.single_copy_off.reason, MPI_BYTE, first, job.world);
+    host.MPI_Reduce(&(int){!works}, &facts.single_copy_off.ranks, 1, MPI_INT, MPI_SUM, 0,
+                    job.world);
+}
+
+void totals_note_aside(const char *why)
+{
+    facts.aside = why;
 }
 
 void totals_add(const ledger_row *row)
@@ -59,21 +80,23 @@ static void sum_at_first_rank(void)
         }
 }
 
-static bool write_json(latecomer late)
+static bool write_json(void)
 {
     /* A pipe or a terminal cannot be cut short, and need not be. */
     const bool emptied = !ftruncate(fileno(json), 0) || errno == EINVAL;
-    const bool written = emptied && report_json(json, &calls, job.ranks, late);
+    const bool written = emptied && report_json(json, &calls, &facts);
     return !fclose(json) && written;
 }
 
 void totals_report(latecomer late)
 {
     sum_at_first_rank();
-    const bool written = json && write_json(late);
+    facts.ranks = job.ranks;
+    facts.late = late;
+    const bool written = json && write_json();
     if (json && !written)
         complain("cannot write the report to %s: %s", job.settings.report_file, strerror(errno));
     if (job.rank == 0 && !written)
-        report_table(stderr, &calls, job.ranks, late);
+        report_table(stderr, &calls, &facts);
     ledger_free(&calls);
 }

@@ -29,7 +29,7 @@ static void print_waits(FILE *to, const ledger *l, latecomer late)
                 late.rank, late.waits, late.waits == 1 ? "" : "s", late.seconds);
 }
 
-void report_table(FILE *to, const ledger *l, int ranks, latecomer late)
+void report_table(FILE *to, const ledger *l, const report_facts *facts)
 {
     uint64_t all = 0, taken = 0;
     for (size_t i = 0; i < l->count; i++) {
@@ -37,7 +37,7 @@ void report_table(FILE *to, const ledger *l, int ranks, latecomer late)
         taken += l->rows[i].key.path == PATH_HOST ? 0 : l->rows[i].calls;
     }
     fprintf(to, "tutti: took %" PRIu64 " of %" PRIu64 " collective calls, summed over %d rank%s\n",
-            taken, all, ranks, ranks == 1 ? "" : "s");
+            taken, all, facts->ranks, facts->ranks == 1 ? "" : "s");
     if (all)
         fprintf(to, "%-21s %-11s %10s %14s %10s %10s  %s\n", "collective", "form", "calls", "bytes",
                 "seconds", "waiting", "path");
@@ -52,7 +52,12 @@ void report_table(FILE *to, const ledger *l, int ranks, latecomer late)
                 row->seconds, waiting, path_name(key->path), *key->algorithm ? " " : "",
                 key->algorithm, *key->reason ? ": " : "", key->reason);
     }
-    print_waits(to, l, late);
+    print_waits(to, l, facts->late);
+    if (facts->aside)
+        fprintf(to, "tutti: the job was left to the host: %s\n", facts->aside);
+    if (facts->single_copy_off.ranks)
+        fprintf(to, "tutti: single copy is off on %d of %d ranks: %s\n",
+                facts->single_copy_off.ranks, facts->ranks, facts->single_copy_off.reason);
 }
 
 static json_t *row_as_json(const ledger_row *row)
@@ -68,18 +73,24 @@ static json_t *row_as_json(const ledger_row *row)
                      blocks ? json_real(moving(row)) : NULL);
 }
 
-bool report_json(FILE *to, const ledger *l, int ranks, latecomer late)
+bool report_json(FILE *to, const ledger *l, const report_facts *facts)
 {
     json_t *const rows = json_array();
     bool whole = true;
     for (size_t i = 0; i < l->count; i++)
         whole &= json_array_append_new(rows, row_as_json(&l->rows[i])) == 0;
+    const latecomer late = facts->late;
     json_t *const latest = late.rank == NOBODY
                                ? NULL
                                : json_pack("{si sI sf}", "rank", late.rank, "waits",
                                            (json_int_t)late.waits, "seconds", late.seconds);
-    json_t *const report = json_pack("{si si so so*}", "format", REPORT_FORMAT, "ranks", ranks,
-                                     "collectives", rows, "most_often_late", latest);
+    json_t *const off = facts->single_copy_off.ranks
+                            ? json_pack("{si ss}", "ranks", facts->single_copy_off.ranks, "reason",
+                                        facts->single_copy_off.reason)
+                            : NULL;
+    json_t *const report = json_pack("{si si so so* ss* so*}", "format", REPORT_FORMAT, "ranks",
+                                     facts->ranks, "collectives", rows, "most_often_late", latest,
+                                     "left_to_host", facts->aside, "single_copy_off", off);
     whole = whole && json_dumpf(report, to, JSON_INDENT(2) | JSON_REAL_PRECISION(9)) == 0 &&
             fputc('\n', to) != EOF;
     json_decref(report);

@@ -12,6 +12,17 @@ typedef struct {
     double seconds;
 } latecomer;
 
-void report_table(FILE *to, const ledger *l, int ranks, latecomer late);
+/* What a report says beside the calls. */
+typedef struct {
+    int ranks;
+    latecomer late;
+    const char *aside; /* why the whole job went to the host, or NULL */
+    struct {
+        int ranks;
+        char reason[128];
+    } single_copy_off;
+} report_facts;
+
+void report_table(FILE *to, const ledger *l, const report_facts *facts);
 /* False if it could not be written. */
-bool report_json(FILE *to, const ledger *l, int ranks, latecomer late);
+bool report_json(FILE *to, const ledger *l, const report_facts *facts);

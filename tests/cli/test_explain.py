@@ -93,11 +93,11 @@ class Manual(Case):
                 self.assertTrue(option in docs, f"no page has {option} of {command}")
 
     def test_one_page_lists_every_setting(self):
-        said = self.call(TUTTI, "explain", "bcast", env={"TUTTI_X": "1"}, status=1).stderr
+        said = self.call(TUTTI, "explain", "bcast", env={"TUTTI_BCSAT": "1"}, status=1).stderr
         names = re.search("may come (.*)", said)[1].split(", ")
         page = (SOURCE / "docs/settings.md").read_text()
         self.assertIn("TIMEOUT", names)
-        self.assertEqual(set(re.findall(r"TUTTI_([A-Z_]+)", page)) - {"ROOT", "DIR"}, set(names))
+        self.assertEqual(set(re.findall(r"TUTTI_([A-Z_]+)", page)) - {"ROOT", "BCAST_ALGORITHM"}, set(names))
 
 
 unittest.main()

@@ -13,7 +13,7 @@ class Installed(Case):
         self.greets(DIRECT, tutti=self.folder / "link")
         loads = self.call("ldd", moved / f"libexec/tutti/bench-{HOST}").stdout
         self.assertIn(f"{LIBRARY} => {moved}/", loads)
-        for file in (BUILD / "lib" / LIBRARY, moved / "lib" / LIBRARY):
+        for file in (*BUILD.glob(f"lib/**/libtutti-*{HOST}.so"), *moved.glob("lib/**/libtutti-*.so")):
             # An empty entry in an rpath would load libraries from the working folder.
             self.assertNotRegex(self.call("readelf", "-d", file).stdout, r"path: .*(\[:|::|:\])")
         options = ["--mpi", HOST, "-n", 2, "-c", "bcast", "-s", 8, "-t", 1, "--json"]

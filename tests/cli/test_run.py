@@ -88,22 +88,28 @@ class Finding(Case):
 
 
 class Refusing(Case):
+    def runs_without(self, *command, saying, prints="pretending\n", env=None):
+        done = self.call(*command, env=env)
+        self.assertRegex(done.stderr, rf"\Atutti: [^\n]*{saying}[^\n]*Running without Tutti\n\Z")
+        self.assertTrue(done.stdout.startswith(prints), done.stdout)
+
     def test_wrong_option_or_launcher(self):
         self.refused(TUTTI, "run", "--mpi", OTHER, DIRECT, saying="uses .*, but --mpi says")
         self.refused(TUTTI, "run", DIRECT, env=LAUNCHER_SIGNS[OTHER], saying="launcher belongs to")
 
     def test_right_abi_under_another_soname(self):
         soname = "libmpi.so.99" if HOST == "openmpi" else "libmpich.so.99"
-        self.refused(TUTTI, "run", FIXTURES / f"needs-{soname}", saying=f"{soname}.*make MPICC=")
-        guessed = self.call(TUTTI, "run", "env", FIXTURES / f"needs-{soname}")
-        self.assertEqual(guessed.stdout, "pretending\n")
-        self.assertRegex(guessed.stderr, r"\Atutti: .*Running without Tutti\n\Z")
+        program = FIXTURES / f"needs-{soname}"
+        for command in ([program], ["env", program], ["--mpi", HOST, program]):
+            self.runs_without(TUTTI, "run", *command, saying=f"{soname}.*make MPICC=")
+        self.runs_without(LAUNCH, HOST, 3, TUTTI, "run", program, saying=soname,
+                          prints="pretending\n" * 3)
 
     @unittest.skipIf((BUILD / "lib/libtutti-abi.so").exists(), "this build has the standard ABI")
     def test_standard_abi_under_either_launcher(self):
         for sign in LAUNCHER_SIGNS.values():
-            self.refused(TUTTI, "run", FIXTURES / "needs-libmpi_abi.so.1", env=sign,
-                         saying="libtutti-abi.so is missing")
+            self.runs_without(TUTTI, "run", FIXTURES / "needs-libmpi_abi.so.1", env=sign,
+                              saying="libtutti-abi.so is missing")
 
     def test_missing_library_of_the_program(self):
         original = (FIXTURES / "needs-libmpi.so.99").read_bytes()
@@ -114,9 +120,12 @@ class Refusing(Case):
     def test_missing_or_damaged_library_of_tutti(self):
         (self.folder / "bin").mkdir()
         alone = shutil.copy(TUTTI, self.folder / "bin")
-        self.refused(alone, "run", DIRECT, saying=f"{LIBRARY} is missing")
+        command = (alone, "run", "--mpi", HOST, "echo", "ran")
+        self.runs_without(*command, saying=f"{LIBRARY} is missing", prints="ran")
         self.script(f"lib/{LIBRARY}", "damaged")
-        self.refused(alone, "run", DIRECT, saying=f"{LIBRARY} is not a library")
+        self.runs_without(*command, saying=f"{LIBRARY} is not a library", prints="ran")
+        shutil.copy(BUILD / "lib" / LIBRARY, self.folder / "lib")
+        self.runs_without(*command, saying=f"libtutti-core-{HOST}.so is missing", prints="ran")
 
     def test_bad_usage(self):
         self.refused(TUTTI, "run", status=2, saying="name a program")

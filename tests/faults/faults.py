@@ -13,9 +13,10 @@ from rig import BLOCKING, FORMS, NONBLOCKING, PERSISTENT, main, output_of, skip
 WITH_OWN_DEV = Path(__file__).parent / "with_own_dev"
 # The hosts must do without single copy and System V memory where Tutti must.
 HOST_MAKES_DO = dict(OMPI_MCA_btl_vader_single_copy_mechanism="none", OMPI_MCA_smsc="^cma",
-                     UCX_TLS="self,posix", UCX_POSIX_USE_PROC_LINK="n", MPIR_CVAR_CH4_CMA_ENABLE=0)
+                     UCX_TLS="self,posix", UCX_POSIX_USE_PROC_LINK="n", MPIR_CVAR_CH4_CMA_ENABLE=0,
+                     TUTTI_SINGLE_COPY="on")
 OVER_LOOPBACK = dict(OMPI_MCA_btl="self,tcp", OMPI_MCA_btl_tcp_if_include="lo", UCX_TLS="self,tcp",
-                     UCX_NET_DEVICES="lo", MPIR_CVAR_CH4_CMA_ENABLE=0)
+                     UCX_NET_DEVICES="lo", MPIR_CVAR_CH4_CMA_ENABLE=0, TUTTI_SINGLE_COPY="on")
 
 
 def _on_rank(rank, *wrapper):
@@ -188,7 +189,7 @@ def _fail_allocations(rig, ranks, rank, command, visits=1, persisting="", **vari
         job = launch(wish)
         injected += "scarcity: " in job.stdout  # some sites depend on timing
         survived += job.returncode == 0
-        where = output_of("addr2line", "-ipe", rig.library, wish.split()[0])
+        where = output_of("addr2line", "-ipe", rig.core, wish.split()[0])
         said = re.findall(r"(?:tutti: |FAILED at rank).*", job.stdout)
         assert job.returncode == 0 or re.search("memory|NO_MEM", said[0] if said else ""), where
         assert not re.search("is wrong|Segmentation|Bus error|timed out|Sanitizer", job.stdout), where

@@ -48,6 +48,7 @@ class Rig:
     def __init__(self, build, host, mpicc, scratch):
         self.build, self.host, self.mpicc = Path(build), host, Path(mpicc)
         self.library, self.scratch = self.build / f"lib/libtutti-{host}.so", Path(scratch)
+        self.core = self.build / f"lib/tutti/libtutti-core-{host}.so"
         self.tutti = self.build / "bin/tutti"
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith("TUTTI_")}
         # Some wrappers name the compiler that built their MPI, which may not be here.

@@ -332,7 +332,7 @@ def mpi4py(rig):
         return {Path(path).resolve() for path in re.findall(r"libmpi(?:ch)?\.so\S* => (\S+)",
                                                             output_of("ldd", file))}
 
-    if not module or mpi_of(module) != mpi_of(rig.library):
+    if not module or mpi_of(module) != mpi_of(rig.core):
         skip("mpi4py is not built for this MPI")
     report = rig.report_of(3, "tutti", "run", sys.executable,
                            Path(__file__).parent / "programs/arrays_and_objects.py")

@@ -93,7 +93,7 @@ def cannot_open(rig, device):
 
 
 def installed(rig, device):
-    needs = output_of("readelf", "--dynamic", rig.library)
+    needs = output_of("readelf", "--dynamic", rig.core)
     assert "libhwloc" in needs and "libportals" not in needs and "libfabric" not in needs
     output_of("cmake", "--install", rig.build, "--prefix", rig.scratch / "prefix")
     moved = (rig.scratch / "prefix").rename(rig.scratch / "moved")

@@ -48,9 +48,9 @@ static void try_variable(const uint8_t *data, size_t size)
         REQUIRE(strstr(why.text, "TUTTI_") == why.text);
         return;
     }
-    accepted++;
     for (size_t i = 0; i < settings_count(); i++) {
         setting_text shown = setting_format(&s, i);
+        accepted += !strncmp(variable, shown.text, strcspn(shown.text, "=") + 1); /* not ignored */
         REQUIRE(settings_read(&again, (char *[]){shown.text, NULL}, &why));
         REQUIRE(!strcmp(shown.text, setting_format(&again, i).text));
     }

@@ -17,12 +17,12 @@
 enum { MOST_SITES = 1000, LISTED_VISITS = 8 };
 
 static uintptr_t base, end, failing_site, failing_visit;
-static bool stays_scarce, is_scarce;
+static bool is_asked, stays_scarce, is_scarce;
 
 static int find_tutti(struct dl_phdr_info *library, size_t size, void *unused)
 {
     (void)size, (void)unused;
-    for (int i = 0; strstr(library->dlpi_name, "libtutti-") && i < library->dlpi_phnum; i++) {
+    for (int i = 0; strstr(library->dlpi_name, "libtutti-core-") && i < library->dlpi_phnum; i++) {
         const ElfW(Phdr) *const segment = &library->dlpi_phdr[i];
         base = library->dlpi_addr;
         if (segment->p_flags & PF_X && segment->p_type == PT_LOAD)
@@ -39,7 +39,7 @@ __attribute__((constructor)) static void start(void)
     failing_site = strtoul(wish, &wish, 16);
     failing_visit = strtoul(wish, &wish, 10);
     stays_scarce = *wish;
-    dl_iterate_phdr(find_tutti, NULL);
+    is_asked = true;
 }
 
 static bool fails(const void *caller)
@@ -47,6 +47,8 @@ static bool fails(const void *caller)
     static struct {
         uintptr_t site, visits;
     } sites[MOST_SITES];
+    if (is_asked && !end) /* the core is loaded in MPI_Init */
+        dl_iterate_phdr(find_tutti, NULL);
     if ((uintptr_t)caller < base || (uintptr_t)caller >= end)
         return false;
     const uintptr_t site = (uintptr_t)caller - base;
