@@ -1,0 +1,6 @@
+#include "errands.h"
+
+int main(void)
+{
+    return errands();
+}
