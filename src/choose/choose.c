@@ -104,6 +104,8 @@ void choose_plan(choice *result, const settings *s, const abilities *can, const 
     } else if (result->is_default && can_announce(x->collective)) {
         result->announces = !is_best_sent_directly(can, x, shape);
         result->method = result->announces ? announced_method(x, &s->link) : method_named(x, "linear");
+    } else {
+        result->may_ask = result->is_default && x->ranks > 1 && (x->collective == ALLGATHER || x->collective == ALLTOALL);
     }
 }
 
@@ -209,7 +211,7 @@ void choose(choice *result, const settings *s, const abilities *can, const call 
     const wish *const w = found.wish;
     result->reason = NULL;
     result->is_default = found.source == SOURCE_DEFAULT && !s->book.lists[c->problem.collective].count;
-    result->announces = false;
+    result->announces = result->may_ask = false;
     if (found.source == SOURCE_REPRODUCIBLE) {
         choose_canonical(result, can, &c->problem);
     } else if (w->kind == WISH_HOST) {

@@ -22,6 +22,7 @@ typedef struct {
     const char *reason; /* why the host, or why not as wished; or NULL. Lasts for ever */
     method method;      /* for a plan */
     bool is_default;    /* nothing that the user has set bears on the collective */
+    bool may_ask;       /* a rank that has room to spare asks the others for the size */
     bool announces;     /* the receivers learn the size from the senders; see announce.h */
 } choice;
 

@@ -36,8 +36,8 @@ enum { JOB_TAG = 0 };
  * call that only some ranks have made is never taken for another's. */
 enum {
     TAGS_BLOCKING = 0,
-    TAGS_NONBLOCKING = TAGS_BLOCKING + COLLECTIVES,
-    TAGS_COURIER = TAGS_NONBLOCKING + COLLECTIVES,
+    TAGS_NONBLOCKING = TAGS_BLOCKING + COLLECTIVES + 2, /* those two are for query.h */
+    TAGS_COURIER = TAGS_NONBLOCKING + COLLECTIVES + 2,
     TAGS_WATCH = TAGS_COURIER + 2,
     CONTEXT_TAGS = TAGS_WATCH + 2,
 };

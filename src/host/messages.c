@@ -65,13 +65,20 @@ static status conclude(messenger *m, size_t room, int code, const MPI_Status *ar
     return judge(m, status_of_code(code), *unused);
 }
 
+static bool must_poll(const messenger *m)
+{
+    return m->must_yield || m->query.stage != QUERY_IDLE;
+}
+
 static status wait_counting(messenger *m, transport_request *handle, size_t *unused)
 {
     letter *const l = (letter *)*handle;
     MPI_Status arrived;
-    int ended = !m->must_yield, code = ended ? host.MPI_Wait(&l->request, &arrived) : MPI_SUCCESS;
-    while (!ended && !(code = host.MPI_Test(&l->request, &ended, &arrived)) && !ended)
-        sched_yield();
+    int ended = !must_poll(m), code = ended ? host.MPI_Wait(&l->request, &arrived) : MPI_SUCCESS;
+    while (!ended && !(code = host.MPI_Test(&l->request, &ended, &arrived)) && !ended) {
+        query_listen(&m->query);
+        messenger_idle(m);
+    }
     const status outcome = conclude(m, l->room, code, &arrived, unused);
     retire(m, l);
     *handle = 0;
@@ -96,7 +103,7 @@ static status posted(messenger *m, int code, letter *l, transport_request *handl
 /* The host's blocking calls are its quickest. */
 static bool host_may_block(const messenger *m, size_t bytes, const transport_request *handle)
 {
-    return !handle && !m->must_yield && bytes <= INT_MAX;
+    return !handle && !must_poll(m) && bytes <= INT_MAX;
 }
 
 /* Sends a copy synchronously, and waits for the peer's previous confirmation in its place. So a
@@ -170,6 +177,7 @@ static status test(transport *t, transport_request *handles, size_t *unused, siz
 {
     enum { BATCH = 64 };
     status outcome = STATUS_DONE;
+    query_listen(&((messenger *)t)->query);
     for (size_t done = 0; done < count; done += BATCH) {
         MPI_Request requests[BATCH];
         MPI_Status statuses[BATCH];
@@ -239,7 +247,8 @@ void messenger_init(messenger *m, const address *peers, int peer_count, int tag,
                      .first_offset = first_offset,
                      .offset = first_offset,
                      .must_yield = job.node.crowded && !host_yields(),
-                     .early.peer = NOBODY};
+                     .query = {peers, peer_count, .first_offset = first_offset + COLLECTIVES},
+.early.peer = NOBODY};
 }
 
 void messenger_begin(messenger *m, collective which, bool wants_full_blocks)

@@ -1,12 +1,8 @@
 /* The runner's transport, over the host's sends and receives on Tutti's private communicator. */
 #pragma once
 
+#include "host/query.h"
 #include "run/run.h"
-
-/* Each receiver picks its own tags for a context, so none needs agreeing on. */
-typedef struct {
-    int world_rank, tag;
-} address;
 
 typedef struct {
     transport transport; /* first, so that its functions can find the rest */
@@ -20,6 +16,7 @@ typedef struct {
     /* Of the current call. */
     int offset;
     bool wants_full_blocks, has_failed;
+    size_query query;
 
     struct letter *spare, **confirmations; /* the latter by peer; made on first use */
     /* A message that was received before its step: see messenger_peek. */

@@ -231,6 +231,68 @@ static status announce(planned *p)
     return outcome == STATUS_DONE ? peek(p) : outcome;
 }
 
+/* ---- Sizes that are asked for ---- */
+
+static size_t bytes_sent(const call *c)
+{
+    return c->problem.bytes - (c->problem.collective == ALLGATHER ? (size_t)c->spare : 0);
+}
+
+/* All blocks travel as long as the longest. The padded output lies first, and then the input. */
+static status move_padded(planned *p)
+{
+    const call *const given = p->given;
+    const size_t ranks = (size_t)given->problem.ranks, own = bytes_sent(given);
+    const size_t inputs = given->problem.collective == ALLTOALL ? ranks : 1;
+    size_t longest = 0;
+    for (size_t rank = 0; rank < ranks; rank++)
+        longest = larger(longest, p->messenger->query.sizes[rank]);
+    if (!(p->padded = calloc(ranks + inputs, larger(longest, 1))))
+        return STATUS_NO_MEMORY;
+    p->call = (call){given->problem, .in = packed_buffer(p->padded + ranks * longest), .out = packed_buffer(p->padded)};
+    p->call.problem.bytes = longest;
+    for (size_t i = 0; i < inputs; i++)
+        buffer_read(&given->in, i * own, own, p->call.in.base + i * longest);
+    choose_plan(p->choice, &job.settings, &p->context->can, &p->call, p->blocks ? BLOCKING : NONBLOCKING);
+    p->messenger->wants_full_blocks = true;
+    p->running = *p->choice;
+    p->stage = MOVING;
+    return start_run(p);
+}
+
+static status unpad(const planned *p)
+{
+    const size_t room = bytes_sent(p->given) + (size_t)p->given->spare;
+    status outcome = STATUS_DONE;
+    for (size_t rank = 0; rank < (size_t)p->call.problem.ranks; rank++) {
+        const size_t bytes = p->messenger->query.sizes[rank];
+        if (bytes > room)
+            outcome = STATUS_TRUNCATED;
+        else
+            buffer_write(&p->given->out, rank * room, bytes, p->padded + rank * p->call.problem.bytes);
+    }
+    return outcome;
+}
+
+static status hear_answers(planned *p, status outcome)
+{
+    for (; p->blocks && outcome == STATUS_PENDING; outcome = query_advance(&p->messenger->query))
+        messenger_idle(p->messenger);
+    return outcome == STATUS_DONE ? move_padded(p) : outcome;
+}
+
+static status ask_if_need_be(planned *p)
+{
+    const problem *const x = &p->given->problem;
+    size_query *const q = &p->messenger->query;
+    if (p->given->spare > 0) {
+        p->stage = ASKING;
+        return hear_answers(p, query_ask(q, x->rank, bytes_sent(p->given)));
+    }
+    query_expect(q, x->rank, x->bytes);
+    return move_data(p, x->bytes);
+}
+
 /* ---- The whole ---- */
 
 void planned_init(planned *p, context *x, const call *c, choice *made, form shape)
@@ -241,7 +303,7 @@ void planned_init(planned *p, context *x, const call *c, choice *made, form shap
     p->choice = made;
     p->chosen = made->method;
     p->blocks = shape == BLOCKING;
-    p->notes = p->overflow = NULL;
+    p->notes = p->overflow = p->padded = NULL;
     p->run = NULL;
 }
 
@@ -249,8 +311,13 @@ static status go_on(planned *p, status outcome)
 {
     if (outcome == STATUS_DONE && p->stage == NOTING)
         outcome = follow_notes(p);
-    if (outcome != STATUS_PENDING && p->choice->announces)
-        planned_destroy(p); /* the next start may have another size */
+    if (outcome == STATUS_PENDING)
+        return outcome;
+    if (outcome == STATUS_DONE && p->padded)
+        outcome = unpad(p);
+    query_end(&p->messenger->query);
+    if (p->choice->announces || p->padded)
+        planned_destroy(p);
     return outcome == STATUS_DONE ? p->verdict : outcome;
 }
 
@@ -263,12 +330,16 @@ status planned_start(planned *p, bool may_reduce)
     messenger_begin(p->messenger, x->collective, p->choice->announces || !follows_senders(x, p->choice->method.algorithm));
     p->stage = MOVING;
     p->verdict = STATUS_DONE;
+    if (p->choice->may_ask && x->bytes)
+        return go_on(p, ask_if_need_be(p));
     return go_on(p, p->choice->announces ? announce(p) : move_data(p, x->bytes));
 }
 
 status planned_advance(planned *p, bool may_reduce)
 {
     runner_hold_reductions(p->messenger->runner, !may_reduce);
+    if (p->stage == ASKING)
+        return go_on(p, hear_answers(p, query_advance(&p->messenger->query)));
     return go_on(p, p->stage == PEEKING ? peek(p) : run_advance(p->run));
 }
 
@@ -277,5 +348,6 @@ void planned_destroy(planned *p)
     drop_run(p);
     free(p->notes);
     free(p->overflow);
-    p->notes = p->overflow = NULL;
+    free(p->padded);
+    p->notes = p->overflow = p->padded = NULL;
 }

@@ -17,12 +17,12 @@ typedef struct {
     method chosen;  /* for this rank's own size */
     bool blocks;
 
-    enum { PEEKING, NOTING, MOVING } stage;
+    enum { ASKING, PEEKING, NOTING, MOVING } stage;
     step telling;   /* the one whose message is peeked at */
     status verdict; /* a failure that is told only once the other ranks have been served */
     call call;      /* the one that is running */
     choice running;
-    char *notes, *overflow; /* or NULL */
+    char *notes, *overflow, *padded; /* or NULL */
     run *run;               /* or NULL */
 } planned;
 

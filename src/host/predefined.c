@@ -51,10 +51,10 @@ static const named_type named_types[] = {
     {MPI_COMPLEX8, FAMILY_COMPLEX}, {MPI_COMPLEX16, FAMILY_COMPLEX},
 #endif
 #ifdef MPI_REAL16
-    {MPI_REAL16, FAMILY_NONE},
+    {MPI_REAL16, FAMILY_QUAD},
 #endif
 #ifdef MPI_COMPLEX32
-    {MPI_COMPLEX32, FAMILY_NONE},
+    {MPI_COMPLEX32, FAMILY_QUAD_COMPLEX},
 #endif
 #ifdef MPI_LOGICAL8
     {MPI_LOGICAL1, FAMILY_FORTRAN_LOGICAL}, {MPI_LOGICAL2, FAMILY_FORTRAN_LOGICAL},
@@ -86,8 +86,6 @@ enum {
     LOCATING = 1 << OP_MINLOC | 1 << OP_MAXLOC,
 };
 
-/* A Fortran real of 16 bytes has no element. Its compiler may have made it IEEE's quadruple, x87's
- * extended or a pair of doubles, and the host may take it for yet another of these. */
 static const struct {
     unsigned operations;
     size_t count;
@@ -109,6 +107,11 @@ static const struct {
     [FAMILY_LONG_DOUBLE] = {ORDERED, 1, {ELEMENT_LONG_DOUBLE}},
     [FAMILY_COMPLEX] = {ARITHMETIC, 2, {ELEMENT_FLOAT_COMPLEX, ELEMENT_DOUBLE_COMPLEX}},
     [FAMILY_LONG_COMPLEX] = {ARITHMETIC, 1, {ELEMENT_LONG_DOUBLE_COMPLEX}},
+    /* On POWER, a Fortran compiler may make a real of 16 bytes a pair of doubles. */
+#if defined(__x86_64__) || defined(__aarch64__)
+    [FAMILY_QUAD] = {ORDERED, 1, {ELEMENT_QUAD}},
+    [FAMILY_QUAD_COMPLEX] = {ARITHMETIC, 1, {ELEMENT_QUAD_COMPLEX}},
+#endif
     [FAMILY_INTEGER_WITH_INT] = {LOCATING, 3, {ELEMENT_I16_I32, ELEMENT_I32_I32, ELEMENT_I64_I32}},
     [FAMILY_REAL_WITH_INT] = {LOCATING, 2, {ELEMENT_FLOAT_I32, ELEMENT_DOUBLE_I32}},
     [FAMILY_LONG_DOUBLE_WITH_INT] = {LOCATING, 1, {ELEMENT_LONG_DOUBLE_I32}},

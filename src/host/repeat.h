@@ -91,8 +91,12 @@ ALWAYS_INLINE bool repeat_call(const arguments *a, int *code)
     if (job.settings.report)
         accounts_begin_chosen(&e, x, a->collective, a->root, key.bytes, &r->choice);
     messenger_begin(&x->blocking, a->collective, r->wants_full_blocks);
+    if (r->choice.may_ask)
+        query_expect(&x->blocking.query, x->blank.rank, key.bytes);
     const status outcome = runner_play(x->blocking.runner, r->script, a->send.address,
                                        (char *)a->receive.address, &how);
+    if (r->choice.may_ask)
+        query_end(&x->blocking.query);
     if (job.settings.report)
         accounts_end(&e);
     *code = outcome == STATUS_DONE ? MPI_SUCCESS

@@ -33,9 +33,11 @@ typedef enum {
     ELEMENT_FLOAT,
     ELEMENT_DOUBLE,
     ELEMENT_LONG_DOUBLE,
+    ELEMENT_QUAD, /* IEEE binary128, Fortran's REAL*16 */
     ELEMENT_FLOAT_COMPLEX,
     ELEMENT_DOUBLE_COMPLEX,
     ELEMENT_LONG_DOUBLE_COMPLEX,
+    ELEMENT_QUAD_COMPLEX,
     /* A value and then its index, with no padding between or after. */
     ELEMENT_I16_I32,
     ELEMENT_I32_I32,

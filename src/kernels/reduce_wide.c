@@ -5,6 +5,13 @@
 #include <float.h>
 #include <string.h>
 
+#ifdef __SIZEOF_FLOAT128__
+typedef __float128 quad;
+#else
+typedef long double quad;
+#endif
+typedef __typeof__(__builtin_complex((quad)0, (quad)0)) quad_complex;
+
 /* x87 stores 10 of a long double's 16 bytes. Clearing the rest gives every rank the same bits. */
 static void clear_padding(char *numbers, size_t bytes, size_t step)
 {
@@ -41,8 +48,10 @@ static void clear_padding(char *numbers, size_t bytes, size_t step)
 
 UNSIGNED(u128, __uint128_t)
 ORDERED(i128, __int128_t)
+REAL(quad, quad)
 ELEMENTWISE(prod_c32, float _Complex, (a * b))
 ELEMENTWISE(prod_c64, double _Complex, (a * b))
+ELEMENTWISE(prod_quad_complex, quad_complex, (a * b))
 LOCATED(i16_i32, int16_t)
 
 REAL(long_raw, long double)
@@ -59,9 +68,11 @@ PADDED(maxloc_long_i32, sizeof(long double) + sizeof(int32_t))
 kernel_table reduce_wide = {
     [ELEMENT_I128] = {INTEGER_ROW(i128, u128)},
     [ELEMENT_LONG_DOUBLE] = {REAL_ROW(long)},
+    [ELEMENT_QUAD] = {REAL_ROW(quad)},
     [ELEMENT_FLOAT_COMPLEX] = {[OP_PROD] = prod_c32},
     [ELEMENT_DOUBLE_COMPLEX] = {[OP_PROD] = prod_c64},
     [ELEMENT_LONG_DOUBLE_COMPLEX] = {ARITHMETIC_ROW(long, long_complex)},
+    [ELEMENT_QUAD_COMPLEX] = {ARITHMETIC_ROW(quad, quad_complex)},
     [ELEMENT_I16_I32] = {LOCATED_ROW(i16_i32)},
     [ELEMENT_LONG_DOUBLE_I32] = {LOCATED_ROW(long_i32)},
 };

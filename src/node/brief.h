@@ -90,7 +90,7 @@ ALWAYS_INLINE status brief_fold(channel_call k, const brief *b, const char *own,
         if (sender != k.channel->rank) {
             const message m = brief_read(k, sender);
             if (m.data && message_block_bytes(m) != b->bytes)
-                channel_refuse_size(k.channel, sender, message_block_bytes(m), b->bytes);
+                channel_refuse_size(k, sender, message_block_bytes(m), b->bytes);
             if (k.channel->failure != STATUS_DONE)
                 return k.channel->failure;
             operand = m.data;

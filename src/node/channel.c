@@ -25,6 +25,11 @@ static const char *name_in(uint64_t signature)
     return collective_name((collective)(signature >> SIGNATURE_SHIFT) % (1 << COLLECTIVE_BITS));
 }
 
+static uint32_t signature_at(const channel *c, step_number step)
+{
+    return c->signatures[(step >> ROUND_BITS) % CALLS_REMEMBERED];
+}
+
 static void refuse_call(channel *c, int other, uint64_t theirs, uint64_t mine)
 {
     if (c->failure == STATUS_DONE)
@@ -35,12 +40,13 @@ static void refuse_call(channel *c, int other, uint64_t theirs, uint64_t mine)
     channel_fail(c, STATUS_MISMATCH);
 }
 
-void channel_refuse_size(channel *c, int sender, size_t theirs, size_t mine)
+void channel_refuse_size(channel_call k, int sender, size_t theirs, size_t mine)
 {
+    channel *const c = k.channel;
     if (c->failure == STATUS_DONE)
-        complain("the ranks of a collective disagree on its size: on this node, its rank %d has "
-                 "%zu bytes, rank %d has %zu; `tutti run --check` names the call",
-                 sender, theirs, c->rank, mine);
+        complain("the ranks of %s disagree on its size: on this node, its rank %d has "
+                 "%zu bytes, rank %d has %zu; `tutti run --check` says more",
+                 name_in(k.signature), sender, theirs, c->rank, mine);
     channel_fail(c, STATUS_TRUNCATED);
 }
 
@@ -57,11 +63,6 @@ static slot *find_slot(const channel *c, int sender, step_number step)
             return s;
     }
     return NULL;
-}
-
-static uint32_t signature_at(const channel *c, step_number step)
-{
-    return c->signatures[(step >> ROUND_BITS) % CALLS_REMEMBERED];
 }
 
 /* The sender may have ended the call without the message, or have stopped at an earlier call that

@@ -198,7 +198,7 @@ static inline message channel_read(const channel_call *k, int sender, size_t rou
     return m.data ? m : channel_read_slowly(k, sender, k->first + round);
 }
 
-void channel_refuse_size(channel *c, int sender, size_t theirs, size_t mine);
+void channel_refuse_size(channel_call k, int sender, size_t theirs, size_t mine);
 
 /* For a call whose ranks must agree on the size. If they do not, the channel fails. */
 static inline message channel_read_exactly(const channel_call *k, int sender, size_t round,
@@ -207,7 +207,7 @@ static inline message channel_read_exactly(const channel_call *k, int sender, si
     const message m = channel_read(k, sender, round);
     if (!m.data || message_block_bytes(m) == block_bytes)
         return m;
-    channel_refuse_size(k->channel, sender, message_block_bytes(m), block_bytes);
+    channel_refuse_size(*k, sender, message_block_bytes(m), block_bytes);
     return (message){0};
 }
 

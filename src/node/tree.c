@@ -21,7 +21,7 @@ static bool pass_on(transfer *x, const hierarchy *h, int source, size_t round, m
     if (!copy)
         return false;
     copy_bytes(copy, m.data, bytes);
-    channel_publish(&x->call, message_block_bytes(m), false);
+    channel_publish(&x->call, message_block_bytes(m), message_is_marked(m));
     return true;
 }
 
@@ -86,6 +86,8 @@ static const char *read_result(transfer *x, const hierarchy *h, size_t down, siz
 {
     const int source = x->flow.mutual ? h->parent : h->row[0];
     const message m = channel_read_exactly(&x->call, source, down, x->flow.longest);
+    if (m.data && message_is_marked(m))
+        x->outcome = STATUS_TRUNCATED;
     return m.data && (!x->flow.mutual || pass_on(x, h, source, down, m, bytes)) ? m.data : NULL;
 }
 
@@ -126,7 +128,8 @@ static void deliver_blocks(const flow *f, const hierarchy *h, const char *all)
         flow_deliver(f, block_of(&f->out, h->row[i]), all + (size_t)i * f->longest);
 }
 
-/* For when all blocks together fit one message. A subtree's travel in the order of the row. */
+/* For when all blocks together fit one message. A subtree's travel in the order of the row. The
+ * mark says that one was too long. */
 static progress allgather(transfer *x)
 {
     const flow *const f = &x->flow;
@@ -143,12 +146,13 @@ static progress allgather(transfer *x)
         for (int child = 0; child < h->children; child++) {
             const int first = h->position[h->neighbours[child]];
             const int end = child + 1 < h->children ? h->position[h->neighbours[child + 1]] : h->end;
-            memcpy(all + (size_t)(first - mine) * block, channel_read(&x->call, h->neighbours[child], 0).data,
-                   (size_t)(end - first) * block);
+            const message m = channel_read(&x->call, h->neighbours[child], 0);
+            memcpy(all + (size_t)(first - mine) * block, m.data, (size_t)(end - first) * block);
+            x->outcome = message_is_marked(m) ? STATUS_TRUNCATED : x->outcome;
         }
         if (h->parent == NOBODY)
             deliver_blocks(f, h, all);
-        channel_publish(&x->call, x->outcome == STATUS_DONE ? block : f->in.bytes, false);
+        channel_publish(&x->call, block, x->outcome != STATUS_DONE);
         x->stage = DESCENDING;
     }
     if (h->parent == NOBODY)

@@ -125,10 +125,11 @@ class Rig:
         return self.report_of(ranks, "tutti", "run", self.program(name), *arguments, **variables)
 
     def random(self, ranks, count, *arguments, forms=None, **variables):
-        """Random calls, none of which may go to the host."""
+        """Random calls, which may go to the host for one reason only."""
         report = self.run(ranks, "random", f"--count={count}",
                           "--form=" + ",".join(forms or self.forms), *arguments, **variables)
-        report.took("node", "p2p", "device")
+        long_vectors = "only the host may cut a long vector for a user's operation"
+        Report(row for row in report.rows if row.get("reason") != long_vectors).took("node", "p2p", "device")
         return report
 
     def refusal(self, ranks, *command, **variables):

@@ -196,11 +196,14 @@ static team *form_team(node *n, int rank)
     pthread_barrier_wait(&meeting);
     for (int i = 0; i < run.ranks; i++)
         team_connect(members, i, cards[i]);
-    members->blocking.last_call = members->posted.last_call = run.first_call << ROUND_BITS;
-    for (int i = 0; run.first_call && i < 2; i++) {
-        channel_forget_old_steps(i ? &members->blocking : &members->posted);
-        channel_end(i ? &members->blocking : &members->posted);
-    }
+    /* As if that many calls had been made. */
+    for (uint64_t quarter = 1; run.first_call && quarter <= 4; quarter++)
+        for (int i = 0; i < 2; i++) {
+            channel *const c = i ? &members->blocking : &members->posted;
+            c->last_call = (run.first_call - (4 - quarter) * (run.first_call / 4)) << ROUND_BITS;
+            channel_forget_old_steps(c);
+            channel_end(c);
+        }
     pthread_barrier_wait(&meeting);
     return members;
 }

@@ -282,7 +282,7 @@ static void a_sender_that_runs_ahead_is_held_back(void **state)
     int ahead = 0;
     while (ahead < 10000 && run_start(w.runs[0]) == STATUS_DONE)
         ahead++;
-    assert_int_equal(ahead, 127);
+    assert_int_equal(ahead, MESSAGES_PER_CONFIRMATION - 1);
     for (int i = 0; i <= ahead; i++)
         for (status s = run_start(w.runs[1]); s != STATUS_DONE;)
             s = run_advance(w.runs[1]);

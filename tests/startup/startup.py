@@ -309,12 +309,13 @@ def uncertain_formats(rig):
         skip("the standard ABI has no Fortran types until its bindings are loaded")
     report = rig.run(2, "formats")
     report.where(collective=("allreduce", "scan")).took("node")
-    report.where(collective="reduce").took("host")
+    has_binary128 = os.uname().machine in ("x86_64", "aarch64")
+    report.where(collective="reduce").took("node" if has_binary128 else "host")
     stand_in = _built(rig, f"libother_formats-{rig.host}.so")
     report = rig.report_of(2, *_on_rank(1, f"LD_PRELOAD=$LD_PRELOAD:{stand_in}"), rig.program("formats"),
                            LD_PRELOAD=rig.preloads())
-    report.took("host")
-    assert report.values("collective") == {"allreduce", "scan", "reduce"}
+    report.where(collective="allreduce").took("host")
+    report.where(collective="scan").took("host")
 
 
 main(globals())

@@ -43,6 +43,8 @@ static bool is_served(collective which, form f, bool senders_differ)
         return true;
     if (!senders_differ)
         return which != ALLGATHERV;
+    if (which == ALLGATHER || which == ALLTOALL)
+        return true;
 #ifdef OPEN_MPI
     return which == GATHER && (size <= 3 || f != BLOCKING);
 #else

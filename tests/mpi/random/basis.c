@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+#ifdef __SIZEOF_FLOAT128__
+typedef __float128 quad;
+#else
+typedef long double quad;
+#endif
+
 enum {
     ARITHMETIC = 1 << SUM | 1 << PROD,
     ORDERED = ARITHMETIC | 1 << MIN | 1 << MAX,
@@ -89,6 +95,9 @@ const basis bases[] = {
     ONE(MPI_DOUBLE_PRECISION, ORDERED, REAL, double),
     ONE(MPI_REAL4, ORDERED, REAL, float),
     ONE(MPI_REAL8, ORDERED, REAL, double),
+#ifdef MPI_REAL16
+    ONE(MPI_REAL16, ORDERED, QUAD, quad),
+#endif
     COMPLEX(MPI_C_FLOAT_COMPLEX, REAL, float),
     COMPLEX(MPI_C_DOUBLE_COMPLEX, REAL, double),
     COMPLEX(MPI_C_LONG_DOUBLE_COMPLEX, REAL, long double),
@@ -99,6 +108,9 @@ const basis bases[] = {
     COMPLEX(MPI_DOUBLE_COMPLEX, REAL, double),
     COMPLEX(MPI_COMPLEX8, REAL, float),
     COMPLEX(MPI_COMPLEX16, REAL, double),
+#ifdef MPI_COMPLEX32
+    COMPLEX(MPI_COMPLEX32, QUAD, quad),
+#endif
     TWO(MPI_SHORT_INT, LOCATING, SIGNED, short, SIGNED, int),
     TWO(MPI_2INT, LOCATING, SIGNED, int, SIGNED, int),
     TWO(MPI_LONG_INT, LOCATING, SIGNED, long, SIGNED, int),
@@ -211,6 +223,8 @@ item combine_items(const basis *b, reduction op, item left, item right)
             ACTION(uint32_t, whole);                 \
         else if ((f)->kind < REAL)                   \
             ACTION(uint64_t, whole);                 \
+        else if ((f)->kind == QUAD)                  \
+            ACTION(quad, real);                      \
         else if ((f)->size == sizeof(float))         \
             ACTION(float, real);                     \
         else if ((f)->size == sizeof(double))        \

@@ -4,7 +4,7 @@
 #include "random/dice.h"
 #include "support/job.h"
 
-typedef enum { SIGNED, UNSIGNED, TRUTH, REAL } scalar;
+typedef enum { SIGNED, UNSIGNED, TRUTH, REAL, QUAD } scalar;
 
 typedef struct {
     scalar kind;

@@ -20,12 +20,12 @@ enum {
               1 << REDUCE_SCATTER,
 };
 
-/* Open MPI 4 saturates small integers. Both hosts compare some
+/* Open MPI 4 saturates small integers and has no true binary128. Both hosts compare some
  * unsigned types as signed. MPICH 4.0 truncates padded pairs. */
 static bool hosts_get_wrong(const basis *b, reduction op)
 {
     const field *const f = b->fields;
-    return op >= MINLOC || (f->size <= 2 && op <= PROD) ||
+    return f->kind == QUAD || op >= MINLOC || (f->size <= 2 && op <= PROD) ||
            (f->kind != REAL && f->size == 8 && op <= MAX) || (f->kind == UNSIGNED && op <= MAX);
 }
 
@@ -36,9 +36,10 @@ static bool exists(const basis *b)
     return b->type != MPI_DATATYPE_NULL && !MPI_Type_size(b->type, &bytes) && bytes > 0;
 }
 
+/* MPICH 5 packs only 10 of a binary128's bytes, so those stay out of derived types. */
 static bool can_move(const trial *t, const basis *b)
 {
-    return exists(b) && !(t->options->tame && b->reductions >> MINLOC);
+    return exists(b) && b->fields->kind != QUAD && !(t->options->tame && b->reductions >> MINLOC);
 }
 
 static bool can_reduce(const trial *t, const basis *b, reduction op)

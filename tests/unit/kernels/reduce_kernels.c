@@ -10,6 +10,12 @@
 
 #include <cmocka.h>
 
+#ifdef __SIZEOF_FLOAT128__
+typedef __float128 quad;
+#else
+typedef long double quad;
+#endif
+
 enum { MOST = 300, WIDEST = 32, SLACK = 64, ROOM = MOST * WIDEST + 2 * SLACK };
 
 static uint64_t next(void)
@@ -29,13 +35,12 @@ static __uint128_t any_integer(void)
 
 static bool with_specials;
 
-static long double any_real(void)
+static quad any_real(void)
 {
     static const double specials[] = {0.0, -0.0, INFINITY, -INFINITY, NAN, DBL_MAX, FLT_MIN / 8};
     if (with_specials && next() % 8 == 0)
         return specials[next() % LENGTH(specials)];
-    return next() % 4 ? (long double)(int64_t)next() / (long double)(next() | 1)
-                      : (long double)(next() % 3);
+    return next() % 4 ? (quad)(int64_t)next() / (quad)(next() | 1) : (quad)(next() % 3);
 }
 
 /* A scalar is an element, or half of one. `apply` is false where the operation does not apply. */
@@ -145,6 +150,7 @@ INTEGER(u64, uint64_t)
 REAL(f32, float)
 REAL(f64, double)
 REAL(extended, long double)
+REAL(f128, quad)
 PAIR(i16, i32)
 PAIR(i32, i32)
 PAIR(i64, i32)
@@ -172,9 +178,11 @@ static const struct {
     [ELEMENT_FLOAT] = {.first = &f32},
     [ELEMENT_DOUBLE] = {.first = &f64},
     [ELEMENT_LONG_DOUBLE] = {.first = &extended},
+    [ELEMENT_QUAD] = {.first = &f128},
     [ELEMENT_FLOAT_COMPLEX] = {&f32, &f32, NULL},
     [ELEMENT_DOUBLE_COMPLEX] = {&f64, &f64, NULL},
     [ELEMENT_LONG_DOUBLE_COMPLEX] = {&extended, &extended, NULL},
+    [ELEMENT_QUAD_COMPLEX] = {&f128, &f128, NULL},
     [ELEMENT_I16_I32] = {&i16, &i32, locate_i16_i32},
     [ELEMENT_I32_I32] = {&i32, &i32, locate_i32_i32},
     [ELEMENT_I64_I32] = {&i64, &i32, locate_i64_i32},

@@ -1,0 +1,95 @@
+#include "host/query.h"
+
+#include "host/errors.h"
+#include "host/functions.h"
+#include "host/job.h"
+#include "host/progress.h"
+
+#include <stdlib.h>
+
+enum { STALLS_BEFORE_LISTENING = 256 };
+
+static int tag_at(const size_query *q, int rank)
+{
+    return q->peers[rank].tag + q->first_offset + (int)(q->calls % 2);
+}
+
+/* The receiver has it before this rank's call ends, so nobody need wait for it. */
+static int tell(size_query *q, int rank)
+{
+    MPI_Request request;
+    const int code = PMPI_Isend(&q->mine, 1, MPI_UINT64_T, q->peers[rank].world_rank, tag_at(q, rank), job.world, &request);
+    return code ? code : host.MPI_Request_free(&request);
+}
+
+static bool has_ended(MPI_Request *request, MPI_Status *result)
+{
+    int ended, which;
+    progress_test_some(1, request, &ended, &which, result);
+    return ended;
+}
+
+void query_expect(size_query *q, int rank, size_t bytes)
+{
+    q->calls++;
+    q->rank = rank;
+    q->mine = bytes;
+    q->stage = QUERY_WAITING;
+    q->stalls = 0;
+}
+
+void query_listen(size_query *q)
+{
+    MPI_Status asked;
+    if (q->stage == QUERY_LISTENING && has_ended(&q->listening, &asked)) {
+        q->stage = QUERY_WAITING;
+        for (int rank = 0; rank < q->ranks; rank++)
+            if (q->peers[rank].world_rank == asked.MPI_SOURCE)
+                tell(q, rank);
+    }
+    if (q->stage == QUERY_WAITING && ++q->stalls >= STALLS_BEFORE_LISTENING &&
+        !PMPI_Irecv(&q->heard, 1, MPI_UINT64_T, MPI_ANY_SOURCE, tag_at(q, q->rank), job.world, &q->listening))
+        q->stage = QUERY_LISTENING;
+}
+
+/* The question of another rank that asks is its answer too. */
+status query_ask(size_query *q, int rank, size_t bytes)
+{
+    query_expect(q, rank, bytes);
+    q->stage = QUERY_IDLE;
+    q->answered = 0;
+    q->sizes = malloc((size_t)q->ranks * sizeof *q->sizes);
+    q->answers = malloc((size_t)q->ranks * sizeof(MPI_Request));
+    if (!q->sizes || !q->answers)
+        return STATUS_NO_MEMORY;
+    int code = MPI_SUCCESS;
+    for (int other = 0; !code && other < q->ranks; other++)
+        if (!(code = PMPI_Irecv(&q->sizes[other], 1, MPI_UINT64_T, q->peers[other].world_rank, tag_at(q, rank), job.world, &q->answers[other])))
+            code = tell(q, other);
+    if (code)
+        q->sizes = NULL; /* the host may yet write there */
+    return code ? status_of_code(code) : query_advance(q);
+}
+
+status query_advance(size_query *q)
+{
+    for (MPI_Status result; q->answered < q->ranks; q->answered++)
+        if (!has_ended(&q->answers[q->answered], &result))
+            return STATUS_PENDING;
+    return STATUS_DONE;
+}
+
+void query_end(size_query *q)
+{
+    if (q->stage == QUERY_LISTENING) {
+        PMPI_Cancel(&q->listening);
+        host.MPI_Request_free(&q->listening);
+    }
+    q->stage = QUERY_IDLE;
+    if (q->answers || q->sizes) {
+        free(q->sizes);
+        free((void *)q->answers);
+        q->sizes = NULL;
+        q->answers = NULL;
+    }
+}
