@@ -126,7 +126,7 @@ static void print_row(const study *s, const method *how, bool chosen, FILE *to)
     timeline t;
     refusal why;
     fprintf(to, "%c %-46s %9s", chosen ? '*' : ' ', method_format(how).text,
-            format_seconds(predict(&s->call.problem, how, &s->settings.link)).text);
+            format_seconds(in_seconds(predict(&s->call.problem, how, &s->settings.link))).text);
     if (simulate(s, how, &t, &why))
         fprintf(to, " %9s %6zu %8zu %7s %8s\n", format_seconds(t.end).text, t.depth, t.messages,
                 format_amount(t.bytes).text, format_amount(t.busiest_link_bytes).text);

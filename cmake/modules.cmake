@@ -7,6 +7,15 @@ function(tutti_module name)
   target_link_libraries(tutti_${name} PUBLIC ${ARGN})
 endfunction()
 
+# tutti_integers_only(TARGET): floating point in it does not build. For what ranks must agree on.
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-mgeneral-regs-only TUTTI_CAN_REFUSE_FLOATS)
+function(tutti_integers_only target)
+  if(TUTTI_CAN_REFUSE_FLOATS)
+    target_compile_options(${target} PRIVATE -mgeneral-regs-only)
+  endif()
+endfunction()
+
 # tutti_unit_test(NAME [LIBRARY...]): NAME.c of this folder as a cmocka test.
 function(tutti_unit_test name)
   add_executable(test_${name} ${name}.c)

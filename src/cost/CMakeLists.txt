@@ -1,3 +1,2 @@
 tutti_module(cost tutti_algorithms Threads::Threads)
-# All ranks must choose alike, and a fused multiply-add rounds differently.
-target_compile_options(tutti_cost PRIVATE -ffp-contract=off)
+tutti_integers_only(tutti_cost)

@@ -1,38 +1,33 @@
 #include "cost/formulas.h"
 
 #include "algorithms/parts.h"
-#include "shapes/circulant.h"
 
 enum { NODES_PER_SWITCH = 32 };
 
-int levels_to(int n, int radix)
-{
-    return circulant_of(n, radix).levels;
-}
-
 /* The receiver's answer takes a round trip, and queues behind what the receiver is sending: on a
  * fabric a packet train, and in a stream half of a message like this one. */
-static double handshake(const setting *s, double bytes)
+static duration handshake(const setting *s, size_t bytes)
 {
-    const double queued = s->eager + (s->is_stream ? bytes * s->crowd / 2 : 0);
-    return bytes > s->eager ? 2 * (s->latency + s->overhead) + queued * s->per_byte : 0;
+    if (bytes <= s->eager)
+        return 0;
+    const duration queued = s->is_stream ? s->per_byte * bytes * s->crowd / 2 : 0;
+    return 2 * (s->latency + s->overhead) + s->eager * s->per_byte + queued;
 }
 
-static double on_link(const setting *s, double bytes, double crowd)
+static duration on_link(const setting *s, size_t bytes, size_t crowd)
 {
-    return bytes * (s->per_byte * crowd + (s->reduces ? REDUCE_SECONDS_PER_BYTE : 0));
+    return bytes * (s->per_byte * crowd + (s->reduces ? REDUCE_PER_BYTE : 0));
 }
 
 /* All ranks at once send to some peers and receive from as many, `bytes` in all. */
-static double swap(const setting *s, double peers, double bytes, double crowd)
+static duration swap(const setting *s, size_t peers, size_t bytes, size_t crowd)
 {
-    if (peers <= 0)
-        return 0;
+    const duration asking = bytes > s->eager ? handshake(s, divide_up(bytes, peers)) : 0;
     return s->latency + 2 * peers * s->overhead + on_link(s, bytes, crowd) +
-           handshake(s, bytes / peers) * (s->is_stream ? peers : 1);
+           asking * (s->is_stream ? peers : 1);
 }
 
-static setting moving(const setting *s, double bytes)
+static setting moving(const setting *s, size_t bytes)
 {
     setting plain = *s;
     plain.reduces = false;
@@ -40,63 +35,62 @@ static setting moving(const setting *s, double bytes)
     return plain;
 }
 
-static estimate then(estimate a, estimate b)
+static size_t in_blocks(const setting *s, size_t count)
 {
-    return (estimate){a.lead + b.lead, a.work + b.work, greater(a.scratch, b.scratch),
-                      greater(a.peers, b.peers)};
+    return count * s->bytes + (s->odd ? count * s->odd / s->ranks : 0);
 }
 
-/* How many share a link when every rank sends this far. Ranks that are further apart than one
- * switch reaches also share the links between switches, of which most networks have half as many.
- */
-static double crowd_at(const setting *s, double distance)
+static estimate then(estimate a, estimate b)
 {
-    return s->crowd * (1 + lesser(distance / s->crowd / NODES_PER_SWITCH, 1) *
-                               (s->ranks > s->crowd * NODES_PER_SWITCH));
+    return (estimate){a.lead + b.lead, a.work + b.work, larger(a.scratch, b.scratch),
+                      larger(a.peers, b.peers)};
+}
+
+/* What it adds when every rank sends this far. Ranks that are further apart than one switch reaches
+ * also share the links between switches, of which most networks have half as many. */
+static duration between_switches(const setting *s, size_t bytes, size_t distance)
+{
+    const size_t reach = s->crowd * NODES_PER_SWITCH;
+    return s->ranks > reach ? s->per_byte * bytes * smaller(distance, reach) / NODES_PER_SWITCH : 0;
 }
 
 /* Trees */
 
 /* A segment passes `depth` links. The busiest rank has `load` messages for each, and on the way to
  * the last rank there are `turns`. */
-static estimate down_tree(const setting *s, double depth, double load, double turns, double crowd)
+static estimate down_tree(const setting *s, size_t depth, size_t load, size_t turns, size_t crowd)
 {
-    const double count = piece_count(s->bytes, s->segment), piece = s->bytes / count;
-    const double message = s->overhead + on_link(s, piece, crowd);
-    const double hop = s->latency + s->overhead + handshake(s, piece);
+    const size_t count = piece_count(s->bytes, s->segment), piece = divide_up(s->bytes, count);
+    const duration message = s->overhead + on_link(s, piece, crowd), asking = handshake(s, piece);
+    const duration hop = s->latency + s->overhead + asking;
     /* A rank looks only a few segments ahead, so it cannot hide a long hop behind short ones. */
-    const double pace = load * message + (count > 1 ? handshake(s, piece) + s->overhead : 0);
+    const duration pace = load * message + (count > 1 ? asking + s->overhead : 0);
     return (estimate){depth * hop + (turns - load) * message,
-                      pace + (count - 1) * greater(pace, hop / SLOTS), s->reduces ? piece : 0,
-                      load};
-}
-
-static estimate knomial_of(const setting *s, int radix)
-{
-    int levels = 0, children = 0;
-    for (int64_t reach = 1; reach < s->ranks; reach *= radix, levels++)
-        children += (int)smaller((size_t)radix - 1, (size_t)((s->ranks - 1) / reach));
-    return down_tree(s, levels, children, children, s->ring_crowd);
+                      pace + (count - 1) * longer(pace, hop / SLOTS), s->reduces ? piece : 0, load};
 }
 
 static estimate knomial(const setting *s)
 {
-    return knomial_of(s, s->radix ? s->radix : 2);
+    size_t levels = 0, children = 0, reach = 1;
+    for (; reach * s->radix < s->ranks; reach *= s->radix, levels++)
+        children += s->radix - 1;
+    children += quotient(s->ranks - 1, reach);
+    return down_tree(s, levels + 1, children, children, s->ring_crowd);
 }
 
 static estimate kary(const setting *s)
 {
-    const int radix = s->radix ? s->radix : 2, width = (int)lesser(radix, s->ranks - 1);
-    int depth = 0;
-    for (int below = s->ranks - 1; below > 0; below = (below - 1) / radix)
+    const size_t width = smaller(s->radix, s->ranks - 1);
+    size_t depth = 0;
+    for (size_t reached = 1; reached < s->ranks; reached = reached * s->radix + 1)
         depth++;
     return down_tree(s, depth, width, depth * width, s->ring_crowd);
 }
 
 static estimate chains(const setting *s)
 {
-    const double width = lesser(s->fanout ? s->fanout : 1, s->ranks - 1);
-    const double length = piece_count(s->ranks - 1, width);
+    const size_t width = smaller(s->fanout, s->ranks - 1);
+    const size_t length = piece_count(s->ranks - 1, width);
     return down_tree(s, length, width, width + length - 1, s->ring_crowd);
 }
 
@@ -108,10 +102,11 @@ static estimate star(const setting *s)
 static estimate two_trees(const setting *s)
 {
     setting half = *s;
-    half.bytes /= 2;
-    half.per_byte *= s->is_stream ? 1.1 : 1; /* as measured, where two streams meet on a link */
-    const int depth = levels_to(s->ranks, 2);
-    return down_tree(&half, depth, 2, 2 * depth, lesser(s->crowd, 2 * s->ring_crowd));
+    half.bytes = divide_up(s->bytes, 2);
+    if (s->is_stream) /* as measured, where two streams meet on a link */
+        half.per_byte += (uint64_t)s->per_byte / 10;
+    const size_t depth = levels_to(s->ranks, 2);
+    return down_tree(&half, depth, 2, 2 * depth, smaller(s->crowd, 2 * s->ring_crowd));
 }
 
 /* The two ways overlap, but share the links. */
@@ -123,8 +118,8 @@ static estimate up_and_down_two_trees(const setting *s)
 
 static estimate split_tree(const setting *s)
 {
-    const double count = piece_count(s->bytes / 2, s->segment);
-    const double swaps = count * swap(s, 1, s->bytes / 2 / count, s->crowd);
+    const size_t count = piece_count(s->bytes / 2, s->segment);
+    const duration swaps = count * swap(s, 1, divide_up(s->bytes, 2 * count), s->crowd);
     return then(two_trees(s), (estimate){.work = swaps});
 }
 
@@ -136,14 +131,15 @@ static estimate up_and_down(const setting *s)
 
 static estimate signal_tree(const setting *s)
 {
-    return then(knomial(s), knomial(s));
+    const estimate one_way = knomial(s);
+    return then(one_way, one_way);
 }
 
 /* Blocks to or from a root */
 
 static estimate blocks_directly(const setting *s)
 {
-    const double others = s->ranks - 1;
+    const size_t others = s->ranks - 1;
     return (estimate){s->latency + s->overhead + handshake(s, s->bytes),
                       others * (s->overhead + on_link(s, s->bytes, 1)), 0, others};
 }
@@ -155,11 +151,11 @@ static estimate blocks_when_asked(const setting *s)
 
 static estimate blocks_by_tree(const setting *s)
 {
-    estimate e = {.scratch = s->ranks * s->bytes / 2};
-    for (int64_t reach = 1; reach < s->ranks; reach *= 2, e.peers++) {
-        const double bytes = lesser((double)reach, (double)(s->ranks - reach)) * s->bytes;
+    estimate e = {.scratch = in_blocks(s, s->ranks) / 2};
+    for (size_t reach = 1; reach < s->ranks; reach *= 2, e.peers++) {
+        const size_t bytes = in_blocks(s, smaller(reach, s->ranks - reach));
         e.lead += s->latency + s->overhead + handshake(s, bytes);
-        e.work += s->overhead + on_link(s, bytes, s->ring_crowd) + bytes * COPY_SECONDS_PER_BYTE;
+        e.work += s->overhead + on_link(s, bytes, s->ring_crowd) + bytes * COPY_PER_BYTE;
     }
     return e;
 }
@@ -173,13 +169,12 @@ static estimate ring(const setting *s)
 
 static estimate chords(const setting *s)
 {
-    const circulant c = circulant_of(s->ranks, s->radix ? s->radix : 2);
-    estimate e = {.scratch = s->reduces ? s->ranks * s->bytes : 0};
-    for (int level = 0; level < c.levels; level++) {
-        const double peers = circulant_peers(&c, level);
-        e.work += swap(s, peers, (c.skip[level] - c.skip[level + 1]) * s->bytes,
-                       crowd_at(s, c.skip[level] / 2.0));
-        e.work += c.skip[level + 1] > 1 ? s->overhead : 0; /* a run that wraps around */
+    estimate e = {.scratch = s->reduces ? in_blocks(s, s->ranks) : 0};
+    for (size_t run = s->ranks, skip; run > 1; run = skip) {
+        skip = divide_up(run, s->radix);
+        const size_t peers = quotient(run - 1, skip), bytes = in_blocks(s, run - skip);
+        e.work += swap(s, peers, bytes, s->crowd) + between_switches(s, bytes, run / 2);
+        e.work += skip > 1 ? s->overhead : 0; /* a run that wraps around */
         e.peers += peers;
     }
     return e;
@@ -188,12 +183,14 @@ static estimate chords(const setting *s)
 /* Among a power of two of the ranks. The others send all their blocks first, and wait. */
 static estimate folded_swaps(const setting *s, bool longest_goes_furthest)
 {
-    const fold f = fold_of(s->ranks, 0);
-    const double all = s->ranks * s->bytes;
+    const fold f = fold_of((int)s->ranks, 0);
+    const size_t all = in_blocks(s, s->ranks);
     estimate e = {0, f.pairs ? swap(s, 1, all, s->ring_crowd) : 0, s->reduces ? all : 0, 1};
-    for (int parts = f.seats; parts > 1; parts /= 2)
-        e.work += swap(s, 1, all / parts,
-                       crowd_at(s, longest_goes_furthest ? s->ranks / (double)parts : parts / 4.0));
+    for (size_t parts = (size_t)f.seats; parts > 1; parts /= 2) {
+        const size_t bytes = divide_up(all, parts);
+        const size_t distance = longest_goes_furthest ? quotient(s->ranks, parts) : parts / 4;
+        e.work += swap(s, 1, bytes, s->crowd) + between_switches(s, bytes, distance);
+    }
     return e;
 }
 
@@ -219,11 +216,14 @@ static estimate sum_then_deal(const setting *s)
 
 static estimate in_two_phases(const setting *s, formula *first, formula *second)
 {
-    const double count = piece_count(s->bytes, s->segment * s->ranks);
+    const size_t count = piece_count(divide_up(s->bytes, s->ranks), s->segment);
+    const size_t slice = divide_up(s->bytes, count);
     setting part = *s;
-    part.bytes = s->bytes / count / s->ranks;
-    const setting plain = moving(s, part.bytes);
-    estimate e = then(first(&part), second(&plain));
+    part.bytes = quotient(slice, s->ranks);
+    part.odd = slice - part.bytes * s->ranks;
+    estimate e = first(&part);
+    part.reduces = false;
+    e = then(e, second(&part));
     e.work *= count;
     return e;
 }
@@ -257,8 +257,8 @@ static estimate scatter_then_ring(const setting *s)
 
 static estimate doubling(const setting *s)
 {
-    const fold f = fold_of(s->ranks, 0);
-    const int steps = levels_to(f.seats, 2) + (f.pairs ? 2 : 0);
+    const fold f = fold_of((int)s->ranks, 0);
+    const size_t steps = levels_to((size_t)f.seats, 2) + (f.pairs ? 2 : 0);
     return (estimate){0, steps * swap(s, 1, s->bytes, s->crowd), s->bytes, steps};
 }
 
@@ -270,12 +270,12 @@ static estimate dissemination(const setting *s)
 
 static estimate exchange(const setting *s)
 {
-    estimate e = {.scratch = lesser(s->radix, s->ranks) * s->bytes};
-    for (int n = s->ranks; n > 1; n = (n - 1) / s->radix + 1) {
-        const int ways = (int)lesser(s->radix, n), shorter = n / ways;
+    estimate e = {.scratch = smaller(s->radix, s->ranks) * s->bytes};
+    for (size_t n = s->ranks; n > 1; n = divide_up(n, s->radix)) {
+        const size_t ways = smaller(s->radix, n), each = quotient(n, ways), odd = n - each * ways;
         /* The ranks of a shorter run share the last ranks of the longer ones. */
-        const double extra = n % ways ? piece_count(n % ways, shorter) : 0;
-        e.work += swap(s, ways - 1, (ways - 1) * s->bytes, s->crowd) + (ways - 1) * STEP_SECONDS +
+        const size_t extra = odd ? piece_count(odd, each) : 0;
+        e.work += swap(s, ways - 1, (ways - 1) * s->bytes, s->crowd) + (ways - 1) * STEP_TIME +
                   extra * (s->overhead + on_link(s, s->bytes, s->crowd));
         e.peers += ways - 1;
     }
@@ -284,19 +284,19 @@ static estimate exchange(const setting *s)
 
 /* A block for every rank from every rank */
 
-static estimate all_pairs(const setting *s, double at_once)
+static estimate all_pairs(const setting *s, size_t at_once)
 {
-    const double others = s->ranks - 1, waves = piece_count(others, at_once);
-    const double count = piece_count(s->bytes, s->segment), piece = s->bytes / count;
+    const size_t others = s->ranks - 1, waves = piece_count(others, at_once);
+    const size_t count = piece_count(s->bytes, s->segment), piece = divide_up(s->bytes, count);
     /* Every long message has its own handshake, and the link is full while it waits. */
-    const double each =
-        2 * (s->overhead + STEP_SECONDS) + on_link(s, piece, s->crowd) + handshake(s, piece);
-    return (estimate){0, waves * s->latency + count * others * each, 0, others};
+    const duration each =
+        2 * (s->overhead + STEP_TIME) + on_link(s, piece, s->crowd) + handshake(s, piece);
+    return (estimate){0, waves * s->latency + each * count * others, 0, others};
 }
 
 static estimate all_at_once(const setting *s)
 {
-    return all_pairs(s, s->window ? lesser(s->window, PEERS_PER_ROUND - 1) : 0);
+    return all_pairs(s, smaller(s->window, PEERS_PER_ROUND - 1));
 }
 
 static estimate pair_by_pair(const setting *s)
@@ -306,23 +306,22 @@ static estimate pair_by_pair(const setting *s)
 
 static estimate through_scratch(const setting *s)
 {
-    estimate e = all_pairs(s, s->segment > 0 ? SLOTS : 1);
-    e.work += s->ranks * s->bytes * COPY_SECONDS_PER_BYTE;
-    e.scratch = s->segment > 0 ? lesser(s->bytes, s->segment) : s->bytes;
+    estimate e = all_pairs(s, s->segment ? SLOTS : 1);
+    e.work += s->ranks * s->bytes * COPY_PER_BYTE;
+    e.scratch = s->segment ? smaller(s->bytes, s->segment) : s->bytes;
     return e;
 }
 
 static estimate digit_by_digit(const setting *s)
 {
-    const double all = s->ranks * s->bytes;
-    estimate e = {0, s->ranks * STEP_SECONDS + 2 * all * COPY_SECONDS_PER_BYTE, 3 * all, 0};
-    for (int64_t weight = 1; weight < s->ranks; weight *= s->radix) {
-        const double place = (double)weight;
-        const double digits = lesser(s->radix, piece_count(s->ranks, place));
-        const double bytes = all * (digits - 1) / digits;
-        const double runs = (digits - 1) * piece_count(s->ranks, place * s->radix);
-        e.work += swap(s, digits - 1, bytes, s->crowd) +
-                  2 * (runs * STEP_SECONDS + bytes * COPY_SECONDS_PER_BYTE);
+    const size_t all = s->ranks * s->bytes;
+    estimate e = {0, s->ranks * STEP_TIME + 2 * all * COPY_PER_BYTE, 3 * all, 0};
+    for (size_t place = 1; place < s->ranks; place *= s->radix) {
+        const size_t digits = smaller(s->radix, piece_count(s->ranks, place));
+        const size_t bytes = all - quotient(all, digits);
+        const size_t runs = (digits - 1) * piece_count(s->ranks, place * s->radix);
+        e.work +=
+            swap(s, digits - 1, bytes, s->crowd) + 2 * (runs * STEP_TIME + bytes * COPY_PER_BYTE);
         e.peers += digits - 1;
     }
     return e;

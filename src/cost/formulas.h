@@ -2,29 +2,32 @@
 #pragma once
 
 #include "algorithms/catalogue.h"
+#include "base/duration.h"
 
-/* Seconds that a processor takes for a local step of a plan, and for a byte. */
-#define STEP_SECONDS 60e-9
-#define COPY_SECONDS_PER_BYTE 0.05e-9
-#define REDUCE_SECONDS_PER_BYTE 0.05e-9
+/* What a processor takes for a local step of a plan, and for a byte. */
+#define STEP_TIME (60 * NANOSECOND)
+#define COPY_PER_BYTE (50 * PICOSECOND)
+#define REDUCE_PER_BYTE (50 * PICOSECOND)
 
 /* The ranks that an algorithm runs among, their link, and what they have to move. */
 typedef struct {
-    double latency, overhead, per_byte, eager;
-    double crowd;      /* how many ranks share a link when all send far */
-    double ring_crowd; /* and when all send to the next rank */
-    int ranks;
-    double bytes; /* of the vector, or of a block */
+    duration latency, overhead, per_byte;
+    size_t eager;
+    size_t crowd;      /* how many ranks share a link when all send far */
+    size_t ring_crowd; /* and when all send to the next rank */
+    size_t ranks;
+    size_t bytes; /* of the vector, or of a block */
+    size_t odd;   /* this many blocks have a byte more */
+    size_t radix, fanout, window;
+    size_t segment; /* 0: one piece */
     bool reduces;
-    int radix, fanout, window;
-    double segment; /* 0: one piece */
     bool is_stream; /* the link is TCP */
 } setting;
 
-/* Seconds are lead + work. When runs follow each other closely, only the first pays its lead. */
+/* The time is lead + work. When runs follow each other closely, only the first pays its lead. */
 typedef struct {
-    double lead, work;
-    double scratch, peers; /* the most at any rank */
+    duration lead, work;
+    size_t scratch, peers; /* the most at any rank */
 } estimate;
 
 typedef estimate formula(const setting *s);
@@ -33,20 +36,16 @@ typedef estimate formula(const setting *s);
 formula *formula_of(const algorithm *a);
 
 /* Steps in which the radix multiplies 1 up to at least n. */
-int levels_to(int n, int radix);
+static inline size_t levels_to(size_t n, size_t radix)
+{
+    size_t levels = 0;
+    for (size_t reach = 1; reach < n; reach *= radix)
+        levels++;
+    return levels;
+}
 
 /* How many pieces of at most `size` bytes, and at least one. A size of 0 means no limit. */
-static inline double piece_count(double bytes, double size)
+static inline size_t piece_count(size_t bytes, size_t size)
 {
-    return size > 0 && bytes > size ? (double)(uint64_t)((bytes - 1) / size) + 1 : 1;
-}
-
-static inline double greater(double a, double b)
-{
-    return a > b ? a : b;
-}
-
-static inline double lesser(double a, double b)
-{
-    return a < b ? a : b;
+    return size && bytes > size ? divide_up(bytes, size) : 1;
 }

@@ -11,9 +11,9 @@ static const char *const kind_names[LINK_KINDS] = {"auto", "tcp", "fabric", "mem
 
 /* Hosts differ in their eager limits, and one that is too low costs far less than one too high. */
 const link_model built_in_links[LINK_KINDS] = {
-    [LINK_TCP] = {LINK_TCP, 20e-6, 8e-6, 125e6, 16 * KiB},
-    [LINK_FABRIC] = {LINK_FABRIC, 3e-6, 0.2e-6, 12.5e9, 12 * KiB},
-    [LINK_MEMORY] = {LINK_MEMORY, 0.3e-6, 0.15e-6, 6e9, 4000},
+    [LINK_TCP] = {LINK_TCP, 20000, 8000, 1000000000, 16 * KiB},
+    [LINK_FABRIC] = {LINK_FABRIC, 3000, 200, 100000000000, 12 * KiB},
+    [LINK_MEMORY] = {LINK_MEMORY, 300, 150, 48000000000, 4000},
 };
 
 link_model link_between(const placement *where, const link_model *wish)
@@ -22,9 +22,9 @@ link_model link_between(const placement *where, const link_model *wish)
         return built_in_links[LINK_MEMORY];
     const link_kind found = where->has_fabric ? LINK_FABRIC : LINK_TCP;
     const link_model *const usual = &built_in_links[wish->kind ? wish->kind : found];
-    return (link_model){usual->kind, wish->latency > 0 ? wish->latency : usual->latency,
-                        wish->overhead > 0 ? wish->overhead : usual->overhead,
-                        wish->bandwidth > 0 ? wish->bandwidth : usual->bandwidth,
+    return (link_model){usual->kind, wish->latency ? wish->latency : usual->latency,
+                        wish->overhead ? wish->overhead : usual->overhead,
+                        wish->bandwidth ? wish->bandwidth : usual->bandwidth,
                         wish->eager ? wish->eager : usual->eager};
 }
 
@@ -36,24 +36,22 @@ typedef struct {
 
 typedef struct {
     unit units[8]; /* rising; the first is one step */
-    double steps_in_one;
     const char *example;
 } dimension;
 
 #define MOST_STEPS UINT64_C(100000000000000)
 
-static const dimension times = {
-    {{"ns", 1}, {"us", 1000}, {"ms", 1000000}, {"s", 1000000000}}, 1e9, "a time such as 1.5us"};
+static const dimension times = {{{"ns", 1}, {"us", 1000}, {"ms", 1000000}, {"s", 1000000000}},
+                                "a time such as 1.5us"};
 static const dimension rates = {{{"bit", 1},
                                  {"kbit", 1000},
                                  {"Mbit", 1000000},
                                  {"MB/s", 8000000},
                                  {"Gbit", 1000000000},
                                  {"GB/s", 8000000000}},
-                                8,
                                 "a rate such as 400Mbit, 100Gbit or 12.5GB/s"};
 
-static bool parse_figure(const char *key, const char *text, const dimension *d, double *figure,
+static bool parse_figure(const char *key, const char *text, const dimension *d, uint64_t *figure,
                          refusal *why)
 {
     uint64_t digits = 0, scale = 1;
@@ -67,7 +65,7 @@ static bool parse_figure(const char *key, const char *text, const dimension *d, 
     for (const unit *u = d->units; u->name; u++) {
         const uint64_t steps = digits * u->steps / scale;
         if (!strcasecmp(c, u->name) && steps && steps <= MOST_STEPS) {
-            *figure = (double)steps / d->steps_in_one;
+            *figure = steps;
             return true;
         }
     }
@@ -119,9 +117,8 @@ static void append(link_text *to, const char *key, const char *value)
              key, value);
 }
 
-static void append_figure(link_text *to, const char *key, double figure, const dimension *d)
+static void append_figure(link_text *to, const char *key, uint64_t steps, const dimension *d)
 {
-    const uint64_t steps = (uint64_t)(figure * d->steps_in_one + 0.5);
     const unit *best = d->units;
     for (const unit *u = d->units; u->name; u++)
         if (steps % u->steps == 0 && !strchr(u->name, '/'))

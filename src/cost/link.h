@@ -2,6 +2,7 @@
  * same on all ranks and from run to run. */
 #pragma once
 
+#include "base/duration.h"
 #include "base/text.h"
 #include "call/placement.h"
 
@@ -10,11 +11,16 @@ typedef enum { LINK_AUTO, LINK_TCP, LINK_FABRIC, LINK_MEMORY, LINK_KINDS } link_
 /* As a wish, a zero stands for the built-in value, so all zeros leaves everything to Tutti. */
 typedef struct {
     link_kind kind;
-    double latency;   /* seconds from the end of a send to the start of its receive */
-    double overhead;  /* seconds of processor time for a message, at each end */
-    double bandwidth; /* bytes a second in each direction, shared by the ranks of a node */
-    size_t eager;     /* a longer message waits a round trip for its receiver */
+    uint64_t latency;   /* nanoseconds from the end of a send to the start of its receive */
+    uint64_t overhead;  /* nanoseconds of processor time for a message, at each end */
+    uint64_t bandwidth; /* bits a second in each direction, shared by the ranks of a node */
+    size_t eager;       /* a longer message waits a round trip for its receiver */
 } link_model;
+
+static inline duration link_per_byte(const link_model *link)
+{
+    return (uint64_t)(8 * SECOND) / link->bandwidth;
+}
 
 /* By kind. LINK_MEMORY is the host's messages within a node. */
 extern const link_model built_in_links[LINK_KINDS];

@@ -31,18 +31,13 @@ static size_t size_class(size_t bytes)
 outline outline_of(const problem *x, const link_model *wish)
 {
     const placement *const where = x->placement;
-    const link_model link = link_between(where, wish);
     const int traits = (!where || where->in_order ? TRAIT_IN_ORDER : 0) |
-                       (link.kind == LINK_TCP ? TRAIT_STREAM : 0) |
                        (x->shares_memory ? TRAIT_SHARES_MEMORY : 0) |
                        (x->commutes ? TRAIT_COMMUTES : TRAIT_ROOT_IS_FIRST * (x->root == 0)) |
                        (x->in_place && is_all_to_all(x->collective) ? TRAIT_IN_PLACE : 0) |
                        (x->remote_ranks ? TRAIT_BETWEEN_GROUPS : 0);
-    return (outline){link.latency,
-                     link.overhead,
-                     link.bandwidth,
-                     link.eager,
-                     size_class(typical_bytes(x)),
+    return (outline){link_between(where, wish),
+                     size_class(smaller(typical_bytes(x), MOST_BYTES)),
                      x->ranks + x->remote_ranks,
                      where ? where->nodes : 1,
                      where ? where->widest : x->ranks,

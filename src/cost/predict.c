@@ -3,26 +3,22 @@
 #include "cost/composed.h"
 #include "shapes/tree.h"
 
-#include <math.h>
-
 /* Memory that grows with the data, and a connection to every rank, cost more than their time. */
-#define MUCH_SCRATCH 64e6
-#define MANY_PEERS 4096
+enum { MUCH_SCRATCH = 64000000, MANY_PEERS = 4096 };
 /* Planning takes time for each segment. */
 enum { MOST_SHORT_SEGMENTS = 256, MOST_OPTIONS = 32 };
 
-static double seconds_of(const outline *o, const method *how, formula *cost)
+static duration time_of(const outline *o, const setting *call, const method *how, formula *cost)
 {
-    if (!cost)
-        return INFINITY;
-    const estimate e = estimate_of(o, how, cost);
+    const estimate e = estimate_of(o, call, how, cost);
     return (e.lead + e.work) * (e.scratch > MUCH_SCRATCH ? 2 : 1) * (e.peers > MANY_PEERS ? 16 : 1);
 }
 
-double predict(const problem *x, const method *how, const link_model *wish)
+duration predict(const problem *x, const method *how, const link_model *wish)
 {
     const outline o = outline_of(x, wish);
-    return seconds_of(&o, how, formula_behind(how->algorithm));
+    const setting call = setting_of(&o);
+    return time_of(&o, &call, how, formula_behind(how->algorithm));
 }
 
 typedef struct {
@@ -30,13 +26,14 @@ typedef struct {
 } options;
 
 /* For each number of levels, the smallest radix that needs no more. */
-static options radices_for(int ranks)
+static options radices_for(size_t ranks)
 {
     options o = {1, {2}};
-    for (int radix = 3, levels = levels_to(ranks, 2); radix <= LARGEST_RADIX && levels > 1; radix++)
+    for (size_t radix = 3, levels = levels_to(ranks, 2); radix <= LARGEST_RADIX && levels > 1;
+         radix++)
         if (levels_to(ranks, radix) < levels) {
             levels = levels_to(ranks, radix);
-            o.values[o.count++] = (size_t)radix;
+            o.values[o.count++] = radix;
         }
     return o;
 }
@@ -59,37 +56,40 @@ static options options_for(const outline *o, const algorithm *a, parameter which
     const bool keeps_preset = !a->parameters[which].taken || a->between_groups ||
                               o->collective == ALLTOALLV || o->collective == ALLTOALLW;
     if (!keeps_preset && which == PARAMETER_RADIX)
-        return radices_for(merges ? o->nodes : o->ranks);
+        return radices_for((size_t)(merges ? o->nodes : o->ranks));
     if (!keeps_preset && which == PARAMETER_SEGMENT)
         return sizes_below(o->bytes,
                            larger(KiB, smaller(o->bytes / MOST_SHORT_SEGMENTS, 32 * KiB)));
     if (!keeps_preset && which == PARAMETER_SLICE)
-        return sizes_below(o->bytes * times, slices_vector ? 32 * KiB : 256);
+        return sizes_below(smaller(o->bytes, 8 * MiB) * times, slices_vector ? 32 * KiB : 256);
     return (options){1, {a->parameters[which].preset}};
 }
 
-static candidate best_of(const outline *o, const algorithm *a)
+static candidate best_of(const outline *o, const setting *call, const algorithm *a)
 {
     formula *const cost = formula_behind(a);
     const options radices = options_for(o, a, PARAMETER_RADIX);
     const options segments = options_for(o, a, PARAMETER_SEGMENT);
     const options slices = options_for(o, a, PARAMETER_SLICE);
-    candidate best = {method_of(a), INFINITY};
+    candidate best = {method_of(a), FOREVER};
     method how = best.method;
-    for (size_t i = 0; i < radices.count * segments.count * slices.count; i++) {
-        how.value[PARAMETER_RADIX] = radices.values[i % radices.count];
-        how.value[PARAMETER_SEGMENT] = segments.values[i / radices.count % segments.count];
-        how.value[PARAMETER_SLICE] = slices.values[i / radices.count / segments.count];
-        const double seconds = seconds_of(o, &how, cost);
-        if (seconds < best.seconds)
-            best = (candidate){how, seconds};
-    }
+    for (size_t i = 0; i < slices.count; i++)
+        for (size_t j = 0; j < segments.count; j++)
+            for (size_t k = 0; k < radices.count; k++) {
+                how.value[PARAMETER_SLICE] = slices.values[i];
+                how.value[PARAMETER_SEGMENT] = segments.values[j];
+                how.value[PARAMETER_RADIX] = radices.values[k];
+                const duration time = time_of(o, call, &how, cost);
+                if (time < best.time)
+                    best = (candidate){how, time};
+            }
     return best;
 }
 
 size_t rank_candidates(const problem *x, const link_model *wish, candidate ranked[ALGORITHMS])
 {
     const outline o = outline_of(x, wish);
+    const setting call = setting_of(&o);
     /* On one node, or with a node for each rank, there is only one level. But an allgather has no
      * other way to go in slices. */
     const bool has_levels = o.nodes > 1 && (o.widest > 1 || o.collective == ALLGATHER);
@@ -97,9 +97,9 @@ size_t rank_candidates(const problem *x, const link_model *wish, candidate ranke
     for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++) {
         if (!algorithm_applies(a, x) || (a->by_node && !has_levels))
             continue;
-        const candidate next = best_of(&o, a);
+        const candidate next = best_of(&o, &call, a);
         size_t place = count++;
-        for (; place > 0 && next.seconds < ranked[place - 1].seconds; place--)
+        for (; place > 0 && next.time < ranked[place - 1].time; place--)
             ranked[place] = ranked[place - 1];
         ranked[place] = next;
     }

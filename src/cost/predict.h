@@ -5,13 +5,13 @@
 #include "algorithms/catalogue.h"
 #include "cost/link.h"
 
-/* Seconds, or infinity without a formula. The method must apply. Where only pairs know their sizes,
+/* The method must apply. Where only pairs know their sizes,
  * blocks are taken as 1 KiB. */
-double predict(const problem *x, const method *how, const link_model *wish);
+duration predict(const problem *x, const method *how, const link_model *wish);
 
 typedef struct {
     method method;
-    double seconds;
+    duration time;
 } candidate;
 
 /* Every algorithm that applies, each with its best parameters, the fastest first. Those that work

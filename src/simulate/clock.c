@@ -46,6 +46,11 @@ static timed_step *step_at(const clock_state *c, int rank, size_t number)
     return &c->timeline->of[rank].steps[number];
 }
 
+static double greater(double a, double b)
+{
+    return a > b ? a : b;
+}
+
 static double known(double time)
 {
     return time < 0 ? INFINITY : time;
@@ -126,17 +131,17 @@ static void try_to_transmit(clock_state *c, int rank, size_t number)
     const int peer = send->step.peer;
     const link_model *const link = link_to(c, rank, peer);
     const size_t bytes = send->step.from.bytes;
-    double time = known(send->start) + link->overhead;
+    const double latency = 1e-9 * (double)link->latency;
+    double time = known(send->start) + 1e-9 * (double)link->overhead;
     if (bytes > link->eager)
-        time = greater(time + link->latency, known(step_at(c, peer, send->partner)->start)) +
-               link->latency;
+        time = greater(time + latency, known(step_at(c, peer, send->partner)->start)) + latency;
     if (send->end >= 0 || isinf(time))
         return;
     port *const out = port_of(c, rank, peer), *const in = port_of(c, peer, rank);
-    const double lasts = (double)bytes / link->bandwidth;
+    const double lasts = 8 * (double)bytes / (double)link->bandwidth;
     time = greater(time, out->free_out);
     send->end = out->free_out = time + lasts;
-    in->free_in = greater(time + link->latency, in->free_in) + lasts;
+    in->free_in = greater(time + latency, in->free_in) + lasts;
     out->bytes_out += bytes;
     in->bytes_in += bytes;
     step_facts *const facts = &c->actors[peer].facts[send->partner];
@@ -156,8 +161,9 @@ static void enter_node_step(clock_state *c, int rank, size_t number)
     const timed_step *const last = step_at(c, rank, number);
     const int other = housemate(h, (last->step.root + 1) % h.count); /* has just one block */
     const step *const plain = &step_at(c, other, c->actors[other].node_step)->step;
-    const double bytes = (double)larger(plain->to.bytes, plain->from.bytes);
-    const double end = last->start + seconds_within(plain->collective, h.count, bytes, true);
+    const size_t bytes = larger(plain->to.bytes, plain->from.bytes);
+    const double end =
+        last->start + in_seconds(time_within(plain->collective, (size_t)h.count, bytes, true));
     size_t depth = 0;
     for (int i = 0; i < h.count; i++) {
         const actor *const a = &c->actors[housemate(h, i)];
@@ -173,12 +179,10 @@ static void enter_node_step(clock_state *c, int rank, size_t number)
     }
 }
 
-static double local_seconds(const step *s)
+static duration local_time(const step *s)
 {
     const bool reduces = s->kind == STEP_COMBINE || s->kind == STEP_REDUCE;
-    return (double)s->to.bytes * (reduces                ? REDUCE_SECONDS_PER_BYTE
-                                  : s->kind == STEP_COPY ? COPY_SECONDS_PER_BYTE
-                                                         : 0);
+    return s->to.bytes * (reduces ? REDUCE_PER_BYTE : s->kind == STEP_COPY ? COPY_PER_BYTE : 0);
 }
 
 static void act(clock_state *c, struct entry e)
@@ -187,19 +191,19 @@ static void act(clock_state *c, struct entry e)
     timed_step *const t = step_at(c, e.rank, e.number);
     const step *const s = &t->step;
     const bool starts = t->start < 0;
-    const double overhead =
-        s->peer == NOBODY ? STEP_SECONDS : link_to(c, e.rank, s->peer)->overhead;
+    const duration overhead =
+        s->peer == NOBODY ? STEP_TIME : link_to(c, e.rank, s->peer)->overhead * NANOSECOND;
     t->start = starts ? e.time : t->start;
     a->free = e.time;
     if (s->kind == STEP_NODE) {
         enter_node_step(c, e.rank, e.number);
     } else if (step_sends(s->kind)) {
-        a->free += overhead;
+        a->free += in_seconds(overhead);
         try_to_transmit(c, e.rank, e.number);
     } else if (starts && step_receives(s->kind)) {
         try_to_transmit(c, s->peer, t->partner);
     } else {
-        t->end = a->free += overhead + local_seconds(s);
+        t->end = a->free += in_seconds(overhead + local_time(s));
     }
     reconsider(c, e.rank);
 }

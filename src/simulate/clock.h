@@ -31,6 +31,11 @@ typedef struct {
     size_t busiest_link_bytes; /* the most that enters or leaves one node */
 } timeline;
 
+static inline double in_seconds(duration time)
+{
+    return (double)time / (double)SECOND;
+}
+
 enum { MOST_TIMED_STEPS = 4 << 20 };
 
 /* The method must suit the scenario. Refuses more than MOST_TIMED_STEPS steps in all. Call

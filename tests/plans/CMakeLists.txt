@@ -5,6 +5,7 @@ tutti_unit_test(plan_memory tutti_simulate)
 tutti_unit_test(plan_planted tutti_simulate)
 tutti_unit_test(plan_algorithms tutti_simulate)
 tutti_unit_test(plan_costs tutti_simulate)
+tutti_unit_test(plan_agreement tutti_cost)
 tutti_unit_test(plan_defaults tutti_simulate tutti_choose)
 target_link_options(test_plan_builder PRIVATE -Wl,--wrap=realloc)
 # The wrapper must see every call, which link-time optimisation would prevent.

@@ -82,8 +82,7 @@ static void note_winners(const placement *where, int ranks, bool won[ALGORITHMS]
                                    .shares_memory = true};
                 const link_model link = {.kind = variant % 2 ? LINK_TCP : LINK_FABRIC};
                 candidate ranked[ALGORITHMS];
-                const size_t count = rank_candidates(&x, &link, ranked);
-                assert_true(isfinite(ranked[count - 1].seconds)); /* all have a formula */
+                rank_candidates(&x, &link, ranked);
                 won[ranked[0].method.algorithm - catalogue] = true;
             }
 }

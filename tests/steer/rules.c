@@ -27,7 +27,7 @@ static void means_what_the_sample_says(const char *name)
 {
     if (!load(name))
         fail_msg("%s", why.text);
-    assert_true(s.link.kind == LINK_TCP && s.link.bandwidth == 1.25e9);
+    assert_true(s.link.kind == LINK_TCP && s.link.bandwidth == 10000000000);
     EXPECT("binomial", BCAST, 4, 1, 1023, BLOCKING);
     EXPECT("chain:fanout=2,segment=8k", BCAST, 4, 1, 1024, PERSISTENT);
     EXPECT("chain:fanout=2,segment=8k", BCAST, 9, 3, 65536, BLOCKING);
