@@ -53,7 +53,7 @@ static void print_table(const bool *wanted)
         if (!wanted[which])
             continue;
         puts(collective_name(which));
-        for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++)
+        FOR_EACH_ALGORITHM (a)
             if (a->collective == which)
                 print_row(a);
     }
@@ -91,8 +91,8 @@ static int print_json(const bool *wanted)
 {
     json_t *all = json_array();
     bool whole = true;
-    for (const algorithm *a = catalogue; whole && a < catalogue + catalogue_length; a++)
-        whole = !wanted[a->collective] || !json_array_append_new(all, as_json(a));
+    FOR_EACH_ALGORITHM (a)
+        whole = whole && (!wanted[a->collective] || !json_array_append_new(all, as_json(a)));
     whole = whole && !json_dumpf(all, stdout, JSON_INDENT(2)) && puts("") >= 0;
     json_decref(all);
     if (!whole)

@@ -161,7 +161,7 @@ static void verify_selection(const scope *s, const selection *chosen, totals *su
         verify_method(s, chosen->how, chosen->keeps_parameters, sum);
         return;
     }
-    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++)
+    FOR_EACH_ALGORITHM (a)
         if (chosen->collective == COLLECTIVES || chosen->collective == a->collective)
             verify_method(s, method_of(a), false, sum);
 }

@@ -1,1 +1,2 @@
 tutti_module(algorithms tutti_plan tutti_shapes tutti_call)
+tutti_integers_only(tutti_algorithms)

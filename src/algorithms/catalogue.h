@@ -32,10 +32,15 @@ typedef struct {
 typedef struct task task;
 typedef void builder(plan *p, const task *x);
 
+typedef struct setting setting;
+typedef struct estimate estimate;
+typedef estimate formula(const setting *s);
+
 typedef struct algorithm {
     collective collective;
     const char *name;
     builder *build;
+    formula *cost;
     int number; /* Open MPI's, or 0 */
     struct {
         bool taken;
@@ -51,16 +56,22 @@ typedef struct algorithm {
     const struct algorithm *between_nodes; /* what the leaders run, if it is in the catalogue */
 } algorithm;
 
-/* Places in the catalogue, such as BCAST_binomial. */
-typedef enum {
-#define ALGORITHM(which, name, ...) which##_##name,
+/* The descriptors, such as BCAST_binomial. Each stands beside its code. */
+#define X(descriptor) extern const algorithm descriptor;
 #include "algorithms/catalogue.def"
-#undef ALGORITHM
-    ALGORITHMS
-} algorithm_index;
+#undef X
 
-extern const algorithm catalogue[ALGORITHMS];
-extern const size_t catalogue_length;
+enum {
+#define X(descriptor) PLACE_OF_##descriptor,
+#include "algorithms/catalogue.def"
+#undef X
+    ALGORITHMS
+};
+
+extern const algorithm *const catalogue[ALGORITHMS + 1]; /* ends with NULL */
+
+#define FOR_EACH_ALGORITHM(a) \
+    for (const algorithm *const *a##_place = catalogue, *a; (a = *a##_place); a##_place++)
 
 /* Ignores letter case. A refusal lists the collectives. */
 bool parse_collective(const char *name, collective *result, refusal *why);

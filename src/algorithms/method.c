@@ -30,7 +30,7 @@ bool parse_collective(const char *name, collective *result, refusal *why)
 
 const algorithm *algorithm_named(collective which, const char *name)
 {
-    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++)
+    FOR_EACH_ALGORITHM (a)
         if (a->collective == which && !strcasecmp(a->name, name))
             return a;
     return NULL;
@@ -38,7 +38,7 @@ const algorithm *algorithm_named(collective which, const char *name)
 
 const algorithm *algorithm_numbered(collective which, int open_mpi_number)
 {
-    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++)
+    FOR_EACH_ALGORITHM (a)
         if (a->collective == which && a->number && a->number == open_mpi_number)
             return a;
     return NULL;
@@ -86,7 +86,7 @@ static bool parse_count(const char *text, size_t *count)
 static bool parse_name(collective which, const char *name, method *how, refusal *why)
 {
     size_t number;
-    const algorithm *found = parse_count(name, &number) && number <= catalogue_length
+    const algorithm *found = parse_count(name, &number) && number <= ALGORITHMS
                                  ? algorithm_numbered(which, (int)number)
                                  : algorithm_named(which, name);
     if (found) {
@@ -95,7 +95,7 @@ static bool parse_name(collective which, const char *name, method *how, refusal 
     }
     refuse(why, "%s has no algorithm '%s'", collective_name(which), name);
     const char *separator = "; choose from ";
-    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++)
+    FOR_EACH_ALGORITHM (a)
         if (a->collective == which) {
             refuse_more(why, "%s%s", separator, a->name);
             separator = ", ";
@@ -113,7 +113,7 @@ static bool parse_place(const char *value, method *how, refusal *why)
     const collective which = how->algorithm->collective;
     refuse(why, "%s %s cannot run on a device", collective_name(which), how->algorithm->name);
     const char *separator = "; these can: ";
-    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++)
+    FOR_EACH_ALGORITHM (a)
         if (a->collective == which && a->on_device) {
             refuse_more(why, "%s%s", separator, a->name);
             separator = ", ";

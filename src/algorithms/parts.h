@@ -1,13 +1,35 @@
-/* The algorithms by their C names, and the pieces that several share. */
+/* What an algorithm's file needs: the words of its descriptor, and the pieces that several share.
+ */
 #pragma once
 
+#include "algorithms/cost.h"
 #include "algorithms/task.h"
 #include "shapes/double_tree.h"
 #include "shapes/fold.h"
 
-#define ALGORITHM(which, name, function, ...) builder function;
-#include "algorithms/catalogue.def"
-#undef ALGORITHM
+/* Defines a descriptor. After the cost come Open MPI's number or 0, and any of the traits below. A
+ * parameter's trait gives its default. */
+#define ALGORITHM(which, name, build, cost, ...) \
+    const algorithm which##_##name = {which, #name, build, cost, .number = __VA_ARGS__}
+#define SEGMENT(bytes) .parameters[PARAMETER_SEGMENT] = {true, bytes}
+#define RADIX(value) .parameters[PARAMETER_RADIX] = {true, value}
+#define FANOUT(value) .parameters[PARAMETER_FANOUT] = {true, value}
+#define WINDOW(value) .parameters[PARAMETER_WINDOW] = {true, value}
+#define SLICE(bytes) .parameters[PARAMETER_SLICE] = {true, bytes}
+#define WHEN(condition) .when = &when_##condition
+#define DEVICE .on_device = true
+#define BY_NODE .by_node = true
+#define OVER(descriptor) BY_NODE, .between_nodes = &descriptor
+#define INTER .between_groups = true
+
+extern const condition when_ordered, when_commuting, when_apart;
+
+/* Costs that an algorithm shares with its mirror image, or with those that it is a part of. */
+formula knomial_cost, kary_cost, chains_cost, star_cost, double_tree_cost, linear_blocks_cost,
+    binomial_blocks_cost, ring_cost, circulant_cost, butterfly_cost, doubling_cost,
+    all_at_once_cost;
+estimate all_pairs(const setting *s, size_t at_once);
+estimate folded_swaps(const setting *s, bool longest_goes_furthest);
 
 /* A broadcast is not split into shares shorter than this. What is too short to share out among the
  * ranks goes through a tree of that radix. */
@@ -60,9 +82,6 @@ static inline size_t slice_count(const task *x)
 {
     return segment_count(x->out, x->segment * (size_t)x->ranks);
 }
-
-/* Pipelines keep this many segments in scratch, however long the vector. */
-enum { SLOTS = 4 };
 
 static inline span claim_slots(plan *p, span whole, size_t segment_bytes)
 {

@@ -23,8 +23,8 @@ struct task {
     blocks ins, outs;
     size_t bytes, unit; /* as in the problem */
     bool commutes;
-    size_t segment, slice; /* multiples of the unit */
-    int radix, fanout, window;
+    size_t segment, slice;      /* multiples of the unit */
+    int radix, fanout;          /* 2 and 1 for an algorithm that does not take them */
     const placement *placement; /* these two as in the problem */
     bool shares_memory;
     builder *between; /* what runs between the nodes */

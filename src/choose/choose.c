@@ -24,17 +24,17 @@ static const algorithm *triggered_algorithm(const problem *x)
     const bool few = x->ranks <= 4;
     switch (x->collective) {
     case BARRIER:
-        return &catalogue[BARRIER_tree];
+        return &BARRIER_tree;
     case BCAST:
-        return &catalogue[few ? BCAST_linear : BCAST_binomial];
+        return few ? &BCAST_linear : &BCAST_binomial;
     case REDUCE:
-        return &catalogue[REDUCE_kary];
+        return &REDUCE_kary;
     case ALLREDUCE:
-        return &catalogue[x->ranks == 2 && x->bytes >= 256 * KiB ? ALLREDUCE_ring : ALLREDUCE_tree];
+        return x->ranks == 2 && x->bytes >= 256 * KiB ? &ALLREDUCE_ring : &ALLREDUCE_tree;
     case GATHER:
-        return &catalogue[GATHER_linear];
+        return &GATHER_linear;
     case SCATTER:
-        return &catalogue[SCATTER_linear];
+        return &SCATTER_linear;
     default:
         return NULL;
     }

@@ -79,7 +79,7 @@ static bool add_portals(const open_mpi *m, rulebook *book, refusal *why)
     if (!size_from(m->look_up("portals4", "use_binomial_gather_algorithm", VARIABLE_INT), 0))
         return true;
     rule binomial = unconditional_rule(SOURCE_PORTALS_VARIABLE, 0);
-    binomial.wish = (wish){WISH_METHOD, method_of(&catalogue[GATHER_binomial])};
+    binomial.wish = (wish){WISH_METHOD, method_of(&GATHER_binomial)};
     binomial.wish.method.on_device = true;
     return rulebook_add(book, GATHER, &binomial, why);
 }

@@ -47,7 +47,7 @@ method canonical_method(const problem *x)
     method how = method_of(algorithm_named(x->collective, canonical_name(x)));
     if (algorithm_takes(how.algorithm, PARAMETER_SEGMENT))
         how.value[PARAMETER_SEGMENT] = SEGMENT;
-    if (how.algorithm == &catalogue[ALLREDUCE_tree])
+    if (how.algorithm == &ALLREDUCE_tree)
         how.value[PARAMETER_RADIX] = FAN_IN;
     return how;
 }

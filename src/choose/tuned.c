@@ -64,7 +64,7 @@ wish tuned_wish(collective which, int number, tuned_parameters given, const tune
     const algorithm *const a = algorithm_numbered(which, number);
     if (!number)
         return (wish){.kind = WISH_NONE};
-    if (!a || (a == &catalogue[ALLGATHER_bruck] && all->major_version >= 6 && given.fanout > 2))
+    if (!a || (a == &ALLGATHER_bruck && all->major_version >= 6 && given.fanout > 2))
         return (wish){.kind = WISH_HOST};
     wish w = {WISH_METHOD, method_of(a)};
     set(&w.method, PARAMETER_SEGMENT, given.segment);

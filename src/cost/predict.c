@@ -1,6 +1,7 @@
 #include "cost/predict.h"
 
-#include "cost/composed.h"
+#include "algorithms/cost.h"
+#include "cost/outline.h"
 #include "shapes/tree.h"
 
 /* Memory that grows with the data, and a connection to every rank, cost more than their time. */
@@ -8,17 +9,59 @@ enum { MUCH_SCRATCH = 64000000, MANY_PEERS = 4096 };
 /* Planning takes time for each segment. */
 enum { MOST_SHORT_SEGMENTS = 256, MOST_OPTIONS = 32 };
 
-static duration time_of(const outline *o, const setting *call, const method *how, formula *cost)
+/* Nothing overflows, because sizes stop growing where no memory could hold the data, or where the
+ * slowest method would take billions of years. */
+static size_t bytes_in_range(const outline *o, const setting *s)
 {
-    const estimate e = estimate_of(o, call, how, cost);
+    const bool is_vector = o->collective <= ALLREDUCE || o->collective >= SCAN;
+    const size_t blocks =
+        is_vector ? 1 : s->ranks * (o->collective == ALLTOALL ? (size_t)o->widest : 1);
+    const duration slowest = s->latency + s->overhead + (s->per_byte + STEP_TIME) * s->crowd;
+    return (size_t)shorter(smaller(o->bytes, MOST_BYTES / blocks),
+                           (FOREVER >> 12) / (slowest * s->ranks));
+}
+
+/* The call, with no parameters yet. */
+static setting setting_of(const outline *o)
+{
+    const size_t ranks = (size_t)o->ranks, widest = (size_t)o->widest;
+    const size_t crowd = o->nodes > 1 ? widest : 1; /* in memory, each rank copies for itself */
+    const bool merges = o->traits & (TRAIT_COMMUTES | TRAIT_IN_ORDER);
+    setting s = {o->link.latency * NANOSECOND,
+                 o->link.overhead * NANOSECOND,
+                 link_per_byte(&o->link),
+                 o->link.eager,
+                 crowd,
+                 o->traits & TRAIT_IN_ORDER ? 1 : crowd,
+                 ranks,
+                 .nodes = merges ? (size_t)o->nodes : ranks,
+                 .widest = merges ? widest : 1,
+                 .reduces = collective_reduces(o->collective),
+                 .in_order = o->traits & TRAIT_IN_ORDER,
+                 .shares_memory = o->traits & TRAIT_SHARES_MEMORY,
+                 .is_stream = o->link.kind == LINK_TCP};
+    s.bytes = bytes_in_range(o, &s);
+    return s;
+}
+
+static duration time_of(setting *s, const method *how)
+{
+    const algorithm *const a = how->algorithm;
+    s->radix = larger(how->value[PARAMETER_RADIX], 2);
+    s->fanout = larger(how->value[PARAMETER_FANOUT], 1);
+    s->window = how->value[PARAMETER_WINDOW];
+    s->segment = how->value[PARAMETER_SEGMENT];
+    s->slice = how->value[PARAMETER_SLICE];
+    s->between = a->between_nodes ? a->between_nodes->cost : NULL;
+    const estimate e = s->ranks > 1 ? a->cost(s) : (estimate){0};
     return (e.lead + e.work) * (e.scratch > MUCH_SCRATCH ? 2 : 1) * (e.peers > MANY_PEERS ? 16 : 1);
 }
 
 duration predict(const problem *x, const method *how, const link_model *wish)
 {
     const outline o = outline_of(x, wish);
-    const setting call = setting_of(&o);
-    return time_of(&o, &call, how, formula_behind(how->algorithm));
+    setting s = setting_of(&o);
+    return time_of(&s, how);
 }
 
 typedef struct {
@@ -65,9 +108,8 @@ static options options_for(const outline *o, const algorithm *a, parameter which
     return (options){1, {a->parameters[which].preset}};
 }
 
-static candidate best_of(const outline *o, const setting *call, const algorithm *a)
+static candidate best_of(const outline *o, setting *s, const algorithm *a)
 {
-    formula *const cost = formula_behind(a);
     const options radices = options_for(o, a, PARAMETER_RADIX);
     const options segments = options_for(o, a, PARAMETER_SEGMENT);
     const options slices = options_for(o, a, PARAMETER_SLICE);
@@ -79,7 +121,7 @@ static candidate best_of(const outline *o, const setting *call, const algorithm 
                 how.value[PARAMETER_SLICE] = slices.values[i];
                 how.value[PARAMETER_SEGMENT] = segments.values[j];
                 how.value[PARAMETER_RADIX] = radices.values[k];
-                const duration time = time_of(o, call, &how, cost);
+                const duration time = time_of(s, &how);
                 if (time < best.time)
                     best = (candidate){how, time};
             }
@@ -89,15 +131,15 @@ static candidate best_of(const outline *o, const setting *call, const algorithm 
 size_t rank_candidates(const problem *x, const link_model *wish, candidate ranked[ALGORITHMS])
 {
     const outline o = outline_of(x, wish);
-    const setting call = setting_of(&o);
+    setting s = setting_of(&o);
     /* On one node, or with a node for each rank, there is only one level. But an allgather has no
      * other way to go in slices. */
     const bool has_levels = o.nodes > 1 && (o.widest > 1 || o.collective == ALLGATHER);
     size_t count = 0;
-    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++) {
+    FOR_EACH_ALGORITHM (a) {
         if (!algorithm_applies(a, x) || (a->by_node && !has_levels))
             continue;
-        const candidate next = best_of(&o, &call, a);
+        const candidate next = best_of(&o, &s, a);
         size_t place = count++;
         for (; place > 0 && next.time < ranked[place - 1].time; place--)
             ranked[place] = ranked[place - 1];

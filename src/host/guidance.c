@@ -63,7 +63,7 @@ bool guidance_read(refusal *why)
 }
 
 /* The catalogue lies at another address in each process. */
-static bool share_list(rule_list *list, size_t count, uintptr_t first_catalogue)
+static bool share_list(rule_list *list, size_t count, const algorithm *const *first_catalogue)
 {
     if (job.rank > 0)
         *list = (rule_list){calloc(count, sizeof(rule)), count, count};
@@ -71,10 +71,11 @@ static bool share_list(rule_list *list, size_t count, uintptr_t first_catalogue)
         return false;
     host.MPI_Bcast(list->rules, (int)(count * sizeof(rule)), MPI_BYTE, 0, job.world);
     for (rule *r = list->rules; r < list->rules + count; r++)
-        if (r->wish.kind == WISH_METHOD)
-            r->wish.method.algorithm =
-                catalogue +
-                ((uintptr_t)r->wish.method.algorithm - first_catalogue) / sizeof *catalogue;
+        for (size_t i = 0; r->wish.kind == WISH_METHOD && i < ALGORITHMS; i++)
+            if (r->wish.method.algorithm == first_catalogue[i]) {
+                r->wish.method.algorithm = catalogue[i];
+                break;
+            }
     return true;
 }
 
@@ -83,9 +84,10 @@ bool guidance_share(void)
     rulebook *const book = &job.settings.book;
     struct {
         size_t counts[COLLECTIVES], fragment;
-        uintptr_t catalogue;
+        const algorithm *catalogue[ALGORITHMS];
         link_model link;
-    } first = {{0}, book->fragment, (uintptr_t)catalogue, job.settings.link};
+    } first = {{0}, book->fragment, {0}, job.settings.link};
+    memcpy(first.catalogue, catalogue, sizeof first.catalogue);
     for (collective which = 0; which < COLLECTIVES; which++)
         first.counts[which] = book->lists[which].count;
     host.MPI_Bcast(&first, sizeof first, MPI_BYTE, 0, job.world);

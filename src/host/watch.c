@@ -101,7 +101,7 @@ void watches_end(void)
 void ballot_start(ballot *t, watch *w, watch_line line, void *data, size_t bytes,
                   const reducer *merge)
 {
-    const method doubling = method_of(&catalogue[ALLREDUCE_recursive_doubling]);
+    const method doubling = method_of(&ALLREDUCE_recursive_doubling);
     t->watch = w;
     t->call = (call){.problem = {.collective = ALLREDUCE,
                                  .ranks = w->ranks,

@@ -2,7 +2,7 @@
  * The rank that can act soonest always acts next. */
 #include "simulate/clock.h"
 
-#include "cost/composed.h"
+#include "algorithms/cost.h"
 #include "simulate/node_steps.h"
 #include "simulate/timeline.h"
 

@@ -94,7 +94,7 @@ TEST(no_prediction_overflows)
         const int ranks = shapes[i / 4 / LENGTH(links)][0],
                   nodes = shapes[i / 4 / LENGTH(links)][1];
         const placement where = {nodes, (ranks - 1) / nodes + 1, .in_order = i & 1};
-        for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++) {
+        FOR_EACH_ALGORITHM (a) {
             const problem x = {a->collective, ranks, .unit = 1, .commutes = true,
                                .placement = nodes > 1 ? &where : NULL};
             method how = method_of(a);

@@ -83,7 +83,8 @@ static void note_winners(const placement *where, int ranks, bool won[ALGORITHMS]
                 const link_model link = {.kind = variant % 2 ? LINK_TCP : LINK_FABRIC};
                 candidate ranked[ALGORITHMS];
                 rank_candidates(&x, &link, ranked);
-                won[ranked[0].method.algorithm - catalogue] = true;
+                for (size_t i = 0; i < ALGORITHMS; i++)
+                    won[i] |= ranked[0].method.algorithm == catalogue[i];
             }
 }
 
@@ -105,9 +106,10 @@ TEST(every_schedule_for_many_nodes_wins_somewhere)
         note_winners(where, shapes[i][0], won);
         free(where);
     }
-    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++)
-        if (is_for_many_nodes(a) && !won[a - catalogue])
-            fail_msg("%s %s never wins", collective_name(a->collective), a->name);
+    for (size_t i = 0; i < ALGORITHMS; i++)
+        if (is_for_many_nodes(catalogue[i]) && !won[i])
+            fail_msg("%s %s never wins", collective_name(catalogue[i]->collective),
+                     catalogue[i]->name);
 }
 
 TEST(links_are_read_and_written_back)

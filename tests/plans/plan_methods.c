@@ -28,7 +28,7 @@ static void assert_reads_back(const method *how)
 
 TEST(every_method_reads_back)
 {
-    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++) {
+    FOR_EACH_ALGORITHM (a) {
         method usual = method_of(a), least = usual, most = usual;
         for (parameter i = 0; i < PARAMETERS; i++)
             if (algorithm_takes(a, i)) {
@@ -95,16 +95,16 @@ TEST(random_text_is_read_back_or_refused)
 TEST(algorithms_apply_only_where_they_are_right)
 {
     problem x = {.collective = ALLTOALL, .ranks = 2};
-    assert_true(algorithm_applies(&catalogue[ALLTOALL_two_proc], &x));
-    assert_false(algorithm_applies(&catalogue[ALLTOALL_inter], &x));
-    assert_false(algorithm_applies(&catalogue[BCAST_linear], &x));
+    assert_true(algorithm_applies(&ALLTOALL_two_proc, &x));
+    assert_false(algorithm_applies(&ALLTOALL_inter, &x));
+    assert_false(algorithm_applies(&BCAST_linear, &x));
     x.ranks = 3;
-    assert_false(algorithm_applies(&catalogue[ALLTOALL_two_proc], &x));
+    assert_false(algorithm_applies(&ALLTOALL_two_proc, &x));
     x.remote_ranks = 2;
-    assert_false(algorithm_applies(&catalogue[ALLTOALL_linear], &x));
+    assert_false(algorithm_applies(&ALLTOALL_linear, &x));
     x = (problem){.collective = REDUCE, .ranks = 3, .root = 1};
-    assert_false(algorithm_applies(&catalogue[REDUCE_binomial], &x));
-    assert_true(algorithm_applies(&catalogue[REDUCE_in_order_binary], &x));
+    assert_false(algorithm_applies(&REDUCE_binomial, &x));
+    assert_true(algorithm_applies(&REDUCE_in_order_binary, &x));
 }
 
 int main(void)

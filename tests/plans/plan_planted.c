@@ -40,29 +40,29 @@ PLANT(dropped_send, "rank 3, step 0 (recv out[0..64) from 0)", "nothing is sent"
 {
     task fewer = *x;
     fewer.ranks -= x->rank == 0;
-    bcast_linear(p, &fewer);
+    BCAST_linear.build(p, &fewer);
 }
 
 PLANT(extra_send, "rank 0, step 2", "left over", BCAST, 3)
 {
-    bcast_linear(p, x);
+    BCAST_linear.build(p, x);
     if (x->rank == 0 && plan_round(p))
         plan_send(p, 1, x->out);
 }
 
 PLANT(swapped_operands, "rank 0, step 2", "out of rank order", REDUCE, 4)
 {
-    victim(p, x, reduce_linear, 0, 1)->incoming_first = true;
+    victim(p, x, REDUCE_linear.build, 0, 1)->incoming_first = true;
 }
 
 PLANT(rotated_tree_that_does_not_commute, "rank 2, step", "out of rank order", REDUCE, 5, .root = 2)
 {
-    reduce_binomial(p, x);
+    REDUCE_binomial.build(p, x);
 }
 
 PLANT(order_that_differs_by_rank, "rank 1, step", "bits differ", ALLREDUCE, 2, .commutes = true)
 {
-    step *s = victim(p, x, allreduce_doubling, 1, 2);
+    step *s = victim(p, x, ALLREDUCE_recursive_doubling.build, 1, 2);
     const span left = s->from;
     s->from = s->with;
     s->with = left;
@@ -70,19 +70,19 @@ PLANT(order_that_differs_by_rank, "rank 1, step", "bits differ", ALLREDUCE, 2, .
 
 PLANT(counted_twice, "rank 0, step 2", "counts rank 0 twice", REDUCE, 3, .commutes = true)
 {
-    reduce_linear(p, x);
+    REDUCE_linear.build(p, x);
     if (plan_round(p))
         plan_reduce(p, x->out, x->out, x->in);
 }
 
 PLANT(lost_contribution, "rank 0, step 1", "lacks rank 1", REDUCE, 3)
 {
-    victim(p, x, reduce_linear, 0, 1)->from = x->in;
+    victim(p, x, REDUCE_linear.build, 0, 1)->from = x->in;
 }
 
 PLANT(wrong_subtree_size, "rank 0, step 2", "sizes differ", GATHER, 7)
 {
-    victim(p, x, gather_binomial, 4, 3)->from.bytes -= x->bytes;
+    victim(p, x, GATHER_binomial.build, 4, 3)->from.bytes -= x->bytes;
 }
 
 PLANT(sends_before_receives, "step 0 (send", "deadlock", ALLGATHER, 3)
@@ -104,24 +104,24 @@ PLANT(needs_a_wider_window, "step 0 (recv", "deadlock", ALLGATHER, 2)
 
 PLANT(lost_dependency, "rank 1, step 1", "races with step 0", BCAST, 3)
 {
-    victim(p, x, bcast_pipeline, 1, 1)->waits = 0;
+    victim(p, x, BCAST_pipeline.build, 1, 1)->waits = 0;
 }
 
 PLANT(overtaking, "rank 0, step 1", "may overtake step 0", BCAST, 2)
 {
     task cut = *x;
     cut.segment = 8;
-    victim(p, &cut, bcast_pipeline, 0, 1)->follows = NO_STEP;
+    victim(p, &cut, BCAST_pipeline.build, 0, 1)->follows = NO_STEP;
 }
 
 PLANT(receive_past_the_end, "rank 1, step 0", "out of bounds", BCAST, 2)
 {
-    victim(p, x, bcast_linear, 1, 0)->to.offset++;
+    victim(p, x, BCAST_linear.build, 1, 0)->to.offset++;
 }
 
 PLANT(unclaimed_scratch, "rank 1, step 0", "out of bounds", ALLREDUCE, 2)
 {
-    allreduce_doubling(p, x);
+    ALLREDUCE_recursive_doubling.build(p, x);
     p->scratch_bytes = 0;
 }
 
@@ -134,12 +134,12 @@ PLANT(scratch_claimed_late, "rank 0, step 0", "claims other rounds or scratch", 
 
 PLANT(misplaced_block, "rank 1, step 0", "comes from byte 0 of the input, not 64", SCATTER, 3)
 {
-    victim(p, x, scatter_linear, 0, 0)->from.offset = 0;
+    victim(p, x, SCATTER_linear.build, 0, 0)->from.offset = 0;
 }
 
 PLANT(offset_cut_to_32_bits, "rank 2, step 0", "not 6442450944", SCATTER, 3, .bytes = 3072 * MiB)
 {
-    victim(p, x, scatter_linear, 0, 1)->from.offset &= UINT32_MAX;
+    victim(p, x, SCATTER_linear.build, 0, 1)->from.offset &= UINT32_MAX;
 }
 
 PLANT(rotation_not_undone, "rank 0, step", "has data of rank 1", GATHER, 2)
@@ -160,19 +160,19 @@ PLANT(own_block_forgotten, "rank 0", "no step writes out[0..64)", GATHER, 1)
 
 PLANT(sends_what_it_lacks, "rank 0, step 0", "nothing has written", ALLGATHER, 2)
 {
-    victim(p, x, allgather_ring, 1, 1)->from = block(&x->outs, 1);
+    victim(p, x, ALLGATHER_ring.build, 1, 1)->from = block(&x->outs, 1);
     if (x->rank == 1)
         p->end = 2; /* and no copy fills it */
 }
 
 PLANT(writes_the_input, "rank 0, step 0", "read-only", REDUCE, 2)
 {
-    victim(p, x, reduce_linear, 0, 0)->to = x->in;
+    victim(p, x, REDUCE_linear.build, 0, 0)->to = x->in;
 }
 
 PLANT(writes_the_roots_message, "rank 0, step", "read-only", BCAST, 2)
 {
-    bcast_linear(p, x);
+    BCAST_linear.build(p, x);
     if (plan_round(p))
         (x->rank ? plan_send : plan_recv)(p, 1 - x->rank, x->out);
 }
@@ -181,29 +181,29 @@ PLANT(segment_cuts_an_element, "rank 0, step 0", "cuts an element", REDUCE, 2)
 {
     task cut = *x;
     cut.segment = 12;
-    reduce_pipeline(p, &cut);
+    REDUCE_pipeline.build(p, &cut);
 }
 
 PLANT(plain_send_to_a_combine, "rank 0, step 0", "meets a send", REDUCE, 2)
 {
-    victim(p, x, reduce_linear, 1, 0)->kind = STEP_SEND;
+    victim(p, x, REDUCE_linear.build, 1, 0)->kind = STEP_SEND;
 }
 
 PLANT(no_such_peer, "rank 0, step 0", "7 is not another rank", BCAST, 2)
 {
-    victim(p, x, bcast_linear, 0, 0)->peer = 7;
+    victim(p, x, BCAST_linear.build, 0, 0)->peer = 7;
 }
 
 PLANT(ignores_in_place, "rank 0, step 1", "races with step 0", ALLTOALL, 2, .in_place = true)
 {
-    victim(p, x, alltoall_linear, 0, 1)->waits = 0;
+    victim(p, x, ALLTOALL_linear.build, 0, 1)->waits = 0;
 }
 
 PLANT(barrier_that_leaks, "rank 1", "may leave before rank 2 arrives", BARRIER, 4)
 {
     task binary = *x;
     binary.radix = 2;
-    victim(p, &binary, barrier_dissemination, 3, 3)->waits = 0;
+    victim(p, &binary, BARRIER_dissemination.build, 3, 3)->waits = 0;
 }
 
 int main(void)

@@ -175,7 +175,7 @@ static rule random_rule(collective which, unsigned line)
     }
     const algorithm *a;
     do
-        a = &catalogue[roll(ALGORITHMS)];
+        a = catalogue[roll(ALGORITHMS)];
     while (a->collective != which || a->between_groups);
     r.wish = (wish){roll(2) ? WISH_METHOD : (wish_kind)(WISH_AUTO + roll(3)), method_of(a)};
     return r;

@@ -11,7 +11,7 @@
 static void every_lowered_algorithm_is_right(void **state)
 {
     size_t cases = 0;
-    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++) {
+    FOR_EACH_ALGORITHM (a) {
         for (int ranks = 1; a->on_device && ranks <= 33; ranks++) {
             const sweep w = {method_of(a), false, ranks, NOBODY, ANY_SIZE, 12, verify_lowered};
             refusal why;

@@ -13,7 +13,7 @@ static bool is_quick;
 static const algorithm *random_algorithm(uint64_t *seed)
 {
     for (;;) {
-        const algorithm *const a = &catalogue[draw(seed) % catalogue_length];
+        const algorithm *const a = catalogue[draw(seed) % ALGORITHMS];
         if (a->on_device)
             return a;
     }
@@ -29,7 +29,7 @@ static exercise start_random(const member *m, lane *l, size_t most_bytes, uint64
 
 void each_algorithm_and_root(member *m)
 {
-    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++) {
+    FOR_EACH_ALGORITHM (a) {
         const int roots = !a->on_device ? 0 : collective_has_root(a->collective) ? m->ranks : 3;
         exercise all[MOST_RANKS];
         for (int root = 0; root < roots; root++) {
@@ -128,7 +128,7 @@ static void each_asleep(member *m)
 {
     const device_limits *const limits = &m->device->limits;
     const size_t large = limits->largest_atomic < KiB ? 4 * KiB : 70 * KiB; /* within the budget */
-    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++) {
+    FOR_EACH_ALGORITHM (a) {
         for (int i = 0; a->on_device && i < (is_quick ? 1 : 2) * m->ranks; i++) {
             const bool sleeps = i % m->ranks == m->rank;
             const size_t bytes = i % 2 == i / m->ranks ? 8 : large;

@@ -18,7 +18,7 @@ static void lengthen_run(plan *p, const task *x, const circulant *c, int level)
     }
 }
 
-void allgather_circulant(plan *p, const task *x)
+static void allgather_circulant(plan *p, const task *x)
 {
     const circulant c = circulant_of(x->ranks, x->radix);
     size_t i;
@@ -29,3 +29,19 @@ void allgather_circulant(plan *p, const task *x)
     if (i == 0)
         plan_copy(p, block(&x->outs, x->rank), x->in);
 }
+
+estimate circulant_cost(const setting *s)
+{
+    estimate e = {.scratch = s->reduces ? in_blocks(s, s->ranks) : 0};
+    for (size_t run = s->ranks, skip; run > 1; run = skip) {
+        skip = divide_up(run, s->radix);
+        const size_t peers = quotient(run - 1, skip), bytes = in_blocks(s, run - skip);
+        e.work += swap(s, peers, bytes, s->crowd) + between_switches(s, bytes, run / 2);
+        e.work += skip > 1 ? s->overhead : 0; /* a run that wraps around */
+        e.peers += peers;
+    }
+    return e;
+}
+
+ALGORITHM(ALLGATHER, circulant, allgather_circulant, circulant_cost, 0, RADIX(2));
+ALGORITHM(ALLGATHERV, circulant, allgather_circulant, circulant_cost, 0, RADIX(2));

@@ -40,18 +40,31 @@ void spread_by_doubling(plan *p, const task *x, int sated)
     }
 }
 
-void allgather_bruck(plan *p, const task *x)
+static void allgather_bruck(plan *p, const task *x)
 {
     if (x->ranks == 1)
-        allgather_ring(p, x);
+        ALLGATHER_ring.build(p, x);
     else if (plan_round(p))
         spread_by_bruck(p, x, NOBODY);
 }
 
-void allgather_doubling(plan *p, const task *x)
+static void allgather_doubling(plan *p, const task *x)
 {
     if (x->ranks == 1)
-        allgather_ring(p, x);
+        ALLGATHER_ring.build(p, x);
     else if (plan_round(p))
         spread_by_doubling(p, x, NOBODY);
 }
+
+static bool has_power_of_two(const problem *x)
+{
+    return is_power_of_two(x->ranks);
+}
+
+static const condition when_power_of_two = {"the ranks are a power of two", has_power_of_two};
+
+ALGORITHM(ALLGATHER, bruck, allgather_bruck, circulant_cost, 2);
+ALGORITHM(ALLGATHER, recursive_doubling, allgather_doubling, butterfly_cost, 3, WHEN(power_of_two));
+ALGORITHM(ALLGATHERV, bruck, allgather_bruck, circulant_cost, 2);
+ALGORITHM(ALLGATHERV, recursive_doubling, allgather_doubling, butterfly_cost, 0,
+          WHEN(power_of_two));

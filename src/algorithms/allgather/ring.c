@@ -10,7 +10,7 @@ void spread_one_place(plan *p, const task *x, int sated, int turn)
         plan_send(p, next, turn == 1 ? x->in : block(&x->outs, behind(x->rank, turn - 1, n)));
 }
 
-void allgather_ring(plan *p, const task *x)
+static void allgather_ring(plan *p, const task *x)
 {
     size_t i;
     if (!plan_rounds(p, larger((size_t)x->ranks - 1, 1), &i))
@@ -20,3 +20,11 @@ void allgather_ring(plan *p, const task *x)
     if (i == 0)
         plan_copy(p, block(&x->outs, x->rank), x->in);
 }
+
+estimate ring_cost(const setting *s)
+{
+    return (estimate){0, (s->ranks - 1) * swap(s, 1, s->bytes, s->ring_crowd), 0, 2};
+}
+
+ALGORITHM(ALLGATHER, ring, allgather_ring, ring_cost, 4);
+ALGORITHM(ALLGATHERV, ring, allgather_ring, ring_cost, 3);

@@ -3,7 +3,7 @@
 #include "shapes/circulant.h"
 #include "algorithms/parts.h"
 
-void allreduce_circulant(plan *p, const task *x)
+static void allreduce_circulant(plan *p, const task *x)
 {
     const size_t rounds = 2 * larger((size_t)circulant_of(x->ranks, x->radix).levels, 1);
     repetition r;
@@ -12,6 +12,14 @@ void allreduce_circulant(plan *p, const task *x)
     task slice = slice_of(x, r.turn);
     sum_by_circulant(p, &slice, &slice.outs);
     slice.in = block(&slice.outs, x->rank);
-    allgather_circulant(p, &slice);
+    ALLGATHER_circulant.build(p, &slice);
     plan_end_repeat(p, &r);
 }
+
+static estimate cost(const setting *s)
+{
+    return in_two_phases(s, circulant_cost, circulant_cost);
+}
+
+ALGORITHM(ALLREDUCE, circulant, allreduce_circulant, cost, 0, RADIX(2), SEGMENT(0),
+          WHEN(commuting));

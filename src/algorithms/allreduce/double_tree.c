@@ -6,7 +6,7 @@
  * before they send their next segments up. */
 enum { LAG_PER_LEVEL = 4 };
 
-void allreduce_double_tree(plan *p, const task *x)
+static void allreduce_double_tree(plan *p, const task *x)
 {
     const double_tree t = double_tree_of(x->ranks, x->rank, 0);
     const size_t size = double_tree_segment(x, x->in), height = (size_t)t.height;
@@ -23,3 +23,13 @@ void allreduce_double_tree(plan *p, const task *x)
     }
     descend_double_tree(p, &t, x->out, size, i - turn);
 }
+
+/* The two ways overlap, but share the links. */
+static estimate cost(const setting *s)
+{
+    const setting down = moving(s, s->bytes);
+    return then(double_tree_cost(s), double_tree_cost(&down));
+}
+
+ALGORITHM(ALLREDUCE, double_tree, allreduce_double_tree, cost, 0, SEGMENT(32 * KiB),
+          WHEN(commuting));

@@ -13,7 +13,7 @@ span fold_in(plan *p, const task *x, const fold *f, span sum)
     return sum;
 }
 
-void allreduce_doubling(plan *p, const task *x)
+static void allreduce_doubling(plan *p, const task *x)
 {
     /* A combine would overwrite what is being sent, so both sides would wait for the other. */
     const span theirs = plan_scratch(p, x->out.bytes);
@@ -36,3 +36,12 @@ void allreduce_doubling(plan *p, const task *x)
     if (f.partner != NOBODY)
         plan_send(p, f.partner, x->out);
 }
+
+estimate doubling_cost(const setting *s)
+{
+    const fold f = fold_of((int)s->ranks, 0);
+    const size_t steps = levels_to((size_t)f.seats, 2) + (f.pairs ? 2 : 0);
+    return (estimate){0, steps * swap(s, 1, s->bytes, s->crowd), s->bytes, steps};
+}
+
+ALGORITHM(ALLREDUCE, recursive_doubling, allreduce_doubling, doubling_cost, 3);

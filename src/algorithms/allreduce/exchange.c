@@ -55,7 +55,7 @@ static void swap_sums(plan *p, const task *x, run whole, const blocks *slots, sp
     }
 }
 
-void allreduce_exchange(plan *p, const task *x)
+static void allreduce_exchange(plan *p, const task *x)
 {
     run nested[32] = {{0, x->ranks}};
     size_t depth = 0, i;
@@ -68,3 +68,19 @@ void allreduce_exchange(plan *p, const task *x)
     if (!depth && plan_round(p))
         plan_copy(p, x->out, x->in);
 }
+
+static estimate cost(const setting *s)
+{
+    estimate e = {.scratch = smaller(s->radix, s->ranks) * s->bytes};
+    for (size_t n = s->ranks; n > 1; n = divide_up(n, s->radix)) {
+        const size_t ways = smaller(s->radix, n), each = quotient(n, ways), odd = n - each * ways;
+        /* The ranks of a shorter run share the last ranks of the longer ones. */
+        const size_t extra = odd ? piece_count(odd, each) : 0;
+        e.work += swap(s, ways - 1, (ways - 1) * s->bytes, s->crowd) + (ways - 1) * STEP_TIME +
+                  extra * (s->overhead + on_link(s, s->bytes, s->crowd));
+        e.peers += ways - 1;
+    }
+    return e;
+}
+
+ALGORITHM(ALLREDUCE, exchange, allreduce_exchange, cost, 0, RADIX(4));

@@ -11,7 +11,7 @@ static void sum_one_place(plan *p, const task *x, int turn)
                     block(turn == 1 ? &x->ins : &x->outs, behind(x->rank, turn, n)));
 }
 
-void allreduce_ring(plan *p, const task *x)
+static void allreduce_ring(plan *p, const task *x)
 {
     const size_t lap = (size_t)x->ranks - 1;
     size_t i;
@@ -27,3 +27,11 @@ void allreduce_ring(plan *p, const task *x)
     else
         spread_one_place(p, &slice, NOBODY, turn);
 }
+
+static estimate cost(const setting *s)
+{
+    return in_two_phases(s, ring_cost, ring_cost);
+}
+
+ALGORITHM(ALLREDUCE, ring, allreduce_ring, cost, 4, SEGMENT(0), WHEN(commuting), DEVICE);
+ALGORITHM(ALLREDUCE, segmented_ring, allreduce_ring, cost, 5, SEGMENT(MiB), WHEN(commuting));

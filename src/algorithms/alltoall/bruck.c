@@ -66,7 +66,7 @@ static void exchange_digits(plan *p, const task *x, const areas *a, size_t place
         move_runs(p, x, a, &hops[digit], false);
 }
 
-void alltoall_bruck(plan *p, const task *x)
+static void alltoall_bruck(plan *p, const task *x)
 {
     areas a;
     a.work = plan_scratch(p, x->in.bytes);
@@ -83,3 +83,20 @@ void alltoall_bruck(plan *p, const task *x)
     for (batch b = plan_batch(p, 0, x->ranks); b.first < b.end; b.first++)
         plan_copy(p, block(&x->outs, behind(x->rank, b.first, x->ranks)), block(&arrived, b.first));
 }
+
+static estimate cost(const setting *s)
+{
+    const size_t all = s->ranks * s->bytes;
+    estimate e = {0, s->ranks * STEP_TIME + 2 * all * COPY_PER_BYTE, 3 * all, 0};
+    for (size_t place = 1; place < s->ranks; place *= s->radix) {
+        const size_t digits = smaller(s->radix, piece_count(s->ranks, place));
+        const size_t bytes = all - quotient(all, digits);
+        const size_t runs = (digits - 1) * piece_count(s->ranks, place * s->radix);
+        e.work +=
+            swap(s, digits - 1, bytes, s->crowd) + 2 * (runs * STEP_TIME + bytes * COPY_PER_BYTE);
+        e.peers += digits - 1;
+    }
+    return e;
+}
+
+ALGORITHM(ALLTOALL, bruck, alltoall_bruck, cost, 3, RADIX(2));

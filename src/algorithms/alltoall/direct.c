@@ -18,7 +18,7 @@ static void keep_own(plan *p, const task *x)
 }
 
 /* Sends go to peers in the opposite order from receives, so that they match early. */
-void alltoall_linear(plan *p, const task *x)
+static void alltoall_linear(plan *p, const task *x)
 {
     const batch b = plan_batch(p, 1, x->ranks);
     for (int distance = b.first; distance < b.end; distance++)
@@ -28,14 +28,7 @@ void alltoall_linear(plan *p, const task *x)
     keep_own(p, x);
 }
 
-/* The runner keeps to the window, since a plan cannot wait for whichever message ends first. No
- * window deadlocks: the nearest distance that is unfinished anywhere is under way at both ends. */
-void alltoall_linear_sync(plan *p, const task *x)
-{
-    alltoall_linear(p, x);
-}
-
-void alltoall_pairwise(plan *p, const task *x)
+static void alltoall_pairwise(plan *p, const task *x)
 {
     size_t i;
     if (plan_rounds(p, (size_t)x->ranks - 1, &i)) {
@@ -46,3 +39,49 @@ void alltoall_pairwise(plan *p, const task *x)
     }
     keep_own(p, x);
 }
+
+estimate all_pairs(const setting *s, size_t at_once)
+{
+    const size_t others = s->ranks - 1, waves = piece_count(others, at_once);
+    const size_t count = piece_count(s->bytes, s->segment), piece = divide_up(s->bytes, count);
+    /* Every long message has its own handshake, and the link is full while it waits. */
+    const duration each =
+        2 * (s->overhead + STEP_TIME) + on_link(s, piece, s->crowd) + handshake(s, piece);
+    return (estimate){0, waves * s->latency + each * count * others, 0, others};
+}
+
+estimate all_at_once_cost(const setting *s)
+{
+    return all_pairs(s, smaller(s->window, PEERS_PER_ROUND - 1));
+}
+
+static estimate pairwise_cost(const setting *s)
+{
+    return all_pairs(s, 1);
+}
+
+static bool is_apart(const problem *x)
+{
+    return !x->in_place;
+}
+
+static bool is_pair_apart(const problem *x)
+{
+    return x->ranks == 2 && !x->in_place;
+}
+
+const condition when_apart = {"not in place", is_apart};
+static const condition when_two_apart = {"two ranks, not in place", is_pair_apart};
+
+/* The runner keeps to a window, since a plan cannot wait for whichever message ends first. No
+ * window deadlocks: the nearest distance that is unfinished anywhere is under way at both ends. */
+ALGORITHM(ALLTOALL, linear, alltoall_linear, all_at_once_cost, 1, WHEN(apart));
+ALGORITHM(ALLTOALL, pairwise, alltoall_pairwise, pairwise_cost, 2, WHEN(apart));
+ALGORITHM(ALLTOALL, linear_sync, alltoall_linear, all_at_once_cost, 4, WINDOW(8), WHEN(apart));
+ALGORITHM(ALLTOALL, two_proc, alltoall_pairwise, pairwise_cost, 5, WHEN(two_apart));
+ALGORITHM(ALLTOALLV, linear, alltoall_linear, all_at_once_cost, 1, WHEN(apart));
+ALGORITHM(ALLTOALLV, pairwise, alltoall_pairwise, pairwise_cost, 2, WHEN(apart));
+ALGORITHM(ALLTOALLV, linear_sync, alltoall_linear, all_at_once_cost, 0, WINDOW(8), WHEN(apart));
+ALGORITHM(ALLTOALLW, linear, alltoall_linear, all_at_once_cost, 0, WHEN(apart));
+ALGORITHM(ALLTOALLW, pairwise, alltoall_pairwise, pairwise_cost, 0, WHEN(apart));
+ALGORITHM(ALLTOALLW, linear_sync, alltoall_linear, all_at_once_cost, 0, WINDOW(8), WHEN(apart));

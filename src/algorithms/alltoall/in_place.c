@@ -22,7 +22,7 @@ static int peer_in_round(const task *x, size_t round)
     return low;
 }
 
-void alltoall_in_place(plan *p, const task *x)
+static void alltoall_in_place(plan *p, const task *x)
 {
     const size_t largest_block = x->outs.starts ? x->out.bytes : x->bytes;
     const size_t room = x->segment ? smaller(x->segment, largest_block) : largest_block;
@@ -41,3 +41,22 @@ void alltoall_in_place(plan *p, const task *x)
     plan_send(p, peer, mine);
     plan_copy(p, mine, theirs);
 }
+
+static estimate cost(const setting *s)
+{
+    estimate e = all_pairs(s, s->segment ? SLOTS : 1);
+    e.work += s->ranks * s->bytes * COPY_PER_BYTE;
+    e.scratch = s->segment ? smaller(s->bytes, s->segment) : s->bytes;
+    return e;
+}
+
+static bool is_in_place(const problem *x)
+{
+    return x->in_place;
+}
+
+static const condition when_in_place = {"in place", is_in_place};
+
+ALGORITHM(ALLTOALL, in_place, alltoall_in_place, cost, 0, SEGMENT(256 * KiB), WHEN(in_place));
+ALGORITHM(ALLTOALLV, in_place, alltoall_in_place, cost, 0, SEGMENT(256 * KiB), WHEN(in_place));
+ALGORITHM(ALLTOALLW, in_place, alltoall_in_place, cost, 0, SEGMENT(256 * KiB), WHEN(in_place));

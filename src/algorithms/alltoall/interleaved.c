@@ -2,7 +2,7 @@
  * evenly from start to end, and with short segments no message waits for its receiver. */
 #include "algorithms/parts.h"
 
-void alltoall_interleaved(plan *p, const task *x)
+static void alltoall_interleaved(plan *p, const task *x)
 {
     const size_t segments = segment_count(block(&x->ins, 0), x->segment);
     repetition r;
@@ -23,3 +23,6 @@ void alltoall_interleaved(plan *p, const task *x)
     }
     plan_end_repeat(p, &r);
 }
+
+ALGORITHM(ALLTOALL, interleaved, alltoall_interleaved, all_at_once_cost, 0, SEGMENT(32 * KiB),
+          WHEN(apart));

@@ -2,7 +2,7 @@
  * radix. */
 #include "algorithms/parts.h"
 
-void barrier_dissemination(plan *p, const task *x)
+static void barrier_dissemination(plan *p, const task *x)
 {
     if (!plan_round(p))
         return;
@@ -14,3 +14,11 @@ void barrier_dissemination(plan *p, const task *x)
         plan_fence(p);
     }
 }
+
+static estimate cost(const setting *s)
+{
+    const setting signals = moving(s, 0);
+    return circulant_cost(&signals);
+}
+
+ALGORITHM(BARRIER, dissemination, barrier_dissemination, cost, 4, RADIX(2));

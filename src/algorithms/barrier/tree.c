@@ -19,7 +19,7 @@ void signal_down(plan *p, const tree *t)
         plan_signal(p, t->child[c].rank);
 }
 
-void barrier_tree(plan *p, const task *x)
+static void barrier_tree(plan *p, const task *x)
 {
     if (!plan_round(p))
         return;
@@ -28,3 +28,11 @@ void barrier_tree(plan *p, const task *x)
     signal_up(p, &t);
     signal_down(p, &t);
 }
+
+static estimate cost(const setting *s)
+{
+    const estimate one_way = knomial_cost(s);
+    return then(one_way, one_way);
+}
+
+ALGORITHM(BARRIER, tree, barrier_tree, cost, 6, RADIX(2), DEVICE);

@@ -16,7 +16,7 @@ void descend_double_tree(plan *p, const double_tree *t, span data, size_t size, 
     }
 }
 
-void bcast_double_tree(plan *p, const task *x)
+static void bcast_double_tree(plan *p, const task *x)
 {
     const double_tree t = double_tree_of(x->ranks, x->rank, x->root);
     const size_t size = double_tree_segment(x, x->out);
@@ -24,3 +24,15 @@ void bcast_double_tree(plan *p, const task *x)
     if (plan_rounds(p, divide_up(segment_count(x->out, size), 2) + (size_t)t.height, &i))
         descend_double_tree(p, &t, x->out, size, i);
 }
+
+estimate double_tree_cost(const setting *s)
+{
+    setting half = *s;
+    half.bytes = divide_up(s->bytes, 2);
+    if (s->is_stream) /* as measured, where two streams meet on a link */
+        half.per_byte += (uint64_t)s->per_byte / 10;
+    const size_t depth = levels_to(s->ranks, 2);
+    return down_tree(&half, depth, 2, 2 * depth, smaller(s->crowd, 2 * s->ring_crowd));
+}
+
+ALGORITHM(BCAST, double_tree, bcast_double_tree, double_tree_cost, 0, SEGMENT(32 * KiB));

@@ -1,7 +1,7 @@
 /* The root sends to everyone itself. One step deep, but its link carries p - 1 copies. */
 #include "algorithms/parts.h"
 
-void bcast_linear(plan *p, const task *x)
+static void bcast_linear(plan *p, const task *x)
 {
     if (x->rank != x->root) {
         if (plan_round(p))
@@ -11,3 +11,10 @@ void bcast_linear(plan *p, const task *x)
     for (batch b = plan_batch(p, 1, x->ranks); b.first < b.end; b.first++)
         plan_send(p, ahead(x->root, b.first, x->ranks), x->out);
 }
+
+estimate star_cost(const setting *s)
+{
+    return down_tree(s, 1, s->ranks - 1, s->ranks - 1, 1);
+}
+
+ALGORITHM(BCAST, linear, bcast_linear, star_cost, 1, DEVICE);

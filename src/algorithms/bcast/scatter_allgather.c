@@ -37,12 +37,25 @@ static void scatter_then_spread(plan *p, const task *x, bool by_ring)
     plan_leave(p);
 }
 
-void bcast_scatter_allgather(plan *p, const task *x)
+static void bcast_scatter_allgather(plan *p, const task *x)
 {
     scatter_then_spread(p, x, false);
 }
 
-void bcast_scatter_ring(plan *p, const task *x)
+static void bcast_scatter_ring(plan *p, const task *x)
 {
     scatter_then_spread(p, x, true);
 }
+
+static estimate with_doubling_cost(const setting *s)
+{
+    return in_two_phases(s, binomial_blocks_cost, circulant_cost);
+}
+
+static estimate with_ring_cost(const setting *s)
+{
+    return in_two_phases(s, binomial_blocks_cost, ring_cost);
+}
+
+ALGORITHM(BCAST, scatter_allgather, bcast_scatter_allgather, with_doubling_cost, 8, SEGMENT(0));
+ALGORITHM(BCAST, scatter_ring, bcast_scatter_ring, with_ring_cost, 9, SEGMENT(0));

@@ -31,12 +31,12 @@ static void swap_halves(plan *p, const task *x, int left_ranks, const span half[
     }
 }
 
-void bcast_split_binary(plan *p, const task *x)
+static void bcast_split_binary(plan *p, const task *x)
 {
     const blocks halves = split_evenly(x->out, 2, 1);
     const span half[2] = {block(&halves, 0), block(&halves, 1)};
     if (x->ranks < 3 || half[1].bytes < larger(x->segment, SHORTEST_SHARE)) {
-        bcast_pipeline(p, x);
+        BCAST_pipeline.build(p, x);
         return;
     }
     group turned;
@@ -53,3 +53,12 @@ void bcast_split_binary(plan *p, const task *x)
     swap_halves(p, &part, left_ranks, half);
     plan_leave(p);
 }
+
+static estimate cost(const setting *s)
+{
+    const size_t count = piece_count(s->bytes / 2, s->segment);
+    const duration swaps = count * swap(s, 1, divide_up(s->bytes, 2 * count), s->crowd);
+    return then(double_tree_cost(s), (estimate){.work = swaps});
+}
+
+ALGORITHM(BCAST, split_binary, bcast_split_binary, cost, 4, SEGMENT(0));

@@ -31,9 +31,22 @@ static void below_root(plan *p, const task *x, const tree *t)
     plan_send(p, t->parent, all);
 }
 
-void gather_binomial(plan *p, const task *x)
+static void gather_binomial(plan *p, const task *x)
 {
     tree t;
     tree_knomial(&t, x->ranks, x->rank, x->root, 2);
     (t.parent == NOBODY ? at_root : below_root)(p, x, &t);
 }
+
+estimate binomial_blocks_cost(const setting *s)
+{
+    estimate e = {.scratch = in_blocks(s, s->ranks) / 2};
+    for (size_t reach = 1; reach < s->ranks; reach *= 2, e.peers++) {
+        const size_t bytes = in_blocks(s, smaller(reach, s->ranks - reach));
+        e.lead += s->latency + s->overhead + handshake(s, bytes);
+        e.work += s->overhead + on_link(s, bytes, s->ring_crowd) + bytes * COPY_PER_BYTE;
+    }
+    return e;
+}
+
+ALGORITHM(GATHER, binomial, gather_binomial, binomial_blocks_cost, 2, DEVICE);

@@ -13,18 +13,18 @@ static void with_root(plan *p, const task *x, transfer *by_root, const blocks *a
         by_others(p, x->ranks + x->root, own);
 }
 
-void inter_gatherv(plan *p, const task *x)
+static void inter_gatherv(plan *p, const task *x)
 {
     with_root(p, x, plan_recv, &x->outs, plan_send, x->in);
 }
 
-void inter_scatterv(plan *p, const task *x)
+static void inter_scatterv(plan *p, const task *x)
 {
     with_root(p, x, plan_send, &x->ins, plan_recv, x->out);
 }
 
 /* In turn s, the ranks whose numbers add up to s, modulo the larger group's size, exchange. */
-void inter_alltoall(plan *p, const task *x)
+static void inter_alltoall(plan *p, const task *x)
 {
     const int turns = x->ranks > x->remote_ranks ? x->ranks : x->remote_ranks;
     for (batch b = plan_batch(p, 0, turns); b.first < b.end; b.first++) {
@@ -35,3 +35,14 @@ void inter_alltoall(plan *p, const task *x)
         }
     }
 }
+
+static estimate cost(const setting *s)
+{
+    return BARRIER_tree.cost(s);
+}
+
+ALGORITHM(GATHERV, inter, inter_gatherv, cost, 0, INTER);
+ALGORITHM(SCATTERV, inter, inter_scatterv, cost, 0, INTER);
+ALGORITHM(ALLTOALL, inter, inter_alltoall, cost, 0, INTER);
+ALGORITHM(ALLTOALLV, inter, inter_alltoall, cost, 0, INTER);
+ALGORITHM(ALLTOALLW, inter, inter_alltoall, cost, 0, INTER);

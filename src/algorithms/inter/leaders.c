@@ -27,7 +27,7 @@ static span reduce_to_leader(plan *p, const task *x)
 {
     task part = within_group(x);
     part.out = leaders_scratch(p, x, x->in.bytes);
-    reduce_binomial(p, &part);
+    REDUCE_binomial.build(p, &part);
     return part.out;
 }
 
@@ -35,7 +35,7 @@ static span gather_to_leader(plan *p, const task *x)
 {
     task part = within_group(x);
     part.outs = equal_blocks(leaders_scratch(p, x, (size_t)x->ranks * x->bytes), x->bytes);
-    (x->bytes <= LARGEST_FORWARDED_BLOCK ? gather_binomial : gather_linear)(p, &part);
+    (x->bytes <= LARGEST_FORWARDED_BLOCK ? GATHER_binomial.build : GATHER_linear.build)(p, &part);
     return part.outs.whole;
 }
 
@@ -44,13 +44,13 @@ static void scatter_from_leader(plan *p, const task *x, blocks all)
     task part = within_group(x);
     part.ins = all;
     const bool forwarded = !all.starts && x->bytes <= LARGEST_FORWARDED_BLOCK;
-    (forwarded ? scatter_binomial : scatter_linear)(p, &part);
+    (forwarded ? SCATTER_binomial.build : SCATTER_linear.build)(p, &part);
 }
 
 static void bcast_from_leader(plan *p, const task *x)
 {
     const task part = within_group(x);
-    bcast_binomial(p, &part);
+    BCAST_binomial.build(p, &part);
 }
 
 static void cross(plan *p, const task *x, int remote_rank, span leaving, span arriving)
@@ -69,7 +69,7 @@ static void leaders_swap(plan *p, const task *x, span leaving, span arriving)
 
 static const span nothing;
 
-void inter_barrier(plan *p, const task *x)
+static void inter_barrier(plan *p, const task *x)
 {
     if (!plan_round(p))
         return;
@@ -84,7 +84,7 @@ void inter_barrier(plan *p, const task *x)
 }
 
 /* One pipeline, in which the root is the parent of the other group's leader. */
-void inter_bcast(plan *p, const task *x)
+static void inter_bcast(plan *p, const task *x)
 {
     size_t i;
     if (x->root >= 0) {
@@ -99,7 +99,7 @@ void inter_bcast(plan *p, const task *x)
 }
 
 /* In the root's group only the root has a buffer, so the others emit nothing. */
-void inter_reduce(plan *p, const task *x)
+static void inter_reduce(plan *p, const task *x)
 {
     if (x->root < 0)
         cross(p, x, 0, nothing, x->out);
@@ -107,7 +107,7 @@ void inter_reduce(plan *p, const task *x)
         cross(p, x, x->root, reduce_to_leader(p, x), nothing);
 }
 
-void inter_gather(plan *p, const task *x)
+static void inter_gather(plan *p, const task *x)
 {
     if (x->root < 0)
         cross(p, x, 0, nothing, x->out);
@@ -115,7 +115,7 @@ void inter_gather(plan *p, const task *x)
         cross(p, x, x->root, gather_to_leader(p, x), nothing);
 }
 
-void inter_scatter(plan *p, const task *x)
+static void inter_scatter(plan *p, const task *x)
 {
     if (x->root < 0) {
         cross(p, x, 0, x->in, nothing);
@@ -126,20 +126,20 @@ void inter_scatter(plan *p, const task *x)
     scatter_from_leader(p, x, equal_blocks(all, x->bytes));
 }
 
-void inter_allreduce(plan *p, const task *x)
+static void inter_allreduce(plan *p, const task *x)
 {
     leaders_swap(p, x, reduce_to_leader(p, x), x->out);
     bcast_from_leader(p, x);
 }
 
-void inter_allgather(plan *p, const task *x)
+static void inter_allgather(plan *p, const task *x)
 {
     leaders_swap(p, x, gather_to_leader(p, x), x->out);
     bcast_from_leader(p, x);
 }
 
 /* Only the other group knows the sizes of this one's blocks, so its leader collects them. */
-void inter_allgatherv(plan *p, const task *x)
+static void inter_allgatherv(plan *p, const task *x)
 {
     cross(p, x, 0, x->in, x->rank == 0 ? block(&x->outs, 0) : nothing);
     if (x->rank == 0)
@@ -148,9 +148,25 @@ void inter_allgatherv(plan *p, const task *x)
     bcast_from_leader(p, x);
 }
 
-void inter_reduce_scatter(plan *p, const task *x)
+static void inter_reduce_scatter(plan *p, const task *x)
 {
     const span theirs = leaders_scratch(p, x, x->in.bytes);
     leaders_swap(p, x, reduce_to_leader(p, x), theirs);
     scatter_from_leader(p, x, blocks_in(theirs, x->ins));
 }
+
+static estimate cost(const setting *s)
+{
+    return BARRIER_tree.cost(s);
+}
+
+ALGORITHM(BARRIER, inter, inter_barrier, cost, 0, INTER);
+ALGORITHM(BCAST, inter, inter_bcast, cost, 0, SEGMENT(128 * KiB), INTER);
+ALGORITHM(REDUCE, inter, inter_reduce, cost, 0, SEGMENT(128 * KiB), INTER);
+ALGORITHM(ALLREDUCE, inter, inter_allreduce, cost, 0, SEGMENT(128 * KiB), INTER);
+ALGORITHM(GATHER, inter, inter_gather, cost, 0, INTER);
+ALGORITHM(SCATTER, inter, inter_scatter, cost, 0, INTER);
+ALGORITHM(ALLGATHER, inter, inter_allgather, cost, 0, SEGMENT(128 * KiB), INTER);
+ALGORITHM(ALLGATHERV, inter, inter_allgatherv, cost, 0, SEGMENT(128 * KiB), INTER);
+ALGORITHM(REDUCE_SCATTER, inter, inter_reduce_scatter, cost, 0, SEGMENT(128 * KiB), INTER);
+ALGORITHM(REDUCE_SCATTER_BLOCK, inter, inter_reduce_scatter, cost, 0, SEGMENT(128 * KiB), INTER);

@@ -50,7 +50,7 @@ static void lift(plan *p, const levels *l, size_t slice)
                 l->in_order ? block_range(&l->x->ins, m.first, m.size) : row.whole);
 }
 
-static void swap(plan *p, const levels *l, size_t slice)
+static void cross(plan *p, const levels *l, size_t slice)
 {
     if (!plan_round(p))
         return;
@@ -76,11 +76,24 @@ static void lower(plan *p, const levels *l, size_t slice)
                      block(&rows, sender));
 }
 
-void alltoall_by_node(plan *p, const task *x)
+static void alltoall_by_node(plan *p, const task *x)
 {
     levels l = levels_of(x);
     const size_t slices = divide_up((size_t)l.nodes, TURNS_PER_SLICE);
     claim_sets(p, &l, slices,
                row_bytes(&l) * (1 + (leads(&l) ? 2 * turns(&l) * (size_t)l.size : 0)));
-    run_stages(p, &l, slices, &(stages){lift, swap, lower});
+    run_stages(p, &l, slices, &(stages){lift, cross, lower});
 }
+
+static estimate cost(const setting *s)
+{
+    const size_t row = s->widest * s->bytes, all = s->ranks * s->bytes;
+    const duration sorting = s->in_order ? 0 : s->ranks * STEP_TIME + all * COPY_PER_BYTE;
+    const duration time = sorting + s->nodes * within(s, GATHER, row) +
+                          s->ranks * (within(s, SCATTER, s->bytes) + STEP_TIME);
+    setting direct = *s;
+    direct.between = all_at_once_cost;
+    return in_two_levels(&direct, 1, (slice_cost){s->widest * row, time, 2 * s->widest * all});
+}
+
+ALGORITHM(ALLTOALL, node_linear, alltoall_by_node, cost, 0, BY_NODE);

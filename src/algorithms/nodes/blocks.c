@@ -85,7 +85,7 @@ static void unpack(plan *p, const levels *l, size_t i)
     rearrange(p, l, i, false);
 }
 
-void gather_by_node(plan *p, const task *x)
+static void gather_by_node(plan *p, const task *x)
 {
     move_in_stages(p, x, &(stages){lift_pieces, collect, unpack});
 }
@@ -97,7 +97,7 @@ static void lower_all(plan *p, const levels *l, size_t i)
     unpack(p, l, i);
 }
 
-void allgather_by_node(plan *p, const task *x)
+static void allgather_by_node(plan *p, const task *x)
 {
     move_in_stages(p, x, &(stages){lift_pieces, collect, lower_all});
 }
@@ -130,7 +130,7 @@ static void lower_pieces(plan *p, const levels *l, size_t i)
         node_scatter(p, l, stays ? block(&here, l->leader) : piece_of(l, l->x->out, i), here.whole);
 }
 
-void scatter_by_node(plan *p, const task *x)
+static void scatter_by_node(plan *p, const task *x)
 {
     move_in_stages(p, x, &(stages){pack, deal_pieces, lower_pieces});
 }
@@ -161,9 +161,53 @@ static void lower_sums(plan *p, const levels *l, size_t i)
         node_scatter(p, l, piece_of(l, l->x->out, i), node_sums(l, i));
 }
 
-void reduce_scatter_block_by_node(plan *p, const task *x)
+static void reduce_scatter_block_by_node(plan *p, const task *x)
 {
     levels l = levels_of(x);
     claim_sets(p, &l, slices_of(x), (size_t)(x->ranks + l.size) * piece_bytes(&l, 0));
     run_stages(p, &l, slices_of(x), &(stages){lift_sums, deal_sums, lower_sums});
 }
+
+/* A node's pieces go to or from its leader. Beside that, the node may share or sum all pieces. */
+static estimate pieces_cost(const setting *s, collective on_all)
+{
+    const size_t slices = piece_count(s->bytes, s->slice), piece = divide_up(s->bytes, slices);
+    const size_t here = s->widest * piece, all = s->ranks * piece;
+    const bool sorts = !s->in_order || slices > 1;
+    const duration time = within(s, GATHER, piece) +
+                          (on_all == COLLECTIVES ? 0 : within(s, on_all, all)) +
+                          (sorts ? s->ranks * STEP_TIME + all * COPY_PER_BYTE : 0);
+    const size_t scratch = sorts || s->reduces ? all : on_all == BCAST ? 0 : here;
+    return in_two_levels(s, slices, (slice_cost){here, time, scratch});
+}
+
+static estimate rooted_cost(const setting *s)
+{
+    return pieces_cost(s, COLLECTIVES);
+}
+
+static estimate allgather_cost(const setting *s)
+{
+    return pieces_cost(s, BCAST);
+}
+
+static estimate reduce_scatter_cost(const setting *s)
+{
+    return pieces_cost(s, REDUCE);
+}
+
+ALGORITHM(GATHER, node_linear, gather_by_node, rooted_cost, 0, OVER(GATHER_linear),
+          SLICE(32 * KiB));
+ALGORITHM(GATHER, node_binomial, gather_by_node, rooted_cost, 0, OVER(GATHER_binomial), SLICE(0));
+ALGORITHM(SCATTER, node_linear, scatter_by_node, rooted_cost, 0, OVER(SCATTER_linear),
+          SLICE(32 * KiB));
+ALGORITHM(SCATTER, node_binomial, scatter_by_node, rooted_cost, 0, OVER(SCATTER_binomial),
+          SLICE(0));
+ALGORITHM(ALLGATHER, node_circulant, allgather_by_node, allgather_cost, 0,
+          OVER(ALLGATHER_circulant), RADIX(2), SLICE(0));
+ALGORITHM(ALLGATHER, node_ring, allgather_by_node, allgather_cost, 0, OVER(ALLGATHER_ring),
+          SLICE(16 * KiB));
+ALGORITHM(REDUCE_SCATTER_BLOCK, node_circulant, reduce_scatter_block_by_node, reduce_scatter_cost,
+          0, OVER(REDUCE_SCATTER_BLOCK_circulant), RADIX(2), SLICE(0), WHEN(commuting));
+ALGORITHM(REDUCE_SCATTER_BLOCK, node_pairwise, reduce_scatter_block_by_node, reduce_scatter_cost, 0,
+          OVER(REDUCE_SCATTER_BLOCK_pairwise), SLICE(16 * KiB));

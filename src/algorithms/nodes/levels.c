@@ -36,7 +36,8 @@ task task_between(const levels *l)
                   .unit = l->x->unit,
                   .commutes = l->x->commutes,
                   .segment = l->x->segment,
-                  .radix = l->x->radix};
+                  .radix = l->x->radix,
+                  .fanout = l->x->fanout};
 }
 
 void claim_sets(plan *p, levels *l, size_t slices, size_t bytes)
@@ -87,4 +88,22 @@ void run_stages(plan *p, const levels *l, size_t slices, const stages *s)
         p->scratch_bytes = claimed;
     }
     plan_end_repeat(p, &r);
+}
+
+estimate in_two_levels(const setting *s, size_t slices, slice_cost each)
+{
+    setting leaders = *s;
+    leaders.ranks = s->nodes;
+    leaders.bytes = each.bytes_between;
+    if (s->widest > 1)
+        leaders.crowd = leaders.ring_crowd = 1;
+    const estimate link = s->nodes > 1 ? s->between(&leaders) : (estimate){0};
+    /* About two slices are between the nodes at once. The slower level sets the pace, but a leader
+     * serves both, so they never overlap fully. */
+    const duration crossing = longer(link.work, (link.lead + link.work) / 2);
+    const duration pace = longer(crossing, each.within) + shorter(crossing, each.within) / 4 +
+                          s->overhead + 4 * STEP_TIME;
+    return (estimate){link.lead + STEP_TIME, link.work + each.within + (slices - 1) * pace,
+                      smaller(slices, SETS) * (each.scratch + link.scratch),
+                      larger(link.peers, s->widest)};
 }

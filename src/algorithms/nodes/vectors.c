@@ -37,7 +37,7 @@ static void pass_output(plan *p, const levels *l, size_t i)
     pass(p, l, (span){0}, output(l, i));
 }
 
-void barrier_by_node(plan *p, const task *x)
+static void barrier_by_node(plan *p, const task *x)
 {
     const levels l = levels_of(x);
     run_stages(p, &l, 1, &(stages){arrive, pass_output, release});
@@ -49,7 +49,7 @@ static void lower_output(plan *p, const levels *l, size_t i)
         node_bcast(p, l, output(l, i));
 }
 
-void bcast_by_node(plan *p, const task *x)
+static void bcast_by_node(plan *p, const task *x)
 {
     const levels l = levels_of(x);
     run_stages(p, &l, segment_count(x->out, x->slice), &(stages){NULL, pass_output, lower_output});
@@ -72,7 +72,7 @@ static void pass_sum(plan *p, const levels *l, size_t i)
     pass(p, l, l->size > 1 ? sum(l, i) : input(l, i), sum(l, i));
 }
 
-void reduce_by_node(plan *p, const task *x)
+static void reduce_by_node(plan *p, const task *x)
 {
     levels l = levels_of(x);
     const size_t slices = segment_count(x->in, x->slice);
@@ -81,7 +81,7 @@ void reduce_by_node(plan *p, const task *x)
     run_stages(p, &l, slices, &(stages){lift_sum, pass_sum, NULL});
 }
 
-void allreduce_by_node(plan *p, const task *x)
+static void allreduce_by_node(plan *p, const task *x)
 {
     const levels l = levels_of(x);
     run_stages(p, &l, segment_count(x->in, x->slice), &(stages){lift_sum, pass_sum, lower_output});
@@ -100,10 +100,66 @@ static void lower_own_part(plan *p, const levels *l, size_t i)
 }
 
 /* With blocks of any size, an allreduce of which each rank keeps its own part. */
-void reduce_scatter_by_node(plan *p, const task *x)
+static void reduce_scatter_by_node(plan *p, const task *x)
 {
     levels l = levels_of(x);
     const size_t slices = segment_count(x->in, x->slice);
     claim_sets(p, &l, slices, input(&l, 0).bytes);
     run_stages(p, &l, slices, &(stages){lift_sum, pass_sum, lower_own_part});
 }
+
+static estimate vector_cost(const setting *s, size_t bytes, bool lowers, bool in_scratch)
+{
+    const size_t slices = piece_count(bytes, s->slice), piece = divide_up(bytes, slices);
+    const duration up = s->reduces ? within(s, REDUCE, piece) : 0;
+    const duration down = lowers ? within(s, BCAST, piece) : 0;
+    return in_two_levels(s, slices, (slice_cost){piece, up + down, in_scratch ? piece : 0});
+}
+
+static estimate barrier_cost(const setting *s)
+{
+    return in_two_levels(s, 1, (slice_cost){.within = 2 * within(s, BARRIER, 0)});
+}
+
+static estimate to_all_cost(const setting *s)
+{
+    return vector_cost(s, s->bytes, true, false);
+}
+
+static estimate reduce_cost(const setting *s)
+{
+    return vector_cost(s, s->bytes, false, true);
+}
+
+static estimate reduce_scatter_cost(const setting *s)
+{
+    return vector_cost(s, s->bytes * s->ranks, true, true);
+}
+
+ALGORITHM(BARRIER, node_dissemination, barrier_by_node, barrier_cost, 0,
+          OVER(BARRIER_dissemination), RADIX(4));
+ALGORITHM(BCAST, node_knomial, bcast_by_node, to_all_cost, 0, OVER(BCAST_knomial), RADIX(4),
+          SLICE(0));
+ALGORITHM(BCAST, node_pipeline, bcast_by_node, to_all_cost, 0, OVER(BCAST_pipeline), PIPELINED);
+ALGORITHM(BCAST, node_double_tree, bcast_by_node, to_all_cost, 0, OVER(BCAST_double_tree),
+          PIPELINED);
+ALGORITHM(REDUCE, node_knomial, reduce_by_node, reduce_cost, 0, OVER(REDUCE_knomial), RADIX(4),
+          SLICE(0), WHEN(ordered));
+ALGORITHM(REDUCE, node_pipeline, reduce_by_node, reduce_cost, 0, OVER(REDUCE_pipeline), PIPELINED,
+          WHEN(ordered));
+ALGORITHM(REDUCE, node_double_tree, reduce_by_node, reduce_cost, 0, OVER(REDUCE_double_tree),
+          PIPELINED, WHEN(commuting));
+ALGORITHM(REDUCE, node_in_order_binary, reduce_by_node, reduce_cost, 0,
+          OVER(REDUCE_in_order_binary), PIPELINED);
+ALGORITHM(ALLREDUCE, node_exchange, allreduce_by_node, to_all_cost, 0, OVER(ALLREDUCE_exchange),
+          RADIX(4), SLICE(0));
+ALGORITHM(ALLREDUCE, node_circulant, allreduce_by_node, to_all_cost, 0, OVER(ALLREDUCE_circulant),
+          RADIX(2), SLICE(256 * KiB), WHEN(commuting));
+ALGORITHM(ALLREDUCE, node_double_tree, allreduce_by_node, to_all_cost, 0,
+          OVER(ALLREDUCE_double_tree), PIPELINED, WHEN(commuting));
+ALGORITHM(ALLREDUCE, node_rabenseifner, allreduce_by_node, to_all_cost, 0,
+          OVER(ALLREDUCE_rabenseifner), SLICE(256 * KiB));
+ALGORITHM(REDUCE_SCATTER, node_exchange, reduce_scatter_by_node, reduce_scatter_cost, 0,
+          OVER(ALLREDUCE_exchange), RADIX(4), SLICE(0));
+ALGORITHM(REDUCE_SCATTER, node_circulant, reduce_scatter_by_node, reduce_scatter_cost, 0,
+          OVER(ALLREDUCE_circulant), RADIX(2), SLICE(256 * KiB), WHEN(commuting));

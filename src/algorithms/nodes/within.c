@@ -110,3 +110,21 @@ void node_scatter(plan *p, const levels *l, span own, span all)
 {
     move_blocks(p, l, all, own, false);
 }
+
+/* On the node path: a flag's way to another core, and a byte's. */
+#define FLAG_TIME (150 * NANOSECOND)
+#define SHARED_PER_BYTE (80 * PICOSECOND)
+
+duration time_within(collective which, size_t ranks, size_t bytes, bool shares_memory)
+{
+    if (ranks <= 1)
+        return 0;
+    const bool has_blocks = which == GATHER || which == SCATTER;
+    const size_t copies = has_blocks ? ranks : which == REDUCE ? 2 : 1;
+    if (shares_memory)
+        return FLAG_TIME * levels_to(ranks, RADIX_WITHIN) + SHARED_PER_BYTE * bytes * copies;
+    const size_t depth = has_blocks ? 1 : levels_to(ranks, RADIX_WITHIN);
+    const size_t messages = has_blocks ? ranks - 1 : smaller(ranks - 1, 3 * depth);
+    return depth * MEMORY_LATENCY * NANOSECOND +
+           messages * (MEMORY_OVERHEAD * NANOSECOND + bytes * (NANOSECOND / MEMORY_SPEED));
+}

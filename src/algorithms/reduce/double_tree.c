@@ -20,7 +20,7 @@ void climb_branch(plan *p, const branch *b, span sum, span own, span finished)
         plan_contribute(p, b->parent, finished);
 }
 
-void reduce_double_tree(plan *p, const task *x)
+static void reduce_double_tree(plan *p, const task *x)
 {
     const double_tree t = double_tree_of(x->ranks, x->rank, x->root);
     task cut = *x;
@@ -37,3 +37,6 @@ void reduce_double_tree(plan *p, const task *x)
                      partial(&cut, b, slots, arriving - 2));
     }
 }
+
+ALGORITHM(REDUCE, double_tree, reduce_double_tree, double_tree_cost, 0, SEGMENT(32 * KiB),
+          WHEN(commuting));

@@ -2,7 +2,7 @@
  * up, which keeps rank order with no scratch, even in place. */
 #include "algorithms/parts.h"
 
-void reduce_linear(plan *p, const task *x)
+static void reduce_linear(plan *p, const task *x)
 {
     if (x->rank != x->root) {
         if (plan_round(p))
@@ -19,3 +19,5 @@ void reduce_linear(plan *p, const task *x)
             plan_combine(p, b.first, x->out, so_far, OWN_FIRST);
     }
 }
+
+ALGORITHM(REDUCE, linear, reduce_linear, star_cost, 1, DEVICE);

@@ -40,7 +40,7 @@ static void retrace(plan *p, const task *x, const fold *f, span sum, bool to_all
     }
 }
 
-void reduce_rabenseifner(plan *p, const task *x)
+static void reduce_rabenseifner(plan *p, const task *x)
 {
     if (x->bytes < (size_t)x->ranks * x->unit) { /* some ranks would have no piece */
         tree wide;
@@ -59,7 +59,7 @@ void reduce_rabenseifner(plan *p, const task *x)
     plan_leave(p);
 }
 
-void allreduce_rabenseifner(plan *p, const task *x)
+static void allreduce_rabenseifner(plan *p, const task *x)
 {
     if (!plan_round(p))
         return;
@@ -69,3 +69,16 @@ void allreduce_rabenseifner(plan *p, const task *x)
     if (f.partner != NOBODY)
         (f.seat == NOBODY ? plan_recv : plan_send)(p, f.partner, x->out);
 }
+
+static estimate halving_cost(const setting *s)
+{
+    return folded_swaps(s, false);
+}
+
+static estimate cost(const setting *s)
+{
+    return in_two_phases(s, halving_cost, halving_cost);
+}
+
+ALGORITHM(REDUCE, rabenseifner, reduce_rabenseifner, cost, 7, WHEN(ordered));
+ALGORITHM(ALLREDUCE, rabenseifner, allreduce_rabenseifner, cost, 6, DEVICE);

@@ -36,39 +36,34 @@ static void over(plan *p, const task *x, tree_shape *shape, int width)
     reduce_up(p, x, &t);
 }
 
-void reduce_chain(plan *p, const task *x)
+static void reduce_chain(plan *p, const task *x)
 {
     over(p, x, tree_chains, x->fanout);
 }
 
-void reduce_pipeline(plan *p, const task *x)
-{
-    over(p, x, tree_chains, 1);
-}
-
-void reduce_binary(plan *p, const task *x)
-{
-    over(p, x, tree_kary, 2);
-}
-
-void reduce_kary(plan *p, const task *x)
+static void reduce_kary(plan *p, const task *x)
 {
     over(p, x, tree_kary, x->radix);
 }
 
-void reduce_binomial(plan *p, const task *x)
-{
-    over(p, x, tree_knomial, 2);
-}
-
-void reduce_knomial(plan *p, const task *x)
+static void reduce_knomial(plan *p, const task *x)
 {
     over(p, x, tree_knomial, x->radix);
 }
 
-void reduce_in_order_binary(plan *p, const task *x)
+static void reduce_in_order_binary(plan *p, const task *x)
 {
     tree t;
     tree_in_order(&t, x->ranks, x->rank, x->root);
     reduce_up(p, x, &t);
 }
+
+ALGORITHM(REDUCE, chain, reduce_chain, chains_cost, 2, FANOUT(4), SEGMENT(0), WHEN(ordered),
+          DEVICE);
+ALGORITHM(REDUCE, pipeline, reduce_chain, chains_cost, 3, SEGMENT(0), WHEN(ordered), DEVICE);
+ALGORITHM(REDUCE, binary, reduce_kary, kary_cost, 4, SEGMENT(0), WHEN(ordered), DEVICE);
+ALGORITHM(REDUCE, binomial, reduce_knomial, knomial_cost, 5, SEGMENT(0), WHEN(ordered), DEVICE);
+ALGORITHM(REDUCE, in_order_binary, reduce_in_order_binary, kary_cost, 6, SEGMENT(0));
+ALGORITHM(REDUCE, knomial, reduce_knomial, knomial_cost, 8, RADIX(4), SEGMENT(0), WHEN(ordered),
+          DEVICE);
+ALGORITHM(REDUCE, kary, reduce_kary, kary_cost, 0, RADIX(2), SEGMENT(0), WHEN(ordered), DEVICE);

@@ -35,10 +35,15 @@ void sum_by_circulant(plan *p, const task *x, const blocks *sums)
         plan_copy(p, sums->whole, x->in);
 }
 
-void reduce_scatter_circulant(plan *p, const task *x)
+static void reduce_scatter_circulant(plan *p, const task *x)
 {
     const blocks sums = blocks_in(plan_scratch(p, x->in.bytes), x->ins);
     sum_by_circulant(p, x, &sums);
     if (plan_round(p))
         plan_copy(p, x->out, block(&sums, x->rank));
 }
+
+ALGORITHM(REDUCE_SCATTER, circulant, reduce_scatter_circulant, circulant_cost, 0, RADIX(2),
+          WHEN(commuting));
+ALGORITHM(REDUCE_SCATTER_BLOCK, circulant, reduce_scatter_circulant, circulant_cost, 0, RADIX(2),
+          WHEN(commuting));

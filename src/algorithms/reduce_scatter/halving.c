@@ -9,7 +9,7 @@ static span share(const task *x, const fold *f, span vector, int seat, int seats
     return block_range(&all, rank, rank_in_seat(f, first + seats) - rank);
 }
 
-void reduce_scatter_halving(plan *p, const task *x)
+static void reduce_scatter_halving(plan *p, const task *x)
 {
     const fold f = fold_of(x->ranks, x->rank);
     const blocks sums = blocks_in(plan_scratch(p, f.seat == NOBODY ? 0 : x->in.bytes), x->ins);
@@ -31,3 +31,27 @@ void reduce_scatter_halving(plan *p, const task *x)
         plan_send(p, f.partner, block(&sums, f.partner));
     plan_copy(p, x->out, x->ranks == 1 ? x->in : block(&sums, x->rank));
 }
+
+/* Among a power of two of the ranks. The others send all their blocks first, and wait. */
+estimate folded_swaps(const setting *s, bool longest_goes_furthest)
+{
+    const fold f = fold_of((int)s->ranks, 0);
+    const size_t all = in_blocks(s, s->ranks);
+    estimate e = {0, f.pairs ? swap(s, 1, all, s->ring_crowd) : 0, s->reduces ? all : 0, 1};
+    for (size_t parts = (size_t)f.seats; parts > 1; parts /= 2) {
+        const size_t bytes = divide_up(all, parts);
+        const size_t distance = longest_goes_furthest ? quotient(s->ranks, parts) : parts / 4;
+        e.work += swap(s, 1, bytes, s->crowd) + between_switches(s, bytes, distance);
+    }
+    return e;
+}
+
+estimate butterfly_cost(const setting *s)
+{
+    return folded_swaps(s, true);
+}
+
+ALGORITHM(REDUCE_SCATTER, recursive_halving, reduce_scatter_halving, butterfly_cost, 2,
+          WHEN(commuting));
+ALGORITHM(REDUCE_SCATTER_BLOCK, recursive_halving, reduce_scatter_halving, butterfly_cost, 3,
+          WHEN(commuting));

@@ -1,13 +1,24 @@
 /* A reduce to rank 0 and a scatter: log p steps in rank order, for short vectors. */
 #include "algorithms/parts.h"
 
-void reduce_scatter_nonoverlapping(plan *p, const task *x)
+static void reduce_scatter_nonoverlapping(plan *p, const task *x)
 {
     const span sum = plan_scratch(p, x->rank == 0 ? x->in.bytes : 0);
     task part = *x;
     part.out = sum;
-    reduce_binomial(p, &part);
+    REDUCE_binomial.build(p, &part);
     part.out = x->out;
     part.ins = blocks_in(sum, x->ins);
-    (x->ins.starts ? scatter_linear : scatter_binomial)(p, &part);
+    (x->ins.starts ? SCATTER_linear.build : SCATTER_binomial.build)(p, &part);
 }
+
+static estimate cost(const setting *s)
+{
+    setting whole = *s;
+    whole.bytes *= s->ranks;
+    const setting blocks = moving(s, s->bytes);
+    return then(knomial_cost(&whole), binomial_blocks_cost(&blocks));
+}
+
+ALGORITHM(REDUCE_SCATTER, nonoverlapping, reduce_scatter_nonoverlapping, cost, 1);
+ALGORITHM(REDUCE_SCATTER_BLOCK, nonoverlapping, reduce_scatter_nonoverlapping, cost, 1);

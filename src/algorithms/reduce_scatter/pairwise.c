@@ -3,7 +3,7 @@
  * order matters, those above are summed apart and joined at the end. */
 #include "algorithms/parts.h"
 
-void reduce_scatter_pairwise(plan *p, const task *x)
+static void reduce_scatter_pairwise(plan *p, const task *x)
 {
     const int n = x->ranks;
     const bool in_place = x->in.area == x->out.area, apart = !x->commutes && x->rank < n - 1;
@@ -30,3 +30,6 @@ void reduce_scatter_pairwise(plan *p, const task *x)
     else
         plan_copy(p, x->out, n > 1 ? sum : own);
 }
+
+ALGORITHM(REDUCE_SCATTER, pairwise, reduce_scatter_pairwise, all_at_once_cost, 0);
+ALGORITHM(REDUCE_SCATTER_BLOCK, pairwise, reduce_scatter_pairwise, all_at_once_cost, 0);

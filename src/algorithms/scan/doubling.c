@@ -11,7 +11,7 @@ static bool shift(plan *p, const task *x, int distance, span mine, span theirs)
     return distance <= x->rank;
 }
 
-void scan_doubling(plan *p, const task *x)
+static void scan_doubling(plan *p, const task *x)
 {
     const span theirs = plan_scratch(p, x->rank ? x->in.bytes : 0);
     if (!plan_round(p))
@@ -25,7 +25,7 @@ void scan_doubling(plan *p, const task *x)
     plan_copy(p, x->out, mine);
 }
 
-void exscan_doubling(plan *p, const task *x)
+static void exscan_doubling(plan *p, const task *x)
 {
     const span theirs = plan_scratch(p, x->rank ? x->in.bytes : 0);
     const span inclusive = plan_scratch(p, theirs.bytes);
@@ -45,3 +45,6 @@ void exscan_doubling(plan *p, const task *x)
             plan_reduce(p, x->out, theirs, x->out);
     }
 }
+
+ALGORITHM(SCAN, recursive_doubling, scan_doubling, doubling_cost, 2);
+ALGORITHM(EXSCAN, recursive_doubling, exscan_doubling, doubling_cost, 2);

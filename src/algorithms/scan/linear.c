@@ -1,7 +1,7 @@
 /* Prefixes pass along the ranks. Each sends one vector, and segments make a pipeline of it. */
 #include "algorithms/parts.h"
 
-void scan_linear(plan *p, const task *x)
+static void scan_linear(plan *p, const task *x)
 {
     size_t i;
     if (!plan_rounds(p, segment_count(x->in, x->segment) + 1, &i))
@@ -33,7 +33,7 @@ static void exscan_between(plan *p, const task *x)
     plan_copy(p, result, prefix);
 }
 
-void exscan_linear(plan *p, const task *x)
+static void exscan_linear(plan *p, const task *x)
 {
     size_t i;
     if (x->rank > 0 && x->rank < x->ranks - 1)
@@ -45,3 +45,6 @@ void exscan_linear(plan *p, const task *x)
     else
         plan_recv(p, x->rank - 1, segment(x->out, x->segment, i));
 }
+
+ALGORITHM(SCAN, linear, scan_linear, chains_cost, 1, SEGMENT(0));
+ALGORITHM(EXSCAN, linear, exscan_linear, chains_cost, 1, SEGMENT(0));

@@ -31,9 +31,11 @@ static void pass_on(plan *p, const task *x, const tree *t)
     plan_copy(p, x->out, subspan(all, 0, x->out.bytes));
 }
 
-void scatter_binomial(plan *p, const task *x)
+static void scatter_binomial(plan *p, const task *x)
 {
     tree t;
     tree_knomial(&t, x->ranks, x->rank, x->root, 2);
     (t.parent == NOBODY ? from_root : pass_on)(p, x, &t);
 }
+
+ALGORITHM(SCATTER, binomial, scatter_binomial, binomial_blocks_cost, 2, DEVICE);

@@ -1,7 +1,7 @@
 /* The root sends every rank its block. Nothing is copied twice, and blocks may differ. */
 #include "algorithms/parts.h"
 
-void scatter_linear(plan *p, const task *x)
+static void scatter_linear(plan *p, const task *x)
 {
     if (x->rank != x->root) {
         if (plan_round(p))
@@ -15,3 +15,6 @@ void scatter_linear(plan *p, const task *x)
     if (plan_round(p))
         plan_copy(p, x->out, block(&x->ins, x->rank));
 }
+
+ALGORITHM(SCATTER, linear, scatter_linear, linear_blocks_cost, 1, DEVICE);
+ALGORITHM(SCATTERV, linear, scatter_linear, linear_blocks_cost, 0);
