@@ -59,7 +59,7 @@ void scenario_describe(const scenario *s, refusal *to)
 static size_t uneven(const scenario *s, int a, int b)
 {
     const uint32_t mixed = (uint32_t)(a * 8191 + b * 127 + s->ranks + 1) * UINT32_C(2654435761);
-    return (mixed >> 30) * s->bytes;
+    return (s->even ? 1 : mixed >> 30) * s->bytes;
 }
 
 /* Between groups the two vectors are equally long, though cut into different numbers of blocks. */
@@ -69,7 +69,7 @@ static size_t reduced_block(const scenario *s, int to)
         return s->collective == REDUCE_SCATTER ? uneven(s, 0, to) : s->bytes;
     const rank_range mine = own_group(s, to);
     const size_t even = s->bytes * (size_t)scenario_others(s, to).count;
-    if (s->collective == REDUCE_SCATTER_BLOCK || mine.count == 1 || to > mine.first + 1)
+    if (s->collective == REDUCE_SCATTER_BLOCK || s->even || mine.count == 1 || to > mine.first + 1)
         return even;
     return to == mine.first ? 0 : 2 * even;
 }
@@ -87,7 +87,7 @@ size_t scenario_block(const scenario *s, int from, int to)
         return s->in_place && from > to ? uneven(s, to, from) : uneven(s, from, to);
     case ALLGATHER:
     case ALLTOALL:
-        return in_second_group(s, from) ? 2 * s->bytes : s->bytes;
+        return in_second_group(s, from) && !s->even ? 2 * s->bytes : s->bytes;
     case REDUCE_SCATTER:
     case REDUCE_SCATTER_BLOCK:
         return reduced_block(s, to);

@@ -16,6 +16,7 @@ typedef struct {
     bool commutes, in_place;
     const placement *placement; /* these two as in a problem */
     bool shares_memory;
+    bool even; /* blocks that may differ do not */
 } scenario;
 
 static inline int scenario_ranks(const scenario *s)

@@ -13,12 +13,29 @@ static void *with_room(void *array, size_t *room, size_t count, size_t size)
     return grown;
 }
 
-static bool record(rank_timeline *to, wait_list *list, const plan *p, int peer)
+/* A rank's sends, or its receives, of which the runner keeps only so many under way. */
+typedef struct {
+    size_t room, next_to_end;
+} window;
+
+/* The step that must end to make room for one more, or NO_STEP. */
+static size_t make_room(window *w, const rank_timeline *t, step_kind kind)
+{
+    if (w->room) {
+        w->room--;
+        return NO_STEP;
+    }
+    while (t->steps[w->next_to_end].step.kind != kind)
+        w->next_to_end++;
+    return w->next_to_end++;
+}
+
+static bool record(rank_timeline *to, wait_list *list, const plan *p, int peer, window windows[2])
 {
     const step *const s = plan_step(p, to->count);
     to->steps = with_room(to->steps, &list->step_room, to->count + 1, sizeof *to->steps);
-    list->waits =
-        with_room(list->waits, &list->wait_room, list->wait_count + s->waits, sizeof *list->waits);
+    list->waits = with_room(list->waits, &list->wait_room, list->wait_count + s->waits + 1,
+                            sizeof *list->waits);
     if (!to->steps || !list->waits)
         return false;
     timed_step *const timed = &to->steps[to->count++];
@@ -27,6 +44,12 @@ static bool record(rank_timeline *to, wait_list *list, const plan *p, int peer)
     timed->step.first_wait = list->wait_count;
     for (size_t i = 0; i < s->waits; i++)
         list->waits[list->wait_count++] = plan_wait(p, s, i);
+    const size_t leaving =
+        peer == NOBODY ? NO_STEP : make_room(&windows[step_sends(s->kind)], to, s->kind);
+    if (leaving != NO_STEP) {
+        list->waits[list->wait_count++] = leaving;
+        timed->step.waits++;
+    }
     to->bytes_sent += step_sends(s->kind) ? s->from.bytes : 0;
     to->bytes_received += step_receives(s->kind) ? s->to.bytes : 0;
     return true;
@@ -41,6 +64,8 @@ static bool record_rank(rank_timeline *to, wait_list *list, const scenario *s, i
         return false;
     plan p = {0};
     size_t round_firsts[ROUNDS_HELD] = {0};
+    const size_t room = how->value[PARAMETER_WINDOW] ? how->value[PARAMETER_WINDOW] : SIZE_MAX;
+    window windows[2] = {{room, 0}, {room, 0}};
     bool well = true;
     for (bool more = true; more && well && to->count <= most;) {
         more = plan_next_round(&p, &r.problem, how);
@@ -49,7 +74,8 @@ static bool record_rank(rank_timeline *to, wait_list *list, const scenario *s, i
             continue;
         round_firsts[to->rounds % ROUNDS_HELD] = to->count;
         while (well && to->count < p.end)
-            well = record(to, list, &p, scenario_peer(s, rank, plan_step(&p, to->count)->peer));
+            well = record(to, list, &p, scenario_peer(s, rank, plan_step(&p, to->count)->peer),
+                          windows);
         plan_retire(&p, round_firsts[++to->rounds % ROUNDS_HELD]);
     }
     to->scratch_bytes = p.scratch_bytes;
