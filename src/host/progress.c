@@ -14,7 +14,7 @@ static void (*_Atomic keep_watch)(void);
 
 /* While a thread is at Tutti's work, its own calls to the host must not lead it to more. It may
  * hold a lock, or be starting a request, where the program expects none of its code to run. */
-static _Thread_local __attribute__((tls_model("initial-exec"))) unsigned depth;
+static _Thread_local unsigned depth;
 
 void pending_lock(void)
 {

@@ -44,7 +44,7 @@ static const char *audit_handles(void)
     return handles || !handles_ever ? text : NULL;
 }
 
-const setting network_setting = {&tutti_device, .forks = true, .audit = audit_handles};
+const test_device network_setting = {&tutti_device, .forks = true, .audit = audit_handles};
 
 static exercise start_allreduce(const member *m, lane *l, size_t bytes)
 {

@@ -3,7 +3,7 @@
 
 #include "suite.h"
 
-extern const setting network_setting;
+extern const test_device network_setting;
 
 /* The suite of every device, and then failures and handles. Returns how many tests failed. */
 int run_network_tests(const char *name);

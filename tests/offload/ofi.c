@@ -166,7 +166,7 @@ static void run_on_cxi(int ranks, int granted, void (*body)(member *), const cha
     is_strict = true;
     residents = ranks;
     entries = granted;
-    setting s = network_setting;
+    test_device s = network_setting;
     s.audit = audit;
     job_run(&s, ranks, body);
 }

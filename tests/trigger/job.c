@@ -129,7 +129,7 @@ static void *live(void *argument)
     return NULL;
 }
 
-static void run_threads(job *j, const setting *s, int ranks)
+static void run_threads(job *j, const test_device *s, int ranks)
 {
     member members[MOST_RANKS] = {0};
     pthread_t threads[MOST_RANKS];
@@ -163,7 +163,7 @@ static _Noreturn void live_as_process(member m)
 }
 
 /* A rank that dies would leave the others at a barrier. */
-static void run_processes(job *j, const setting *s, int ranks)
+static void run_processes(job *j, const test_device *s, int ranks)
 {
     pid_t living[MOST_RANKS];
     fflush(NULL);
@@ -184,7 +184,7 @@ static void run_processes(job *j, const setting *s, int ranks)
     }
 }
 
-void job_run(const setting *s, int ranks, void (*body)(member *))
+void job_run(const test_device *s, int ranks, void (*body)(member *))
 {
     job *const j = mmap(NULL, sizeof *j, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     assert_ptr_not_equal(j, MAP_FAILED);

@@ -16,12 +16,12 @@ typedef struct {
     bool like_a_card; /* no seeds, small fragments, no staging by choice, and often "try later" */
     bool forks;       /* ranks are processes, as a network's library may need */
     const char *(*audit)(void); /* if it forks: NULL, or what is amiss once the device is closed */
-} setting;
+} test_device;
 
 typedef struct {
     struct job *job;
     int rank, ranks;
-    const setting *setting;
+    const test_device *setting;
     pool *pool;
     device *device;
     lane *lane;
@@ -30,7 +30,7 @@ typedef struct {
 } member;
 
 /* Fails the test if any rank has called job_fail. */
-void job_run(const setting *s, int ranks, void (*body)(member *));
+void job_run(const test_device *s, int ranks, void (*body)(member *));
 __attribute__((format(printf, 2, 3))) void job_fail(const member *m, const char *format, ...);
 void job_barrier(const member *m);
 lane *job_lane(const member *m);

@@ -12,7 +12,7 @@
 
 #include <cmocka.h>
 
-static const setting staging = {.functions = &shm_device},
+static const test_device staging = {.functions = &shm_device},
                      single_copy = {.functions = &shm_device, .single_copy = true};
 
 static bool has_single_copy(void)
@@ -109,7 +109,7 @@ static void many_lanes(member *m)
 
 static void idle_lanes_are_small_and_leave_nothing(void **state)
 {
-    job_run(&(setting){&shm_device, .share = 2 * MiB}, 4, many_lanes);
+    job_run(&(test_device){&shm_device, .share = 2 * MiB}, 4, many_lanes);
 }
 
 static void unreadable_root(member *m)

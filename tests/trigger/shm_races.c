@@ -4,5 +4,5 @@
 
 int main(void)
 {
-    return run_device_suite("races", (setting){&shm_device, .shares_pool = true}, true);
+    return run_device_suite("races", (test_device){&shm_device, .shares_pool = true}, true);
 }

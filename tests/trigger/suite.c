@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-static setting subject;
+static test_device subject;
 static bool is_quick;
 
 static const algorithm *random_algorithm(uint64_t *seed)
@@ -88,7 +88,7 @@ static void scores(member *m)
 
 static void has_many_in_flight_on_any_budget(void **state)
 {
-    setting s = subject;
+    test_device s = subject;
     s.triggers = 8;
     job_run(&s, 4, thousands);
     for (s.triggers = 1; s.triggers <= 3; s.triggers++)
@@ -118,7 +118,7 @@ static void crossed(member *m)
 
 static void allows_communicators_in_crossed_orders(void **state)
 {
-    setting s = subject;
+    test_device s = subject;
     for (s.triggers = 1; s.triggers <= 64; s.triggers *= 4)
         job_run(&s, 4, crossed);
 }
@@ -229,7 +229,7 @@ static void survives_random_delays(void **state)
 
 static void works_within_a_network_cards_limits(void **state)
 {
-    setting s = subject;
+    test_device s = subject;
     s.like_a_card = true;
     job_run(&s, is_quick ? 3 : 7, each_algorithm_and_root);
     s.triggers = 16;
@@ -294,7 +294,7 @@ static void tells_all_ranks_of_a_lack_of_memory(void **state)
     job_run(&subject, 3, each_call_fails);
 }
 
-int run_device_suite(const char *name, setting device, bool quick)
+int run_device_suite(const char *name, test_device device, bool quick)
 {
     subject = device;
     is_quick = quick;

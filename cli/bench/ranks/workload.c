@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-enum { PAGE = 4096, RANK_STEP = 1000003, UNTOUCHED = -1 };
+enum { RANK_STEP = 1000003, UNTOUCHED = -1 };
 
 typedef enum { NOTHING, ROOTS_BLOCK, EACH_BLOCK, SUM_OF_ALL, SUM_UP_TO_OWN, SUM_BELOW_OWN } result;
 
@@ -40,12 +40,12 @@ static void strided_sum(void *in, void *in_out, int *count, MPI_Datatype *type)
 
 static double *new_buffer(const workload *w, size_t count)
 {
-    const size_t bytes = round_up(larger(count, 1) * sizeof(double), PAGE);
+    const size_t bytes = larger(count, 1) * sizeof(double);
     double *buffer = NULL;
     if (w->alloc_mem)
         MPI_Alloc_mem((MPI_Aint)bytes, MPI_INFO_NULL, &buffer);
     else
-        buffer = aligned_alloc(PAGE, bytes);
+        buffer = malloc(bytes); /* as programs have them: a page's boundary would flatter copies */
     for (size_t i = 0; buffer && i < count; i++)
         buffer[i] = UNTOUCHED;
     return buffer;
