@@ -19,7 +19,8 @@ static problem note_problem(const problem *x)
 /* Whether each rank's messages are the same at every size, but for a factor in their lengths. */
 static bool scales(const method *how)
 {
-    static const char *const names[] = {"linear", "binomial", "knomial", "binary", "node_knomial", "node_linear", "node_binomial"};
+    static const char *const names[] = {"linear",       "binomial",    "knomial",      "binary",
+                                        "node_knomial", "node_linear", "node_binomial"};
     for (size_t i = 0; i < LENGTH(names); i++)
         if (!strcmp(how->algorithm->name, names[i]))
             return !how->value[PARAMETER_SEGMENT] && !how->value[PARAMETER_SLICE];
@@ -40,6 +41,7 @@ method announced_method(const problem *x, const link_model *wish)
     if (x->bytes > MOST_ENCLOSED_BYTES || methods_equal(&best, &envelope))
         return best;
     const problem note = note_problem(x);
-    const bool gains = predict(x, &best, wish) + predict(&note, &envelope, wish) / 2 < predict(x, &envelope, wish);
+    const bool gains =
+        predict(x, &best, wish) + predict(&note, &envelope, wish) / 2 < predict(x, &envelope, wish);
     return gains ? best : envelope;
 }

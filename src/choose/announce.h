@@ -18,5 +18,6 @@ method announced_method(const problem *x, const link_model *wish);
 
 static inline bool is_enclosed(const problem *x, const method *how, const method *envelope)
 {
-    return x->bytes && x->bytes != NOTE_BYTES && x->bytes <= MOST_ENCLOSED_BYTES && methods_equal(how, envelope);
+    return x->bytes && x->bytes != NOTE_BYTES && x->bytes <= MOST_ENCLOSED_BYTES &&
+           methods_equal(how, envelope);
 }

@@ -103,9 +103,11 @@ void choose_plan(choice *result, const settings *s, const abilities *can, const 
         result->method = method_for_uncut_vector(x, result->method);
     } else if (result->is_default && can_announce(x->collective)) {
         result->announces = !is_best_sent_directly(can, x, shape);
-        result->method = result->announces ? announced_method(x, &s->link) : method_named(x, "linear");
+        result->method =
+            result->announces ? announced_method(x, &s->link) : method_named(x, "linear");
     } else {
-        result->may_ask = result->is_default && x->ranks > 1 && (x->collective == ALLGATHER || x->collective == ALLTOALL);
+        result->may_ask = result->is_default && x->ranks > 1 &&
+                          (x->collective == ALLGATHER || x->collective == ALLTOALL);
     }
 }
 
@@ -113,7 +115,8 @@ void choose_plan(choice *result, const settings *s, const abilities *can, const 
 static void choose_default(choice *result, const settings *s, const abilities *can, const call *c,
                            form shape)
 {
-    const bool scatters_whole = has_uncut_vector(c) && c->problem.unit <= LARGEST_UNIT && c->problem.bytes;
+    const bool scatters_whole =
+        has_uncut_vector(c) && c->problem.unit <= LARGEST_UNIT && c->problem.bytes;
     if (shape != BLOCKING && s->device != DEVICE_SHM && choose_device(result, s, can, c))
         result->path = PATH_DEVICE;
     else if (suits_node(can, &c->problem) && !scatters_whole)
@@ -210,7 +213,8 @@ void choose(choice *result, const settings *s, const abilities *can, const call 
     const verdict found = find_wish(s, can, c, shape);
     const wish *const w = found.wish;
     result->reason = NULL;
-    result->is_default = found.source == SOURCE_DEFAULT && !s->book.lists[c->problem.collective].count;
+    result->is_default =
+        found.source == SOURCE_DEFAULT && !s->book.lists[c->problem.collective].count;
     result->announces = result->may_ask = false;
     if (found.source == SOURCE_REPRODUCIBLE) {
         choose_canonical(result, can, &c->problem);

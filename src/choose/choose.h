@@ -11,10 +11,10 @@ const char *path_name(path which);
 
 /* What all ranks of a communicator have agreed that they can use. */
 typedef struct {
-    bool node;            /* they share a node and its pool */
-    const device *device; /* or NULL */
+    bool node;                  /* they share a node and its pool */
+    const device *device;       /* or NULL */
     bool host_gathers_directly; /* its nonblocking gather does, so the senders may differ in size */
-    const wish *hints;    /* by collective, from the communicator's info keys; or NULL */
+    const wish *hints;          /* by collective, from the communicator's info keys; or NULL */
 } abilities;
 
 typedef struct {
@@ -38,7 +38,8 @@ verdict find_wish(const settings *s, const abilities *can, const call *c, form s
 void choose(choice *result, const settings *s, const abilities *can, const call *c, form shape);
 
 /* Tutti's own choice among the plans. `is_default` must be set. */
-void choose_plan(choice *result, const settings *s, const abilities *can, const call *c, form shape);
+void choose_plan(choice *result, const settings *s, const abilities *can, const call *c,
+                 form shape);
 
 /* Blocking calls with blocks shorter than this all take the node path in its brief form. */
 size_t brief_limit(const settings *s, const abilities *can, collective which, int ranks);

@@ -3,9 +3,9 @@
 #include "host/completion.h"
 #include "host/progress.h"
 
-#define COMPLETING_FUNCTION(name, parameters, passed, count, handles, stand_in) \
-    MPI_FUNCTION(name, parameters, passed)                                      \
-    {                                                                           \
+#define COMPLETING_FUNCTION(name, parameters, passed, count, handles, stand_in)    \
+    MPI_FUNCTION(name, parameters, passed)                                         \
+    {                                                                              \
         return completion_is_needed(count, handles) ? stand_in : host.name passed; \
     }
 

@@ -91,7 +91,8 @@ int complete_all(completion how, int count, MPI_Request *handles, int *done, MPI
         code = host.MPI_Waitall(count, handles, results);
     else if (all)
         while (!(code = HOST(how, host.MPI_Testall(count, handles, &all, results),
-                             host.MPI_Request_get_status_all(count, handles, &all, results))) && !all && how == WAIT)
+                             host.MPI_Request_get_status_all(count, handles, &all, results))) &&
+               !all && how == WAIT)
             progress_poll();
     if (how != WAIT)
         *done = all;
@@ -124,14 +125,15 @@ static void pass_turn(completion how, unsigned *turns)
         progress_poll();
 }
 
-int complete_any(completion how, int count, MPI_Request *handles, int *which, int *done, MPI_Status *result)
+int complete_any(completion how, int count, MPI_Request *handles, int *which, int *done,
+                 MPI_Status *result)
 {
     int code = MPI_SUCCESS, found = false;
     for (unsigned turns = 0; !code && !found && (how == WAIT || !turns); turns += how != WAIT) {
         bool has_active = false;
         const int own = find_complete(0, count, handles, &has_active);
         if ((found = own < count))
-            code = conclude(how, request_if_started(handles[*which = own]), &handles[own], result);
+            code = conclude(how, request_if_started(handles[ *which = own]), &handles[own], result);
         else if (how == LOOK && count == 1 && !has_active)
             code = host.MPI_Request_get_status(*handles, &found, result);
         else
@@ -145,7 +147,8 @@ int complete_any(completion how, int count, MPI_Request *handles, int *which, in
     return code;
 }
 
-int complete_some(completion how, int count, MPI_Request *handles, int *ended, int *which, MPI_Status *results)
+int complete_some(completion how, int count, MPI_Request *handles, int *ended, int *which,
+                  MPI_Status *results)
 {
     for (unsigned turns = 0;; pass_turn(how, &turns)) {
         int code = HOST(how, host.MPI_Testsome(count, handles, ended, which, results),
@@ -154,7 +157,8 @@ int complete_some(completion how, int count, MPI_Request *handles, int *ended, i
         bool has_active = false;
         *ended = host_has_active ? *ended : 0;
         for (int i = 0; (i = find_complete(i, count, handles, &has_active)) < count; i++) {
-            const int error = conclude(how, request_if_started(handles[i]), &handles[i], status_at(results, *ended));
+            const int error = conclude(how, request_if_started(handles[i]), &handles[i],
+                                       status_at(results, *ended));
             code = note_error(code, error, results, *ended, *ended);
             which[(*ended)++] = i;
         }

@@ -18,5 +18,7 @@ typedef enum {
 /* A wait ignores `done`. */
 int complete_one(completion how, MPI_Request *handle, int *done, MPI_Status *result);
 int complete_all(completion how, int count, MPI_Request *handles, int *done, MPI_Status *results);
-int complete_any(completion how, int count, MPI_Request *handles, int *which, int *done, MPI_Status *result);
-int complete_some(completion how, int count, MPI_Request *handles, int *ended, int *which, MPI_Status *results);
+int complete_any(completion how, int count, MPI_Request *handles, int *which, int *done,
+                 MPI_Status *result);
+int complete_some(completion how, int count, MPI_Request *handles, int *ended, int *which,
+                  MPI_Status *results);

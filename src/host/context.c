@@ -86,7 +86,8 @@ static void join_team(context *x, card *mine)
             residents[count++] = home_of(x, rank)->resident;
     }
     if (residents)
-        x->team = team_create(&job.node, residents, count, me, x->tag + TAGS_COURIER, &mine->mailbox);
+        x->team =
+            team_create(&job.node, residents, count, me, x->tag + TAGS_COURIER, &mine->mailbox);
     free(residents);
 }
 

@@ -25,7 +25,7 @@ typedef struct context {
     queue queue;
     struct watch *watch; /* or NULL */
 
-    bool may_outlive_job;   /* agreed: some rank has a session, which need not end in MPI_Finalize */
+    bool may_outlive_job; /* agreed: some rank has a session, which need not end in MPI_Finalize */
     struct context *parent; /* of a persistent request's own context; otherwise NULL */
     atomic_bool is_ready;   /* its ranks have met */
     status failure;         /* STATUS_DONE, or why that went wrong */

@@ -16,13 +16,17 @@ static int world_rank_of(int index)
 static uintptr_t send(int to, int tag, const void *from, size_t bytes)
 {
     MPI_Request request;
-    return PMPI_Isend(from, (int)bytes, MPI_BYTE, world_rank_of(to), tag, job.world, &request) ? 0 : (uintptr_t)request;
+    return PMPI_Isend(from, (int)bytes, MPI_BYTE, world_rank_of(to), tag, job.world, &request)
+               ? 0
+               : (uintptr_t)request;
 }
 
 static uintptr_t receive(int from, int tag, void *to, size_t bytes)
 {
     MPI_Request request;
-    return PMPI_Irecv(to, (int)bytes, MPI_BYTE, world_rank_of(from), tag, job.world, &request) ? 0 : (uintptr_t)request;
+    return PMPI_Irecv(to, (int)bytes, MPI_BYTE, world_rank_of(from), tag, job.world, &request)
+               ? 0
+               : (uintptr_t)request;
 }
 
 static status test(uintptr_t handle)

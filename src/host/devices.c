@@ -76,7 +76,7 @@ void devices_open(void)
         return;
     refusal why;
     device_card mine = {{0}};
-    const device_setup setup = {job.node.pool, job.node.single_copy, job.rank, count_residents()};
+    const device_setup setup = {job.node.pool, job.rank, count_residents()};
     const device_functions *const functions = functions_for(job.settings.device, &why);
     job.device = functions ? functions->open(&setup, &mine, &why) : NULL;
     if (!all_succeeded(job.device, &why) || !connect_all(&mine))

@@ -130,7 +130,8 @@ static inline int describe_reduction(invocation *v, const arguments *a)
     if (v->holds && v->call.reducer->apply)
         holds_add(v->holds, HELD_OP, (uintptr_t)a->op);
     const bool scatters = a->collective == REDUCE_SCATTER || a->collective == REDUCE_SCATTER_BLOCK;
-    /* On a predefined type, a user's function often sees structures or lists, which must not be cut. */
+    /* On a predefined type, a user's function often sees structures or lists, which must not be
+     * cut. */
     if (v->call.reducer->wants_whole && !scatters && a->send.count > 0 && a->send.count <= INT_MAX)
         v->reducer.reducer.unit *= (size_t)a->send.count;
     x->unit = v->reducer.reducer.unit;

@@ -45,7 +45,8 @@ static void describe(meeting *m, size_t i, collective which, int root, card *car
     e->call.problem.collective = which;
     e->call.problem.root = root;
     e->call.problem.bytes = (size_t)count * sizeof(card);
-    e->call.problem.remote_bytes = which == ALLGATHER && parent->blank.remote_ranks ? sizeof(card) : 0;
+    e->call.problem.remote_bytes =
+        which == ALLGATHER && parent->blank.remote_ranks ? sizeof(card) : 0;
     e->choice = (choice){.path = PATH_NODE};
     if (!parent->can.node)
         choose_plan(&e->choice, &job.settings, &parent->can, &e->call, NONBLOCKING);
@@ -68,7 +69,8 @@ context *context_open_later(context *parent, path wanted)
     if (remote) {
         const bool hears_first = context_group_is_first(parent);
         describe(m, hears_first ? 1 : 2, BCAST, 0, m->all, ranks);
-        describe(m, hears_first ? 2 : 1, BCAST, parent->blank.rank ? ROOT_IS_BESIDE_ME : ROOT_IS_ME, m->all + ranks, remote);
+        describe(m, hears_first ? 2 : 1, BCAST, parent->blank.rank ? ROOT_IS_BESIDE_ME : ROOT_IS_ME,
+                 m->all + ranks, remote);
     }
     for (int i = 0; i < count; i++)
         work_start(&m->calls[i].work);

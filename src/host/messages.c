@@ -59,7 +59,8 @@ static status judge(messenger *m, status outcome, size_t unused)
     return outcome;
 }
 
-static status conclude(messenger *m, size_t room, int code, const MPI_Status *arrived, size_t *unused)
+static status conclude(messenger *m, size_t room, int code, const MPI_Status *arrived,
+                       size_t *unused)
 {
     *unused = code || !room ? room : room - smaller(room, length_of(arrived));
     return judge(m, status_of_code(code), *unused);
@@ -74,12 +75,17 @@ static status wait_counting(messenger *m, transport_request *handle, size_t *unu
 {
     letter *const l = (letter *)*handle;
     MPI_Status arrived;
-    int ended = !must_poll(m), code = ended ? host.MPI_Wait(&l->request, &arrived) : MPI_SUCCESS;
-    while (!ended && !(code = host.MPI_Test(&l->request, &ended, &arrived)) && !ended) {
-        query_listen(&m->query);
-        messenger_idle(m);
+    int ended = !must_poll(m), which;
+    if (ended)
+        arrived.MPI_ERROR = progress_wait(&l->request, &arrived);
+    while (!ended) {
+        progress_test_some(1, &l->request, &ended, &which, &arrived);
+        if (!ended) {
+            query_listen(&m->query);
+            messenger_idle(m);
+        }
     }
-    const status outcome = conclude(m, l->room, code, &arrived, unused);
+    const status outcome = conclude(m, l->room, arrived.MPI_ERROR, &arrived, unused);
     retire(m, l);
     *handle = 0;
     return outcome;
@@ -108,7 +114,8 @@ static bool host_may_block(const messenger *m, size_t bytes, const transport_req
 
 /* Sends a copy synchronously, and waits for the peer's previous confirmation in its place. So a
  * sender stops only if it is a whole interval ahead. */
-static status send_confirming(messenger *m, int peer, const void *from, size_t bytes, transport_request *handle)
+static status send_confirming(messenger *m, int peer, const void *from, size_t bytes,
+                              transport_request *handle)
 {
     if (!m->confirmations)
         m->confirmations = calloc((size_t)m->peer_count, sizeof(letter *));
@@ -138,7 +145,8 @@ static status send_to(transport *t, int peer, const void *from, size_t bytes, bo
     letter *const l = new_letter(m, 0);
     MPI_Datatype type;
     const int count = byte_run(bytes, &type);
-    const int code = l ? PMPI_Isend(from, count, type, rank, tag, job.world, &l->request) : MPI_ERR_NO_MEM;
+    const int code =
+        l ? PMPI_Isend(from, count, type, rank, tag, job.world, &l->request) : MPI_ERR_NO_MEM;
     free_byte_run(type);
     return posted(m, code, l, handle);
 }
@@ -154,7 +162,8 @@ static status receive_early(messenger *m, void *to, size_t bytes, transport_requ
     return STATUS_DONE;
 }
 
-static status receive_from(transport *t, int peer, void *to, size_t bytes, transport_request *handle)
+static status receive_from(transport *t, int peer, void *to, size_t bytes,
+                           transport_request *handle)
 {
     messenger *const m = (messenger *)t;
     const int rank = m->peers[peer].world_rank, tag = m->tag + m->offset;
@@ -168,7 +177,8 @@ static status receive_from(transport *t, int peer, void *to, size_t bytes, trans
     letter *const l = new_letter(m, bytes);
     MPI_Datatype type;
     const int count = byte_run(bytes, &type);
-    const int code = l ? PMPI_Irecv(to, count, type, rank, tag, job.world, &l->request) : MPI_ERR_NO_MEM;
+    const int code =
+        l ? PMPI_Irecv(to, count, type, rank, tag, job.world, &l->request) : MPI_ERR_NO_MEM;
     free_byte_run(type);
     return posted(m, code, l, handle);
 }
@@ -189,7 +199,8 @@ static status test(transport *t, transport_request *handles, size_t *unused, siz
         for (int i = 0; i < ended_count; i++) {
             const size_t which = done + (size_t)ended[i];
             letter *const l = (letter *)handles[which];
-            const status one = conclude((messenger *)t, l->room, statuses[i].MPI_ERROR, &statuses[i], &unused[which]);
+            const status one = conclude((messenger *)t, l->room, statuses[i].MPI_ERROR,
+                                        &statuses[i], &unused[which]);
             outcome = outcome == STATUS_DONE ? one : outcome;
             retire((messenger *)t, l);
             handles[which] = 0;
@@ -217,11 +228,14 @@ status messenger_peek(messenger *m, int peer, size_t most, bool waits, size_t *b
             free(m->early.data);
             m->early.room = (m->early.data = malloc(most)) ? most : 0;
         }
-        outcome = m->early.room ? receive_from(&m->transport, peer, m->early.data, most, &m->early.request) : STATUS_NO_MEMORY;
+        outcome = m->early.room
+                      ? receive_from(&m->transport, peer, m->early.data, most, &m->early.request)
+                      : STATUS_NO_MEMORY;
     }
     m->wants_full_blocks = false;
     if (outcome == STATUS_DONE)
-        outcome = waits ? wait_counting(m, &m->early.request, &unused) : test(&m->transport, &m->early.request, &unused, 1);
+        outcome = waits ? wait_counting(m, &m->early.request, &unused)
+                        : test(&m->transport, &m->early.request, &unused, 1);
     m->wants_full_blocks = true;
     if (m->early.request || outcome != STATUS_DONE)
         return m->early.request ? STATUS_PENDING : outcome;
@@ -248,7 +262,7 @@ void messenger_init(messenger *m, const address *peers, int peer_count, int tag,
                      .offset = first_offset,
                      .must_yield = job.node.crowded && !host_yields(),
                      .query = {peers, peer_count, .first_offset = first_offset + COLLECTIVES},
-.early.peer = NOBODY};
+                     .early.peer = NOBODY};
 }
 
 void messenger_begin(messenger *m, collective which, bool wants_full_blocks)
@@ -298,7 +312,8 @@ void messenger_free(messenger *m)
     if (m->runner)
         runner_destroy(m->runner);
     messenger_forget_repeats(m);
-    for (letter *l = m->confirmations ? atomic_exchange(&orphans, NULL) : NULL, *next; l; l = next) {
+    for (letter *l = m->confirmations ? atomic_exchange(&orphans, NULL) : NULL, *next; l;
+         l = next) {
         next = l->next;
         free_once_sent(l);
     }

@@ -104,13 +104,15 @@ static void set_up_node(MPI_Comm local, int me, int count, const lists *l)
     pool_ticket ticket = {0};
     processor_set usable = {0};
     node *const n = &job.node;
-    *n = (node){.pool = share_pool(local, me, count, job.settings.pool_share, &ticket),
-                .threaded = job.threaded,
-                .poll = progress_poll, .courier = &host_courier,
+    *n = (node){
+        .pool = share_pool(local, me, count, job.settings.pool_share, &ticket),
+        .threaded = job.threaded,
+        .poll = progress_poll,
+        .courier = &host_courier,
 #ifdef OPEN_MPI
- .always_progresses = true,
+        .always_progresses = true,
 #endif
-};
+    };
     sched_getaffinity(0, sizeof usable, usable.parts);
     token = ticket.secret + (uint64_t)me + 1;
 

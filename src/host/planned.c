@@ -48,15 +48,16 @@ void load_fitted(const call *fitted, const call *given)
     if (!fitted->problem.in_place || x->in_place || given->spare < 0)
         return;
     const size_t place = x->out_starts ? x->own_bytes : x->bytes;
-    buffer_copy(&given->out, x->out_starts ? x->out_starts[x->rank] : (size_t)x->rank * place, &given->in, 0,
-                place - (size_t)given->spare);
+    buffer_copy(&given->out, x->out_starts ? x->out_starts[x->rank] : (size_t)x->rank * place,
+                &given->in, 0, place - (size_t)given->spare);
 }
 
 /* Where each message ends at its last receiver, spare room is harmless. */
 static bool follows_senders(const problem *x, const algorithm *a)
 {
     return !collective_reduces(x->collective) &&
-           (x->remote_ranks || !strncmp(a->name, "linear", strlen("linear")) || !strcmp(a->name, "pairwise"));
+           (x->remote_ranks || !strncmp(a->name, "linear", strlen("linear")) ||
+            !strcmp(a->name, "pairwise"));
 }
 
 /* ---- Running one plan ---- */
@@ -158,7 +159,8 @@ static status pass_notes(planned *p)
     for (size_t i = 0; i <= others; i++)
         memcpy(p->notes + i * NOTE_BYTES, &bytes, NOTE_BYTES);
     const buffer all = packed_buffer(p->notes), own = packed_buffer(p->notes + others * NOTE_BYTES);
-    p->call = (call){*x, .in = x->collective == GATHER ? own : all, .out = x->collective == GATHER ? all : own};
+    p->call = (call){*x, .in = x->collective == GATHER ? own : all,
+                     .out = x->collective == GATHER ? all : own};
     p->call.problem.bytes = NOTE_BYTES;
     p->call.problem.in_place = false;
     p->stage = NOTING;
@@ -206,9 +208,9 @@ static status peek(planned *p)
     const step *const s = &p->telling;
     size_t bytes = 0;
     const status outcome =
-        s->kind == STEP_NODE
-            ? node_peek(p->context->team, s->collective, s->root, &bytes)
-            : messenger_peek(p->messenger, s->peer, s->to.bytes * MOST_ENCLOSED_BYTES, p->blocks, &bytes);
+        s->kind == STEP_NODE ? node_peek(p->context->team, s->collective, s->root, &bytes)
+                             : messenger_peek(p->messenger, s->peer,
+                                              s->to.bytes * MOST_ENCLOSED_BYTES, p->blocks, &bytes);
     if (outcome != STATUS_DONE)
         return outcome;
     bytes /= s->kind == STEP_NODE ? 1 : s->to.bytes;
@@ -224,7 +226,8 @@ static status announce(planned *p)
     p->running = *p->choice;
     p->running.method = envelope_method(x, &job.settings.link);
     if (knows_size(x))
-        return is_enclosed(x, &p->choice->method, &p->running.method) ? move_data(p, x->bytes) : pass_notes(p);
+        return is_enclosed(x, &p->choice->method, &p->running.method) ? move_data(p, x->bytes)
+                                                                      : pass_notes(p);
     p->choice->method = p->chosen;
     p->stage = PEEKING;
     const status outcome = find_telling_step(p, &p->telling);
@@ -249,11 +252,13 @@ static status move_padded(planned *p)
         longest = larger(longest, p->messenger->query.sizes[rank]);
     if (!(p->padded = calloc(ranks + inputs, larger(longest, 1))))
         return STATUS_NO_MEMORY;
-    p->call = (call){given->problem, .in = packed_buffer(p->padded + ranks * longest), .out = packed_buffer(p->padded)};
+    p->call = (call){given->problem, .in = packed_buffer(p->padded + ranks * longest),
+                     .out = packed_buffer(p->padded)};
     p->call.problem.bytes = longest;
     for (size_t i = 0; i < inputs; i++)
         buffer_read(&given->in, i * own, own, p->call.in.base + i * longest);
-    choose_plan(p->choice, &job.settings, &p->context->can, &p->call, p->blocks ? BLOCKING : NONBLOCKING);
+    choose_plan(p->choice, &job.settings, &p->context->can, &p->call,
+                p->blocks ? BLOCKING : NONBLOCKING);
     p->messenger->wants_full_blocks = true;
     p->running = *p->choice;
     p->stage = MOVING;
@@ -269,7 +274,8 @@ static status unpad(const planned *p)
         if (bytes > room)
             outcome = STATUS_TRUNCATED;
         else
-            buffer_write(&p->given->out, rank * room, bytes, p->padded + rank * p->call.problem.bytes);
+            buffer_write(&p->given->out, rank * room, bytes,
+                         p->padded + rank * p->call.problem.bytes);
     }
     return outcome;
 }
@@ -327,7 +333,8 @@ status planned_start(planned *p, bool may_reduce)
     if (!messenger_runner(p->messenger))
         return STATUS_NO_MEMORY;
     runner_hold_reductions(p->messenger->runner, !may_reduce);
-    messenger_begin(p->messenger, x->collective, p->choice->announces || !follows_senders(x, p->choice->method.algorithm));
+    messenger_begin(p->messenger, x->collective,
+                    p->choice->announces || !follows_senders(x, p->choice->method.algorithm));
     p->stage = MOVING;
     p->verdict = STATUS_DONE;
     if (p->choice->may_ask && x->bytes)

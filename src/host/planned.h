@@ -23,7 +23,7 @@ typedef struct {
     call call;      /* the one that is running */
     choice running;
     char *notes, *overflow, *padded; /* or NULL */
-    run *run;               /* or NULL */
+    run *run;                        /* or NULL */
 } planned;
 
 /* The call and the choice stay where they are until it is destroyed. */

@@ -107,7 +107,7 @@ static const struct {
     [FAMILY_LONG_DOUBLE] = {ORDERED, 1, {ELEMENT_LONG_DOUBLE}},
     [FAMILY_COMPLEX] = {ARITHMETIC, 2, {ELEMENT_FLOAT_COMPLEX, ELEMENT_DOUBLE_COMPLEX}},
     [FAMILY_LONG_COMPLEX] = {ARITHMETIC, 1, {ELEMENT_LONG_DOUBLE_COMPLEX}},
-    /* On POWER, a Fortran compiler may make a real of 16 bytes a pair of doubles. */
+/* On POWER, a Fortran compiler may make a real of 16 bytes a pair of doubles. */
 #if defined(__x86_64__) || defined(__aarch64__)
     [FAMILY_QUAD] = {ORDERED, 1, {ELEMENT_QUAD}},
     [FAMILY_QUAD_COMPLEX] = {ARITHMETIC, 1, {ELEMENT_QUAD_COMPLEX}},

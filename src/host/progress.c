@@ -7,7 +7,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
-static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER, watch_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER,
+                       watch_lock = PTHREAD_MUTEX_INITIALIZER;
 static TAILQ_HEAD(, pending) listed = TAILQ_HEAD_INITIALIZER(listed);
 static atomic_size_t listed_count;
 static void (*_Atomic keep_watch)(void);
@@ -46,7 +47,8 @@ void pending_leave(pending *p, bool has_more)
         TAILQ_INSERT_TAIL(&listed, p, link);
     else
         TAILQ_REMOVE(&listed, p, link);
-    atomic_store_explicit(&listed_count, listed_count + (has_more ? 1 : SIZE_MAX), memory_order_relaxed);
+    atomic_store_explicit(&listed_count, listed_count + (has_more ? 1 : SIZE_MAX),
+                          memory_order_relaxed);
 }
 
 void progress_lock(void)
@@ -112,7 +114,32 @@ void progress_keep_watch(void (*function)(void))
     progress_arm();
 }
 
-static void test_all_at_once(int count, MPI_Request *requests, int *ended_count, int *ended, MPI_Status *statuses)
+/* Before 4.2, MPICH raises a request's error on MPI_COMM_WORLD, whoever's request it is. The
+ * program's handler is set aside meanwhile, unless another thread might miss it. */
+static int complete(MPI_Request *request, int *ended, MPI_Status *result)
+{
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
+    if (!job.threaded && PMPI_Comm_get_errhandler(MPI_COMM_WORLD, &handler) == MPI_SUCCESS)
+        PMPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+#endif
+    const int code = ended ? host.MPI_Test(request, ended, result) : host.MPI_Wait(request, result);
+    if (handler != MPI_ERRHANDLER_NULL) {
+        PMPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+        PMPI_Errhandler_free(&handler);
+    }
+    return code;
+}
+
+int progress_wait(MPI_Request *request, MPI_Status *result)
+{
+    return complete(request, NULL, result);
+}
+
+#ifdef OPEN_MPI
+
+static void test_some(int count, MPI_Request *requests, int *ended_count, int *ended,
+                      MPI_Status *statuses)
 {
     *ended_count = 0;
     const int code = host.MPI_Testsome(count, requests, ended_count, ended, statuses);
@@ -120,6 +147,24 @@ static void test_all_at_once(int count, MPI_Request *requests, int *ended_count,
     for (int i = 0; code == MPI_SUCCESS && i < *ended_count; i++)
         statuses[i].MPI_ERROR = MPI_SUCCESS;
 }
+
+#else
+
+/* MPICH's MPI_Testsome raises errors on a communicator of the program's. */
+static void test_some(int count, MPI_Request *requests, int *ended_count, int *ended,
+                      MPI_Status *statuses)
+{
+    *ended_count = 0;
+    for (int i = 0; i < count; i++) {
+        int has_ended = false;
+        const int code = complete(&requests[i], &has_ended, &statuses[*ended_count]);
+        statuses[*ended_count].MPI_ERROR = code;
+        if (has_ended || code != MPI_SUCCESS)
+            ended[(*ended_count)++] = i;
+    }
+}
+
+#endif
 
 #ifdef HAS_ASYNC_THINGS
 
@@ -170,10 +215,11 @@ bool progress_is_hooked(void)
 }
 
 /* MPICH's progress loop must not be entered from its hook. */
-void progress_test_some(int count, MPI_Request *requests, int *ended_count, int *ended, MPI_Status *statuses)
+void progress_test_some(int count, MPI_Request *requests, int *ended_count, int *ended,
+                        MPI_Status *statuses)
 {
     if (!in_hook) {
-        test_all_at_once(count, requests, ended_count, ended, statuses);
+        test_some(count, requests, ended_count, ended, statuses);
         return;
     }
     *ended_count = 0;
@@ -236,9 +282,10 @@ bool progress_is_hooked(void)
     return hooked;
 }
 
-void progress_test_some(int count, MPI_Request *requests, int *ended_count, int *ended, MPI_Status *statuses)
+void progress_test_some(int count, MPI_Request *requests, int *ended_count, int *ended,
+                        MPI_Status *statuses)
 {
-    test_all_at_once(count, requests, ended_count, ended, statuses);
+    test_some(count, requests, ended_count, ended, statuses);
 }
 
 static void disarm(void)

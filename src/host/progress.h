@@ -44,6 +44,9 @@ void progress_unlock(void);
 /* Has every wait call this function, with that lock. */
 void progress_keep_watch(void (*function)(void));
 
-/* MPI_Testsome, in a form that may be called from the hook. It sets each status's MPI_ERROR. */
+/* MPI_Wait for one of Tutti's own messages, whose errors are only returned. */
+int progress_wait(MPI_Request *request, MPI_Status *result);
+/* MPI_Testsome likewise, in a form that may be called from the hook. It sets each status's
+ * MPI_ERROR. */
 void progress_test_some(int count, MPI_Request *requests, int *ended_count, int *ended,
                         MPI_Status *statuses);

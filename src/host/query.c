@@ -18,7 +18,8 @@ static int tag_at(const size_query *q, int rank)
 static int tell(size_query *q, int rank)
 {
     MPI_Request request;
-    const int code = PMPI_Isend(&q->mine, 1, MPI_UINT64_T, q->peers[rank].world_rank, tag_at(q, rank), job.world, &request);
+    const int code = PMPI_Isend(&q->mine, 1, MPI_UINT64_T, q->peers[rank].world_rank,
+                                tag_at(q, rank), job.world, &request);
     return code ? code : host.MPI_Request_free(&request);
 }
 
@@ -48,7 +49,8 @@ void query_listen(size_query *q)
                 tell(q, rank);
     }
     if (q->stage == QUERY_WAITING && ++q->stalls >= STALLS_BEFORE_LISTENING &&
-        !PMPI_Irecv(&q->heard, 1, MPI_UINT64_T, MPI_ANY_SOURCE, tag_at(q, q->rank), job.world, &q->listening))
+        !PMPI_Irecv(&q->heard, 1, MPI_UINT64_T, MPI_ANY_SOURCE, tag_at(q, q->rank), job.world,
+                    &q->listening))
         q->stage = QUERY_LISTENING;
 }
 
@@ -64,7 +66,8 @@ status query_ask(size_query *q, int rank, size_t bytes)
         return STATUS_NO_MEMORY;
     int code = MPI_SUCCESS;
     for (int other = 0; !code && other < q->ranks; other++)
-        if (!(code = PMPI_Irecv(&q->sizes[other], 1, MPI_UINT64_T, q->peers[other].world_rank, tag_at(q, rank), job.world, &q->answers[other])))
+        if (!(code = PMPI_Irecv(&q->sizes[other], 1, MPI_UINT64_T, q->peers[other].world_rank,
+                                tag_at(q, rank), job.world, &q->answers[other])))
             code = tell(q, other);
     if (code)
         q->sizes = NULL; /* the host may yet write there */

@@ -1,5 +1,6 @@
 /* The nonblocking work of one context. Calls begin in the order of their starts, whichever thread
- * finds the time, and those of one path end in that order unless the program asks for a later one. */
+ * finds the time, and those of one path end in that order unless the program asks for a later one.
+ */
 #pragma once
 
 #include "host/progress.h"

@@ -10,8 +10,9 @@ static bool may_be_repeated(const call *c, const choice *made)
     if ((job.settings.reproducible && c->reducer) || job.settings.check || job.settings.timeout > 0)
         return false;
     /* A user's operation may have had its own choice. */
-    return has_equal_blocks(x->collective) && (!c->reducer || c->reducer->kernel) && !x->remote_ranks && x->commutes && !made->reason &&
-           buffer_is_packed(&c->in) && buffer_is_packed(&c->out);
+    return has_equal_blocks(x->collective) && (!c->reducer || c->reducer->kernel) &&
+           !x->remote_ranks && x->commutes && !made->reason && buffer_is_packed(&c->in) &&
+           buffer_is_packed(&c->out);
 }
 
 const script *repeat_script(messenger *m, const call *c, const choice *made)
@@ -32,4 +33,3 @@ const script *repeat_script(messenger *m, const call *c, const choice *made)
     }
     return r->script;
 }
-

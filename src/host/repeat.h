@@ -50,7 +50,8 @@ ALWAYS_INLINE bool has_equal_blocks(collective which)
 }
 
 /* Accepts one predefined type and count on the sides that this rank uses. */
-ALWAYS_INLINE bool describe_repeat(repeat_key *key, reducer *how, const arguments *a, const problem *x)
+ALWAYS_INLINE bool describe_repeat(repeat_key *key, reducer *how, const arguments *a,
+                                   const problem *x)
 {
     const int rank = x->rank;
     const collective which = a->collective;

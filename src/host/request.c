@@ -34,7 +34,8 @@ static request *find(MPI_Request handle)
 static bool needs_collective_handle(const arguments *a)
 {
 #if defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5
-    return a->form == PERSISTENT && (a->send.counts || a->receive.counts || a->collective == GATHERV || a->collective == SCATTERV);
+    return a->form == PERSISTENT && (a->send.counts || a->receive.counts ||
+                                     a->collective == GATHERV || a->collective == SCATTERV);
 #else
     (void)a;
     return false;
@@ -50,7 +51,8 @@ static int make_handle(bool is_collective, MPI_Request *handle)
     PMPI_Type_contiguous(1, MPI_BYTE, &type);
     PMPI_Type_commit(&type);
     progress_lock(); /* collectives on one communicator must not overlap */
-    const int code = host.PERSISTENT_NAME(Allgather)(unused, 1, type, unused + 1, 1, type, job.self, MPI_INFO_NULL, handle);
+    const int code = host.PERSISTENT_NAME(Allgather)(unused, 1, type, unused + 1, 1, type, job.self,
+                                                     MPI_INFO_NULL, handle);
     progress_unlock();
     host.MPI_Type_free(&type);
     return code;
@@ -167,14 +169,16 @@ static void begin(request *r)
 int request_issue(request *r, const entry *e, MPI_Request *handle)
 {
     r->entry = *e;
-    if (e->form == PERSISTENT && !r->holds.failed && (r->own_context = context_open_later(r->context, e->choice.path))) {
+    if (e->form == PERSISTENT && !r->holds.failed &&
+        (r->own_context = context_open_later(r->context, e->choice.path))) {
         persistent_count++;
         accounts_persist(&r->entry, r->own_context);
     } else if (e->form == PERSISTENT || r->holds.failed) {
         request_discard(r);
         return MPI_ERR_NO_MEM;
     }
-    work_init(&r->work, r->own_context ? r->own_context : r->context, &r->invocation.call, &r->entry.choice, ended);
+    work_init(&r->work, r->own_context ? r->own_context : r->context, &r->invocation.call,
+              &r->entry.choice, ended);
     *handle = r->handle;
     if (e->form == NONBLOCKING)
         begin(r);
@@ -205,7 +209,8 @@ int request_retire(request *r, MPI_Request *handle)
     deactivate(r);
     if (!is_persistent)
         *handle = MPI_REQUEST_NULL;
-    const int code = r->outcome == STATUS_DONE ? MPI_SUCCESS : raise_at(r, error_class_of(r->outcome));
+    const int code =
+        r->outcome == STATUS_DONE ? MPI_SUCCESS : raise_at(r, error_class_of(r->outcome));
     if (!is_persistent)
         request_discard(r);
     return code;

@@ -48,8 +48,8 @@ void roll_call_start(void (*asked)(int counter, uint32_t call))
     hear_question = asked;
     const pool_ref mine =
         job.node.pool ? pool_allocate(job.node.pool, TABLE_BYTES, WITHIN_SHARE) : 0;
-    own_table =
-        mine ? memset(pool_address(job.node.pool, mine), 0, TABLE_BYTES) : job_allocate(1, TABLE_BYTES);
+    own_table = mine ? memset(pool_address(job.node.pool, mine), 0, TABLE_BYTES)
+                     : job_allocate(1, TABLE_BYTES);
     tables = job_allocate((size_t)job.ranks, sizeof *tables);
     host.MPI_Comm_dup(job.world, &post);
     host.MPI_Allgather(&mine, sizeof mine, MPI_BYTE, tables, sizeof mine, MPI_BYTE, post);
@@ -78,8 +78,9 @@ static void look_up(attendance *a)
     const bool shared =
         tables[a->world_rank] && job.homes[a->world_rank].node == job.homes[job.rank].node;
     const _Atomic uint32_t *const table = a->world_rank == job.rank ? own_table
-                                          : shared ? pool_address(job.node.pool, tables[a->world_rank])
-                                                   : NULL;
+                                          : shared
+                                              ? pool_address(job.node.pool, tables[a->world_rank])
+                                              : NULL;
     if ((a->known = table))
         a->calls = table[a->counter];
 }

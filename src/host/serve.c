@@ -31,8 +31,8 @@ static bool host_gains_by_cutting(const invocation *v, const choice *made, form 
 {
     const problem *const x = &v->call.problem;
     return made->is_default && shape == BLOCKING && x->collective == ALLREDUCE && x->commutes &&
-           x->ranks > FAN_IN && !x->remote_ranks && x->unit > LARGEST_UNIT && v->call.reducer->wants_whole &&
-           v->reducer.type->size > 1;
+           x->ranks > FAN_IN && !x->remote_ranks && x->unit > LARGEST_UNIT &&
+           v->call.reducer->wants_whole && v->reducer.type->size > 1;
 }
 
 /* Returns an error class, HANDED_ON, or MPI_SUCCESS with one of Tutti's paths in e->choice. */
@@ -111,7 +111,9 @@ static const char *objection_to_request(const context *x, form shape)
         return "the host has no progress hook";
     if (shape == PERSISTENT && x->may_outlive_job)
         return "with a session, the request may outlive MPI_Finalize";
-    return shape == PERSISTENT && job_context_limit() < FEWEST_CONTEXTS ? "the host has too few tags" : NULL;
+    return shape == PERSISTENT && job_context_limit() < FEWEST_CONTEXTS
+               ? "the host has too few tags"
+               : NULL;
 }
 
 static int serve_request(context *x, const arguments *a, entry *e)
@@ -139,8 +141,9 @@ static bool waits_for_all(const arguments *a)
     if (a->form != BLOCKING || a->collective == BARRIER)
         return a->form == BLOCKING;
     PMPI_Comm_test_inter(a->comm, &between_groups);
-    const bool is_mutual = a->collective == ALLREDUCE ||
-                           (!between_groups && (a->collective == ALLGATHER || a->collective == ALLTOALL));
+    const bool is_mutual =
+        a->collective == ALLREDUCE ||
+        (!between_groups && (a->collective == ALLGATHER || a->collective == ALLTOALL));
     if (is_mutual && a->receive.count > 0 && a->receive.type != MPI_DATATYPE_NULL)
         PMPI_Type_size_x(a->receive.type, &size);
     return size > 0;

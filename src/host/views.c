@@ -20,7 +20,8 @@ static int stage(invocation *v, role which, const datatype *type, size_t count, 
     return MPI_SUCCESS;
 }
 
-static inline void note_reach(invocation *v, role which, const datatype *type, intptr_t address, size_t count)
+static inline void note_reach(invocation *v, role which, const datatype *type, intptr_t address,
+                              size_t count)
 {
     if (!count || !type->size)
         return;
@@ -153,7 +154,8 @@ int unequal_blocks(invocation *v, role which, const arguments *a, const side *s,
         error = MPI_ERR_TYPE;
     if (!error)
         error = adjacent ? view(v, which, type, (intptr_t)s->address + first * type->extent,
-                                starts[count] ? quotient(starts[count], type->size) : 0, buffer_for(v, which))
+                                starts[count] ? quotient(starts[count], type->size) : 0,
+                                buffer_for(v, which))
                          : list_blocks(v, which, a, s, type, count, starts);
     if (error)
         return error;

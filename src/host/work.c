@@ -87,7 +87,8 @@ static void advance_planned(visit *v)
 {
     queue *const q = v->queue;
     for (work *w; (w = STAILQ_FIRST(&q->planned));) {
-        const status outcome = (q->first_plan_runs ? planned_advance : planned_start)(&w->planned, v->may_reduce);
+        const status outcome =
+            (q->first_plan_runs ? planned_advance : planned_start)(&w->planned, v->may_reduce);
         if ((q->first_plan_runs = outcome == STATUS_PENDING))
             return;
         STAILQ_REMOVE_HEAD(&q->planned, link);
@@ -105,7 +106,8 @@ static void advance_offloaded(visit *v)
         offload_advance(STAILQ_FIRST(list)->offload);
     for (work *w; (w = STAILQ_FIRST(list)) && offload_status(w->offload) != STATUS_PENDING;) {
         STAILQ_REMOVE_HEAD(list, link);
-        end(v, w, offload_status(w->offload) == STATUS_DONE ? w->outcome : offload_status(w->offload));
+        end(v, w,
+            offload_status(w->offload) == STATUS_DONE ? w->outcome : offload_status(w->offload));
     }
 }
 

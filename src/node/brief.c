@@ -6,8 +6,9 @@ char *brief_wait_to_claim(channel_call k, size_t bytes, audience readers)
 {
     char *data;
     k.channel->awaited = NOBODY;
-    for (unsigned turns = 0; !(data = channel_claim_slowly(k.channel, k.first, bytes, readers, BRIEF_WINDOW)) &&
-                             k.channel->failure == STATUS_DONE;)
+    for (unsigned turns = 0;
+         !(data = channel_claim_slowly(k.channel, k.first, bytes, readers, BRIEF_WINDOW)) &&
+         k.channel->failure == STATUS_DONE;)
         channel_idle(k.channel, false, &turns);
     return data;
 }
@@ -15,7 +16,8 @@ char *brief_wait_to_claim(channel_call k, size_t bytes, audience readers)
 message brief_wait_to_read(channel_call k, int sender)
 {
     message m;
-    for (unsigned turns = 0; !(m = channel_read(&k, sender, 0)).data && k.channel->failure == STATUS_DONE;)
+    for (unsigned turns = 0;
+         !(m = channel_read(&k, sender, 0)).data && k.channel->failure == STATUS_DONE;)
         channel_idle(k.channel, true, &turns);
     return m;
 }
@@ -52,7 +54,8 @@ static void send_listed(team *t, channel_call k, const listed_blocks *in)
         if (entries)
             ((table_entry *)data)[i] = table[i];
         if (table[i].block_bytes)
-            copy_briefly(data + table[i].at, listed_start(in, (int)i + ((int)i >= t->rank)), table[i].block_bytes);
+            copy_briefly(data + table[i].at, listed_start(in, (int)i + ((int)i >= t->rank)),
+                         table[i].block_bytes);
     }
     channel_publish(&k, entries ? 0 : at, false);
 }
@@ -64,8 +67,9 @@ static bool receive_listed(channel_call k, int sender, const listed_blocks *out)
     const message m = room ? brief_read(k, sender) : (message){0};
     if (!m.data)
         return true;
-    const table_entry entry = k.channel->ranks > 2 ? ((const table_entry *)m.data)[among_others(k.channel->rank, sender)]
-                                                   : (table_entry){.block_bytes = message_block_bytes(m)};
+    const table_entry entry =
+        k.channel->ranks > 2 ? ((const table_entry *)m.data)[among_others(k.channel->rank, sender)]
+                             : (table_entry){.block_bytes = message_block_bytes(m)};
     if (entry.block_bytes <= room)
         copy_briefly(listed_start(out, sender), m.data + entry.at, entry.block_bytes);
     return entry.block_bytes <= room;
@@ -77,7 +81,7 @@ status brief_alltoallv(team *t, const listed_blocks *in, const listed_blocks *ou
     channel *const c = &t->blocking;
     if (c->failure != STATUS_DONE)
         return c->failure;
-    const channel_call k = channel_begin(c, ALLTOALLV, 0);
+    const channel_call k = channel_begin(c, ALLTOALLV, 0, 0);
     if (t->ranks > 1)
         send_listed(t, k, in);
     const size_t own = listed_bytes(in, t->rank), room = listed_bytes(out, t->rank);

@@ -44,8 +44,9 @@ message brief_wait_to_read(channel_call k, int sender);
 
 ALWAYS_INLINE char *brief_claim(channel_call k, size_t bytes, audience readers)
 {
-    return channel_has_slot(k.channel, k.first, bytes) ? channel_take_slot(k.channel, k.first, readers)
-                                                       : brief_wait_to_claim(k, bytes, readers);
+    return channel_has_slot(k.channel, k.first, bytes)
+               ? channel_take_slot(k.channel, k.first, readers)
+               : brief_wait_to_claim(k, bytes, readers);
 }
 
 ALWAYS_INLINE message brief_read(channel_call k, int sender)
@@ -128,7 +129,7 @@ ALWAYS_INLINE status brief_run(team *t, const brief *b)
     const bool from_root = b->collective == BCAST || b->collective == SCATTER;
     const bool to_root = b->collective == REDUCE || b->collective == GATHER;
     const bool at_root = t->rank == b->root;
-    const channel_call k = channel_begin(c, b->collective, (unsigned)b->root);
+    const channel_call k = channel_begin(c, b->collective, b->root, 0);
     const bool sends = is_prefix_sum(b->collective)
                            ? t->rank + 1 < t->ranks
                            : t->ranks > 1 && (from_root ? at_root : !to_root || !at_root);
@@ -149,7 +150,8 @@ ALWAYS_INLINE status brief_run(team *t, const brief *b)
             outcome = brief_fold(k, b, b->in == b->out && t->rank > 1 ? sent : b->in, t->ranks);
         else
             for (int i = 0, sender = t->rank; i < t->ranks; i++) {
-                const status one = brief_receive(k, b, sender, b->bytes ? b->out + (size_t)sender * b->bytes : NULL);
+                const status one = brief_receive(
+                    k, b, sender, b->bytes ? b->out + (size_t)sender * b->bytes : NULL);
                 outcome = one != STATUS_DONE ? one : outcome;
                 sender = sender + 1 < t->ranks ? sender + 1 : 0;
             }

@@ -30,14 +30,20 @@ static uint32_t signature_at(const channel *c, step_number step)
     return c->signatures[(step >> ROUND_BITS) % CALLS_REMEMBERED];
 }
 
+/* Ranks that differ only in their protocols have chosen by different sizes. */
 static void refuse_call(channel *c, int other, uint64_t theirs, uint64_t mine)
 {
+    const uint64_t protocol = ((1 << PROTOCOL_BITS) - 1) << (SIGNATURE_SHIFT + COLLECTIVE_BITS);
+    const uint64_t difference = (theirs ^ mine) & SIGNATURE_MASK;
+    const bool sizes_differ = difference && !(difference & ~protocol);
     if (c->failure == STATUS_DONE)
         complain("the ranks of a communicator have made different calls: on this node, its rank %d "
                  "calls %s where rank %d calls %s%s; `tutti run --check` says more",
                  other, name_in(theirs), c->rank, name_in(mine),
-                 name_in(theirs) == name_in(mine) ? ", with another root, size or past" : "");
-    channel_fail(c, STATUS_MISMATCH);
+                 sizes_differ                       ? ", with another size"
+                 : name_in(theirs) == name_in(mine) ? ", with another root or past"
+                                                    : "");
+    channel_fail(c, sizes_differ ? STATUS_TRUNCATED : STATUS_MISMATCH);
 }
 
 void channel_refuse_size(channel_call k, int sender, size_t theirs, size_t mine)
@@ -75,7 +81,8 @@ void channel_audit(channel *c)
     if (c->awaited == NOBODY || failure != STATUS_DONE)
         return;
     const outbox *const box = c->peers[c->awaited].box;
-    const bool has_passed = has_reached_step(atomic_load(&box->finished), c->awaited_step | LAST_ROUND);
+    const bool has_passed =
+        has_reached_step(atomic_load(&box->finished), c->awaited_step | LAST_ROUND);
     const uint64_t latest = atomic_load_explicit(&box->latest_call, memory_order_relaxed);
     const uint64_t theirs = latest & LAST_ROUND;
     const bool is_remembered = (c->last_call - (latest - theirs)) >> ROUND_BITS < CALLS_REMEMBERED;
@@ -119,7 +126,8 @@ static bool free_slot(channel *c, size_t i, bool insists)
 {
     if (!(c->busy_slots >> i & 1))
         return true;
-    const bool is_ahead = atomic_load_explicit(&c->peers[c->rank].box->overflow, memory_order_relaxed);
+    const bool is_ahead =
+        atomic_load_explicit(&c->peers[c->rank].box->overflow, memory_order_relaxed);
     if (!has_been_read(c->peers, c->rank, &c->slots[i], insists || !is_ahead || i == 0))
         return false;
     for (size_t other = 0; other < SLOTS; other++)
@@ -149,8 +157,9 @@ void *channel_claim_slowly(channel *c, step_number step, size_t bytes, audience 
         return lie_elsewhere(c, IN_SHUTTLE, shuttle, bytes, pool_address(c->node->pool, shuttle));
     }
     status failure = STATUS_DONE;
-    loan *const m = c->loan = loan_take(c->node, c->account, (unread){step, readers},
-                                        bytes > SLOT_BYTES ? bytes : 0, !has_slot, window, &failure);
+    loan *const m = c->loan =
+        loan_take(c->node, c->account, (unread){step, readers}, bytes > SLOT_BYTES ? bytes : 0,
+                  !has_slot, window, &failure);
     if (failure != STATUS_DONE)
         channel_fail(c, failure);
     if (!m) {
@@ -170,8 +179,8 @@ void *channel_claim_slowly(channel *c, step_number step, size_t bytes, audience 
         c->prepared_bytes = bytes;
     else if (c->long_messages++ % MESSAGES_BETWEEN_LOOKS == 0)
         channel_sense_distance(c, readers.ranks[readers.ranks[0] == c->rank && readers.count > 1]);
-    return lie_elsewhere(c, m->ref ? IN_POOL : BY_COURIER,
- m->ref ? m->ref : (uintptr_t)m->buffer, bytes, m->buffer);
+    return lie_elsewhere(c, m->ref ? IN_POOL : BY_COURIER, m->ref ? m->ref : (uintptr_t)m->buffer,
+                         bytes, m->buffer);
 }
 
 void channel_send_by_courier(channel *c)

@@ -20,7 +20,7 @@
 /* How many bytes a sender may be ahead, with such blocks and with longer ones. */
 enum { BRIEF_WINDOW = 16 << 20, LONG_WINDOW = 4 * LARGEST_MESSAGE };
 
-enum { FARTHEST = 3, CALLS_REMEMBERED = 16, COLLECTIVE_BITS = 5 };
+enum { FARTHEST = 3, CALLS_REMEMBERED = 16, COLLECTIVE_BITS = 5, PROTOCOL_BITS = 3 };
 
 typedef struct channel {
     node *node;
@@ -66,14 +66,15 @@ typedef struct {
 /* Keeps old stamps and counts from being taken for new ones after the numbers have wrapped. */
 void channel_forget_old_steps(channel *c);
 
-/* `variant` is all else that the ranks must agree on, such as the root. Since the signature covers
- * every call so far, a rank that has made one call too many is found out by its next message. */
-static inline channel_call channel_begin(channel *c, collective which, unsigned variant)
+/* Since the signature covers every call so far, a rank that has made one call too many is found
+ * out by its next message. */
+static inline channel_call channel_begin(channel *c, collective which, int root, unsigned protocol)
 {
     const step_number first = c->last_call += LAST_ROUND + 1;
-    c->history = c->history * 0x9e3779b1u + variant * COLLECTIVES + which;
-    const uint32_t signature =
-        (c->history << COLLECTIVE_BITS | which) << SIGNATURE_SHIFT & SIGNATURE_MASK;
+    c->history = c->history * 0x9e3779b1u + (unsigned)root * COLLECTIVES + which;
+    const uint32_t signature = ((c->history << PROTOCOL_BITS | protocol) << COLLECTIVE_BITS | which)
+                                   << SIGNATURE_SHIFT &
+                               SIGNATURE_MASK;
     c->signatures[(first >> ROUND_BITS) % CALLS_REMEMBERED] = signature;
     if (!(uint32_t)(first >> ROUND_BITS))
         channel_forget_old_steps(c);

@@ -82,22 +82,24 @@ static const node_algorithm *pick(const flow *f, const problem *x, form shape)
         if (f->reducer)
             return &node_fold;
     }
-    return shape == BLOCKING || may_wait_for_receivers(t, x->collective) ? &node_single_copy : &node_stream;
+    return shape == BLOCKING || may_wait_for_receivers(t, x->collective) ? &node_single_copy
+                                                                         : &node_stream;
 }
 
 void node_begin(transfer *x, team *t, const call *c, form shape)
 {
     flow_describe(&x->flow, t, c);
     x->whole = c;
-    transfer_begin(x, shape == BLOCKING ? &t->blocking : &t->posted, pick(&x->flow, &c->problem, shape));
+    transfer_begin(x, shape == BLOCKING ? &t->blocking : &t->posted,
+                   pick(&x->flow, &c->problem, shape));
 }
 
 /* Hosts pass over a blocking call that has no data, so not all ranks may be making it. */
 static bool is_empty(const call *c)
 {
     const collective which = c->problem.collective;
-    return !c->problem.bytes && !c->spare && which != BARRIER && which != GATHERV && which != SCATTERV &&
-           which != ALLTOALLV && which != ALLTOALLW;
+    return !c->problem.bytes && !c->spare && which != BARRIER && which != GATHERV &&
+           which != SCATTERV && which != ALLTOALLV && which != ALLTOALLW;
 }
 
 status node_run(team *t, const call *c)
@@ -121,5 +123,6 @@ status node_run(team *t, const call *c)
 status node_peek(team *t, collective which, int root, size_t *bytes)
 {
     const bool by_tree = which == BCAST && suits_tree(t, BLOCKING);
-    return channel_peek(&t->blocking, by_tree ? hierarchy_toward(&t->trees[BY_PLACE], t->rank, root) : root, bytes);
+    return channel_peek(
+        &t->blocking, by_tree ? hierarchy_toward(&t->trees[BY_PLACE], t->rank, root) : root, bytes);
 }

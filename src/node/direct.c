@@ -20,8 +20,9 @@ _Static_assert(sizeof(notice) <= SLOT_BYTES, "a notice travels with its flag");
 static notice notice_of(transfer *x)
 {
     const flow *const f = &x->flow;
-    const bool is_able = buffer_is_packed(f->in.data) && buffer_is_packed(f->out.data) &&
-                         (x->scratch = aligned_alloc(PAGE_BYTES, 2 * (FRAGMENT_BYTES + PAGE_BYTES)));
+    const bool is_able =
+        buffer_is_packed(f->in.data) && buffer_is_packed(f->out.data) &&
+        (x->scratch = aligned_alloc(PAGE_BYTES, 2 * (FRAGMENT_BYTES + PAGE_BYTES)));
     const location in = locate(f->team, f->in.data->base), out = locate(f->team, f->out.data->base);
     return (notice){in, out, is_able && in.in_heap && (out.in_heap || !f->senders.end),
                     is_able && !f->in_place && f->longest >= single_copy_threshold(f)};
@@ -81,7 +82,9 @@ static const char *fetch_operand(transfer *x, int rank, range part, char *spare)
         return (const char *)in.address;
     if (in.in_heap)
         return pool_address(x->flow.team->node->heap, in.in_heap);
-    char *const to = spare && !slows_string_copy((uintptr_t)spare, in.address) ? spare : room_like(x, 0, in.address);
+    char *const to = spare && !slows_string_copy((uintptr_t)spare, in.address)
+                         ? spare
+                         : room_like(x, 0, in.address);
     return copy_from_rank(&x->flow, rank, in, to, part.bytes) ? to : NULL;
 }
 
@@ -102,16 +105,18 @@ static bool reduce_fragment(transfer *x, range part)
     const int me = f->team->rank;
     char *const target = f->senders.end ? f->out.data->base + part.at : NULL;
     /* In place, the sum must not overwrite this rank's operand before its turn. */
-    char *const sum = target && !(f->in_place && me > 1)
-                          ? target
-                          : room_like(x, 1, notice_from(x, f->receivers.first, 0)->out.address + part.at);
+    char *const sum =
+        target && !(f->in_place && me > 1)
+            ? target
+            : room_like(x, 1, notice_from(x, f->receivers.first, 0)->out.address + part.at);
     const char *left = fetch_operand(x, 0, part, f->in_place ? NULL : sum);
     if (left && me > 1 && left != sum && !notice_from(x, 0, 0)->in.in_heap) {
         copy_bytes(sum, left, part.bytes); /* the next operand needs its room */
         left = sum;
     }
     for (int rank = 1; left && rank < f->team->ranks; rank++) {
-        const char *const right = fetch_operand(x, rank, part, left == sum || f->in_place ? NULL : sum);
+        const char *const right =
+            fetch_operand(x, rank, part, left == sum || f->in_place ? NULL : sum);
         if (right)
             combine(f->reducer, sum, left, right, part.bytes);
         left = right ? sum : NULL;
@@ -141,7 +146,8 @@ static progress advance(transfer *x)
     if (x->stage != MEETING && x->stage != PARTING) {
         free(x->scratch);
         x->scratch = NULL;
-        const notice mine = x->stage == GREETING ? notice_of(x) : (notice){.allows_kernel = x->stage == HAS_SUMMED};
+        const notice mine =
+            x->stage == GREETING ? notice_of(x) : (notice){.allows_kernel = x->stage == HAS_SUMMED};
         if (tell_all(x, mine) == STALLED)
             return STALLED;
         x->stage = x->stage == GREETING ? MEETING : PARTING;
@@ -151,7 +157,8 @@ static progress advance(transfer *x)
     if (!all_allow(x, x->sent - 1)) {
         transfer_conclude(x);
         channel_end(x->call.channel);
-        transfer_begin(x, x->call.channel, node_sum_in_two_copies(x->flow.team, &x->whole->problem, BLOCKING));
+        transfer_begin(x, x->call.channel,
+                       node_sum_in_two_copies(x->flow.team, &x->whole->problem, BLOCKING));
     } else if (x->stage == MEETING) {
         x->stage = reduce_slice(x) ? HAS_SUMMED : HAS_FAILED;
     } else {

@@ -78,7 +78,8 @@ void flow_describe(flow *f, team *t, const call *c)
     f->longest = x->in_starts    ? longest_block(x->in_starts, x->ranks)
                  : x->out_starts ? longest_block(x->out_starts, x->ranks)
                                  : bytes;
-    f->listed = x->collective == SCATTERV || x->collective == ALLTOALLV || x->collective == ALLTOALLW;
+    f->listed =
+        x->collective == SCATTERV || x->collective == ALLTOALLV || x->collective == ALLTOALLW;
     f->personal = personal;
     f->direction = patterns[x->collective].direction;
     f->mutual = f->direction == ALL_TO_ALL;

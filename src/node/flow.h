@@ -1,5 +1,5 @@
-/* Every collective as one pattern: each sender's block for a receiver becomes that receiver's block from
- * the sender, or is combined into it. The node's ways of moving data all start from this. */
+/* Every collective as one pattern: each sender's block for a receiver becomes that receiver's block
+ * from the sender, or is combined into it. The node's ways of moving data all start from this. */
 #pragma once
 
 #include "call/call.h"
@@ -27,7 +27,7 @@ typedef struct {
     team *team;
     direction direction;
     blocks in, out;
-    rank_range senders; /* to this rank */
+    rank_range senders;   /* to this rank */
     rank_range receivers; /* from this rank */
     const reducer *reducer;
     size_t longest; /* of the blocks, as far as this rank knows. Agreed in a reduction */

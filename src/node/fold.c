@@ -46,7 +46,8 @@ static void fold_batch(transfer *x, range fragment, range part)
     const bool sums_aside = !target || f->streams;
     _Alignas(CACHE_LINE) char stack[2 * BYTES_ON_STACK];
     const size_t room = part.bytes <= BYTES_ON_STACK ? BYTES_ON_STACK : BATCH_BYTES;
-    char *const space = room > BYTES_ON_STACK && (saves_own || sums_aside) ? transfer_scratch(x, 2 * room) : stack;
+    char *const space =
+        room > BYTES_ON_STACK && (saves_own || sums_aside) ? transfer_scratch(x, 2 * room) : stack;
     if (!space)
         return;
     if (saves_own) {
@@ -75,7 +76,8 @@ static progress receive(transfer *x)
     const size_t most = fragment_bytes(x, f->longest, f->personal);
     const range fragment = fragment_of((range){0, f->longest}, most, x->received);
     const range mine = part_of(block_of(&f->out, f->team->rank), fragment);
-    const size_t batch = mine.bytes <= BATCH_BYTES ? mine.bytes : BATCH_BYTES - BATCH_BYTES % f->reducer->unit;
+    const size_t batch =
+        mine.bytes <= BATCH_BYTES ? mine.bytes : BATCH_BYTES - BATCH_BYTES % f->reducer->unit;
     for (size_t i = 0; i * batch < mine.bytes; i++)
         fold_batch(x, fragment, fragment_of(mine, batch, i));
     if (x->call.channel->failure != STATUS_DONE)

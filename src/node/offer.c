@@ -30,7 +30,8 @@ static unsigned mark(offer *o, unsigned bits)
 static bool claims_push(offer *o, unsigned state)
 {
     return (state & (ACCEPTED | PUSH_CLAIMED)) == ACCEPTED &&
-           !(atomic_fetch_or_explicit(&o->state, PUSH_CLAIMED, memory_order_acq_rel) & PUSH_CLAIMED);
+           !(atomic_fetch_or_explicit(&o->state, PUSH_CLAIMED, memory_order_acq_rel) &
+             PUSH_CLAIMED);
 }
 
 static offer_outcome outcome_of(unsigned state)
@@ -76,7 +77,8 @@ void offer_accept(offer *o, const flow *f, char *to)
 
 static bool fetch(const offer *o, const flow *f, int sender, size_t at, size_t end)
 {
-    return copy_from_rank(f, sender, location_at(o->from, at), (char *)o->to.address + at, end - at);
+    return copy_from_rank(f, sender, location_at(o->from, at), (char *)o->to.address + at,
+                          end - at);
 }
 
 void offer_fetch(offer *o, const flow *f, int sender, size_t bytes)

@@ -23,7 +23,7 @@ typedef enum { IN_SLOT, IN_POOL, IN_SHUTTLE, BY_COURIER } whereabouts;
 
 /* A label has, from the bottom: the whereabouts, a mark for the algorithm's own use, the call's
  * signature, and the size of a block as the sender sees it. */
-enum { WHEREABOUTS_MASK = 3, LABEL_MARK = 4, SIGNATURE_SHIFT = 3, SIZE_SHIFT = 22 };
+enum { WHEREABOUTS_MASK = 3, LABEL_MARK = 4, SIGNATURE_SHIFT = 3, SIZE_SHIFT = 24 };
 enum { SIGNATURE_MASK = (1 << SIZE_SHIFT) - (1 << SIGNATURE_SHIFT) };
 
 typedef struct {

@@ -51,7 +51,9 @@ static bool wait_for_room(transfer *x, unsigned *turns)
 
 static transfer *first_ended(const postings *all, transfer *urgent)
 {
-    return transfer_has_ended(all->oldest) ? all->oldest : urgent && transfer_has_ended(urgent) ? urgent : NULL;
+    return transfer_has_ended(all->oldest)        ? all->oldest
+           : urgent && transfer_has_ended(urgent) ? urgent
+                                                  : NULL;
 }
 
 static void advance(postings *all, bool receives, transfer *urgent)

@@ -21,8 +21,9 @@ static bool copy_in_heap(const flow *f, char *to, const char *from, size_t bytes
 
 bool copy_from_rank(const flow *f, int rank, location from, char *to, size_t bytes)
 {
-    return from.in_heap ? copy_in_heap(f, to, pool_address(f->team->node->heap, from.in_heap), bytes)
-                        : remote_read(team_process(f->team, rank), from.address, to, bytes);
+    return from.in_heap
+               ? copy_in_heap(f, to, pool_address(f->team->node->heap, from.in_heap), bytes)
+               : remote_read(team_process(f->team, rank), from.address, to, bytes);
 }
 
 bool copy_to_rank(const flow *f, int rank, location to, const char *from, size_t bytes)

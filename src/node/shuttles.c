@@ -2,7 +2,7 @@
 
 /* They are for channels that last, and must leave the pool to others. */
 enum { MESSAGES_BEFORE_MAKING = 8, MOST_CHANNELS = 8 };
-enum { MADE_BYTES = SHUTTLES_EACH * SHUTTLE_BYTES + PAGE_BYTES };
+enum { MADE_BYTES = SHUTTLES_EACH * SHUTTLE_BYTES };
 
 shuttles shuttles_wanted(void)
 {
@@ -13,11 +13,11 @@ static void make(shuttles *s, node *n)
 {
     node_lock(n);
     if (n->channels_with_shuttles < MOST_CHANNELS)
-        s->made = pool_allocate(n->pool, MADE_BYTES, WITHIN_SHARE);
+        s->made = pool_allocate_pages(n->pool, MADE_BYTES);
     n->channels_with_shuttles += s->made != 0;
     node_unlock(n);
     for (size_t i = 0; s->made && i < SHUTTLES_EACH; i++)
-        s->held[s->count++] = round_up(s->made, PAGE_BYTES) + i * SHUTTLE_BYTES;
+        s->held[s->count++] = s->made + i * SHUTTLE_BYTES;
 }
 
 pool_ref shuttle_take(shuttles *s, node *n)

@@ -10,10 +10,12 @@
 static const char *lent_address(const transfer *x, range block)
 {
     const flow *const f = &x->flow;
-    if (!x->algorithm->lends || block.bytes < ZERO_COPY_BYTES || (f->personal && f->in_place && f->mutual))
+    if (!x->algorithm->lends || block.bytes < ZERO_COPY_BYTES ||
+        (f->personal && f->in_place && f->mutual))
         return NULL;
     const char *const address = buffer_address(f->in.data, block.at, block.bytes);
-    const bool gains = address && (block.bytes >= single_copy_threshold(f) || locate(f->team, address).in_heap);
+    const bool gains =
+        address && (block.bytes >= single_copy_threshold(f) || locate(f->team, address).in_heap);
     return gains ? address : NULL;
 }
 
@@ -44,7 +46,8 @@ static progress offer_equals(transfer *x, size_t bytes)
 {
     const flow *const f = &x->flow;
     const int me = f->team->rank;
-    char *const message = claim(x, (others_in(f->receivers, me) - 1) * CACHE_LINE + sizeof(offer), true);
+    char *const message =
+        claim(x, (others_in(f->receivers, me) - 1) * CACHE_LINE + sizeof(offer), true);
     if (!message)
         return STALLED;
     for (int rank = f->receivers.first; rank < f->receivers.end; rank++) {
@@ -93,7 +96,8 @@ static size_t fragment_for_table(const transfer *x)
     for (int rank = 0; !is_agreed && rank < f->team->ranks; rank++)
         filled += rank != f->team->rank && block_of(&f->in, rank).bytes;
     const size_t room = (LARGEST_MESSAGE - others * sizeof(table_entry)) / larger(filled, 1);
-    _Static_assert(LARGEST_MESSAGE / LARGEST_TEAM - sizeof(table_entry) >= CACHE_LINE + sizeof(offer),
+    _Static_assert(LARGEST_MESSAGE / LARGEST_TEAM - sizeof(table_entry) >=
+                       CACHE_LINE + sizeof(offer),
                    "an offer must fit");
     return smaller(room - CACHE_LINE, fragment_bytes(x, is_agreed ? MiB : f->longest, false));
 }
@@ -207,11 +211,17 @@ ALWAYS_INLINE parcel open_message(const transfer *x, int sender, message m)
     if (has_table(f))
         entry = ((const table_entry *)m.data)[mine];
     if (entry.is_lent && x->received == 0)
-        return (parcel){entry.block_bytes, {0}, (char *)offer_for(f, m.data, sender, f->team->rank), true};
-    const size_t fragment = has_table(f) ? entry.fragment_bytes : fragment_bytes(x, entry.block_bytes, f->personal);
-    const range part = fragment_of((range){0, entry.block_bytes}, fragment, x->received - entry.is_lent);
+        return (parcel){
+            entry.block_bytes, {0}, (char *)offer_for(f, m.data, sender, f->team->rank), true};
+    const size_t fragment =
+        has_table(f) ? entry.fragment_bytes : fragment_bytes(x, entry.block_bytes, f->personal);
+    const range part =
+        fragment_of((range){0, entry.block_bytes}, fragment, x->received - entry.is_lent);
     return (parcel){entry.block_bytes, part,
-                    m.data + (has_table(f) ? entry.at : f->personal ? mine * part.bytes : 0), false};
+                    m.data + (has_table(f)  ? entry.at
+                              : f->personal ? mine * part.bytes
+                                            : 0),
+                    false};
 }
 
 static bool has_more(const transfer *x, int sender)
@@ -306,7 +316,8 @@ static bool await_offered(transfer *x)
         const int sender = sender_at(&x->flow, x->cursor);
         size_t bytes;
         offer *const o = offer_from(x, sender, &bytes);
-        const offer_outcome outcome = o ? offer_await(o, &x->flow, sender, x->is_posted) : OFFER_FAILED;
+        const offer_outcome outcome =
+            o ? offer_await(o, &x->flow, sender, x->is_posted) : OFFER_FAILED;
         if (outcome == OFFER_OPEN)
             return false;
         if (outcome == OFFER_DONE) {
@@ -345,7 +356,8 @@ static progress receive(transfer *x)
     if (x->stage == READING) {
         if (f->in_place && f->personal && f->mutual && x->is_sending && x->sent <= x->received)
             return STALLED; /* it would overwrite what has yet to be sent */
-        const bool expects_offers = x->received == 0 && x->algorithm->lends && f->longest >= ZERO_COPY_BYTES;
+        const bool expects_offers =
+            x->received == 0 && x->algorithm->lends && f->longest >= ZERO_COPY_BYTES;
         if (f->own_copy && !expects_offers)
             copy_own(x, (x->received + 1) * fragment_bytes(x, f->longest, f->personal));
         if (!read_messages(x))

@@ -51,7 +51,7 @@ void transfer_begin(transfer *x, channel *c, const node_algorithm *how)
 {
     const problem *const p = &x->whole->problem;
     const collective named = (x->whole->outer ? x->whole->outer : p)->collective;
-    x->call = channel_begin(c, named, (unsigned)p->root + LARGEST_TEAM * how->protocol);
+    x->call = channel_begin(c, named, p->root, how->protocol);
     x->algorithm = how;
     x->is_sending = x->is_receiving = true;
     x->is_posted = c == &x->flow.team->posted;

@@ -37,9 +37,9 @@ struct transfer {
     size_t sent, received; /* rounds */
     int stage, cursor;     /* within the round that is being received */
     size_t own_copied;
-    char *scratch;         /* or NULL; freed at the end */
-    char *offers;          /* this rank's first message, while its receivers may copy from it */
-    bool resends;          /* what was offered has to be sent after all */
+    char *scratch;           /* or NULL; freed at the end */
+    char *offers;            /* this rank's first message, while its receivers may copy from it */
+    bool resends;            /* what was offered has to be sent after all */
     int offered, unfinished; /* senders */
     uint64_t has_more[LARGEST_TEAM / 64];
 

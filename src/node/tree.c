@@ -13,7 +13,8 @@ static audience neighbours(const hierarchy *h, int except)
 }
 
 /* Passes on a message that has come from one neighbour to the others. */
-static bool pass_on(transfer *x, const hierarchy *h, int source, size_t round, message m, size_t bytes)
+static bool pass_on(transfer *x, const hierarchy *h, int source, size_t round, message m,
+                    size_t bytes)
 {
     if (neighbour_count(h) == 1)
         return true;
@@ -98,7 +99,8 @@ static progress sum(transfer *x)
 {
     const flow *const f = &x->flow;
     const hierarchy *const h = &f->team->trees[x->whole->problem.commutes ? BY_PLACE : BY_RANK];
-    const range part = fragment_of((range){0, f->longest}, fragment_bytes(x, f->longest, false), x->received);
+    const range part =
+        fragment_of((range){0, f->longest}, fragment_bytes(x, f->longest, false), x->received);
     const size_t up = 2 * x->received;
     const bool receives = f->senders.end > 0;
     if (x->stage == CLIMBING) {
@@ -107,7 +109,8 @@ static progress sum(transfer *x)
             return STALLED;
         buffer_read(f->in.data, part.at, part.bytes, total);
         for (int child = 0; part.bytes && child < h->children; child++)
-            combine(f->reducer, total, total, channel_read(&x->call, h->neighbours[child], up).data, part.bytes);
+            combine(f->reducer, total, total, channel_read(&x->call, h->neighbours[child], up).data,
+                    part.bytes);
         if (receives && h->parent == NOBODY)
             flow_deliver(f, part, total);
         channel_publish(&x->call, f->longest, false);
@@ -145,7 +148,8 @@ static progress allgather(transfer *x)
         buffer_read(f->out.data, block_of(&f->out, f->team->rank).at, block, all);
         for (int child = 0; child < h->children; child++) {
             const int first = h->position[h->neighbours[child]];
-            const int end = child + 1 < h->children ? h->position[h->neighbours[child + 1]] : h->end;
+            const int end =
+                child + 1 < h->children ? h->position[h->neighbours[child + 1]] : h->end;
             const message m = channel_read(&x->call, h->neighbours[child], 0);
             memcpy(all + (size_t)(first - mine) * block, m.data, (size_t)(end - first) * block);
             x->outcome = message_is_marked(m) ? STATUS_TRUNCATED : x->outcome;

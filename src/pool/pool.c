@@ -138,8 +138,9 @@ void pool_close(pool *p)
 
 static pool_ref take(pool *p, size_t bytes, size_t alignment, pool_limit limit)
 {
+    const pool_ref lowest = limit == MAY_GROW ? p->share_start + p->header->share / 2 : 0;
     for (gap **link = &p->gaps, *g; (g = *link); link = &g->next) {
-        const pool_ref before = g->start, start = round_up(before, alignment);
+        const pool_ref before = g->start, start = round_up(larger(before, lowest), alignment);
         if (g->bytes < start - before + bytes || (limit == WITHIN_SHARE && start >> OFFSET_BITS))
             continue;
         *g = (gap){start + bytes, g->bytes - (start - before + bytes), g->next};

@@ -25,7 +25,8 @@ void pool_close(pool *p);
 /* Only unmaps it, which a forked child can do whatever its parent's threads were doing. */
 void pool_detach(pool *p);
 
-/* Whether an allocation that the share cannot hold may take a further segment. */
+/* Whether an allocation that the share cannot hold may take a further segment. Those that may
+ * leave half of the share to those that may not. */
 typedef enum { WITHIN_SHARE, MAY_GROW } pool_limit;
 
 /* Aligned to two cache lines, and not cleared. 0 if there is no room. */

@@ -44,7 +44,8 @@ static bool make_room(flight *f, size_t steps)
     size_t *const unused = realloc(f->unused, room * sizeof *unused);
     if (unused)
         f->unused = unused;
-    step_state *const states = requests && request_steps && unused ? calloc(room, sizeof *states) : NULL;
+    step_state *const states =
+        requests && request_steps && unused ? calloc(room, sizeof *states) : NULL;
     if (!states)
         return false;
     for (size_t number = f->first; number < f->end; number++)
@@ -152,7 +153,8 @@ static status work(flight *f, size_t from)
         if (state->stage == UNDER_WAY || state->stage == ENDED)
             continue;
         const step *const s = plan_step(&f->schedule->plan, number);
-        const bool is_held = f->holds_reductions && (s->kind == STEP_COMBINE || s->kind == STEP_REDUCE);
+        const bool is_held =
+            f->holds_reductions && (s->kind == STEP_COMBINE || s->kind == STEP_REDUCE);
         const bool early = is_held || must_wait(f, s);
         f->has_held |= is_held;
         status outcome = STATUS_DONE;

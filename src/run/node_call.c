@@ -43,8 +43,9 @@ static void give_back(node_call *n, workshop *w, const step *s)
 
 status node_call_begin(node_call *n, workshop *w, const problem *whole, const step *s)
 {
-    *n = (node_call){.call = {problem_of(whole, s), .reducer = s->collective == REDUCE ? w->reducer : NULL,
-        .outer = whole}};
+    *n = (node_call){.call = {problem_of(whole, s),
+                              .reducer = s->collective == REDUCE ? w->reducer : NULL,
+                              .outer = whole}};
     const bool in_place = n->call.problem.in_place;
     buffer *const input = s->collective == BCAST ? &n->call.out : &n->call.in;
     if (open_span(w, s->to, in_place, &n->call.out, &n->out_copy) &&

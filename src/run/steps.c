@@ -58,7 +58,8 @@ static status reduce(workshop *w, operand to, operand left, operand right)
         combine(w->reducer, to.address, left.address, right.address, to.span.bytes);
         return STATUS_DONE;
     }
-    const size_t piece = w->reducer->wants_whole ? to.span.bytes : round_up(PIECE, w->reducer->unit);
+    const size_t piece =
+        w->reducer->wants_whole ? to.span.bytes : round_up(PIECE, w->reducer->unit);
     const size_t apart = round_up(piece, CACHE_LINE);
     char *const room = stock_borrow(&w->stock, 2 * apart);
     if (!room)

@@ -28,10 +28,9 @@ typedef struct {
 } group_card;
 
 typedef struct {
-    pool *pool;       /* the node's, or NULL */
-    bool single_copy; /* agreed: pool/remote.h works between all ranks of the node */
-    int process;      /* the place of this process's card among all the cards */
-    int residents;    /* the job's processes on this node, which may share a network card */
+    pool *pool;    /* the node's, or NULL */
+    int process;   /* the place of this process's card among all the cards */
+    int residents; /* the job's processes on this node, which may share a network card */
 } device_setup;
 
 /* Equal on all ranks once connected, except for the triggers. */

@@ -155,21 +155,24 @@ def pool_exhausted(rig):
 
 
 def pool_exhausted_on_device(rig):
+    """Only a call that is forced onto the device has no other way."""
     rig.needs_hook()
-    report = rig.report_of(3, *_mishap(rig, "uses_up_mailboxes"), TUTTI_POOL="560k",
-                           TUTTI_ALLREDUCE="tree:on=device", **_unable_to_grow())
-    report.took("node", "p2p", "device")
+    job = rig.launch(3, *_mishap(rig, "uses_up_mailboxes"), TUTTI_POOL="560k",
+                     TUTTI_ALLREDUCE="tree:on=device", **_unable_to_grow())
+    assert "MPI_ERR_NO_MEM" in job.stdout or "Out of memory" in job.stdout
+    assert "is wrong" not in job.stdout and "timed out" not in job.stdout
 
 
-def rings_used_up(rig):
+def buffers_used_up(rig):
     rig.needs_hook()
-    report = rig.report_of(2, *_mishap(rig, "uses_up_rings"), TUTTI_POOL="2M", **_unable_to_grow())
-    report.took("node", "p2p")
+    report = rig.report_of(2, *_mishap(rig, "uses_up_buffers"), TUTTI_POOL="2M",
+                           **_unable_to_grow())
+    report.took("node")
     assert report.where(collective="bcast").values("form") == set(FORMS)
 
 
 def pool_grows(rig):
-    report = rig.report_of(2, *_mishap(rig, "uses_up_rings"), TUTTI_POOL="2M")
+    report = rig.report_of(2, *_mishap(rig, "uses_up_buffers"), TUTTI_POOL="2M")
     report.where(collective="bcast", form=rig.forms).took("node")
 
 
@@ -199,7 +202,8 @@ def _fail_allocations(rig, ranks, rank, command, visits=1, persisting="", **vari
 
 
 def _varied(rig):
-    return (rig.program("random"), "--count=60", "--bytes=400k", "--form=" + ",".join(rig.forms))
+    return (rig.program("random"), "--count=60", "--bytes=400k", "--tame",
+            "--form=" + ",".join(rig.forms))
 
 
 def failed_allocations(rig):
@@ -349,8 +353,9 @@ def million_calls_by_message(rig):
 def tags_used_up(rig):
     rig.needs_hook()
     report = rig.report_of(2, *_mishap(rig, "uses_up_tags"))
-    report.where(form=PERSISTENT).took("node")
-    _on_node(report)
+    report.took("node", "p2p")
+    assert report.where(path="p2p").values("reason") == {
+        "there is no room for another request on that path"}
 
 
 def device_counters_wrap(rig):

@@ -28,8 +28,9 @@ def _covers_all(report, forms):
 def _ran_on_the_node(report):
     for collective in NODE_COLLECTIVES:
         calls = report.where(form=BLOCKING, collective=collective)
-        if collective.endswith("reduce"):  # a plan serves elements too large for the node's rings
-            calls.took("node", "p2p")
+        if collective.endswith("reduce"):  # a plan serves elements too large for a message
+            cut = calls.where(path="host")
+            assert all("may cut" in reason for reason in cut.values("reason"))
             assert calls.where(path="node").calls() > 3 * calls.where(path="p2p").calls()
         else:
             calls.took("node")

@@ -213,7 +213,7 @@ static void *rank_main(void *argument)
 {
     const int rank = (int)((resident *)argument - residents);
     node n = {pools[rank], residents,     &processors[run.processor], run.single_copy,
-              run.crowded, .poll = yield, .heap = heaps[rank], .always_progresses = true};
+              run.crowded, .poll = yield, .heap = heaps[rank],        .always_progresses = true};
     uint64_t seed = run.ranks, own_seed = 1000 + rank;
     node_open(&n);
     team *teams[] = {form_team(&n, rank), form_team(&n, rank)};
@@ -232,7 +232,8 @@ static void *rank_main(void *argument)
     return NULL;
 }
 
-/* The kernel is not allowed to copy, so calls that send no long message have gone through the heap. */
+/* The kernel is not allowed to copy, so calls that send no long message have gone through the heap.
+ */
 static void *rank_of_zero_copy(void *argument)
 {
     static const collective kinds[] = {BCAST,   REDUCE,    ALLREDUCE, GATHER,

@@ -211,7 +211,7 @@ static size_t counters_of_widest_round(const trial *t, int rank, const method *h
 static void a_reserve_covers_any_round(void **state)
 {
     uint64_t seed = 1;
-    for (const algorithm *a = catalogue; a < catalogue + catalogue_length; a++)
+    FOR_EACH_ALGORITHM (a)
         for (int i = 0; a->on_device && i < 200; i++) {
             const trial t = random_trial(a->collective, 1 + i % 40, 4 * KiB, &seed);
             method how = random_method(a, t.bytes, &seed);

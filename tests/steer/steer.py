@@ -213,7 +213,8 @@ def _gives_the_digest(rig, ranks, **variables):
 
 def reproducible(rig):
     report = _gives_the_digest(rig, 4)
-    assert report.where(collective="allreduce", form=BLOCKING).values("path") == {"node"}
+    sums = report.where(collective="allreduce", form=BLOCKING)
+    assert sums.where(path="node").calls() > 3 * sums.where(path="p2p").calls()  # uncut vectors
     _gives_the_digest(rig, "2x2", **RULES)
 
 

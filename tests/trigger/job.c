@@ -111,7 +111,7 @@ static void *live(void *argument)
 {
     member *const m = argument;
     const device_functions *const f = m->setting->functions;
-    const device_setup setup = {m->pool, m->setting->single_copy, m->rank, m->ranks};
+    const device_setup setup = {m->pool, m->rank, m->ranks};
     refusal why = {""};
     m->device = f->open(&setup, &m->job->device_cards[m->rank], &why);
     require(m, m->device, why.text);

@@ -9,7 +9,6 @@ enum { MOST_RANKS = 16 };
 /* A device, and how to hobble it. */
 typedef struct {
     const device_functions *functions;
-    bool single_copy;
     bool shares_pool; /* one mapping for all ranks, so that ThreadSanitizer can follow the data */
     size_t share;     /* of the pool; 0: the usual */
     size_t triggers;  /* 0: its own */

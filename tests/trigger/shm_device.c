@@ -1,25 +1,14 @@
-/* The shm device in both its copy modes, and what is peculiar to it. */
-#include "../faults/forbid.h"
-#include "pool/remote.h"
+/* The shm device, and what is peculiar to it. */
 #include "suite.h"
 #include "trigger/devices/shm/counter.h"
 #include "trigger/devices/shm/shm.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <cmocka.h>
 
-static const test_device staging = {.functions = &shm_device},
-                     single_copy = {.functions = &shm_device, .single_copy = true};
-
-static bool has_single_copy(void)
-{
-    char from = 1, to = 0;
-    return remote_read(getpid(), (uintptr_t)&from, &to, 1);
-}
+static const test_device staging = {.functions = &shm_device};
 
 static void a_count_outgrows_its_word(void **state)
 {
@@ -51,8 +40,6 @@ static void large_collectives(member *m)
 static void moves_large_buffers_in_many_pieces(void **state)
 {
     job_run(&staging, 4, large_collectives);
-    if (has_single_copy())
-        job_run(&single_copy, 4, large_collectives);
 }
 
 static void expect_obstacle(const member *m, trial t, const char *text, bool expected)
@@ -66,9 +53,8 @@ static void expect_obstacle(const member *m, trial t, const char *text, bool exp
 
 static void obstacles(member *m)
 {
-    const bool stages = !m->setting->single_copy;
     expect_obstacle(m, (trial){GATHER, 4, .bytes = 16 * MiB}, "linear", false);
-    expect_obstacle(m, (trial){GATHER, 4, .bytes = 16 * MiB + 1}, "linear", stages);
+    expect_obstacle(m, (trial){GATHER, 4, .bytes = 16 * MiB + 1}, "linear", true);
     expect_obstacle(m, (trial){GATHER, 4, .bytes = 8}, "linear_sync", true);
     expect_obstacle(m, (trial){BCAST, 4, .bytes = MiB}, "binomial:segment=512", true);
     expect_obstacle(m, (trial){BCAST, 4, .bytes = 8 * MiB}, "binomial:fragment=1", true);
@@ -78,7 +64,6 @@ static void obstacles(member *m)
 static void declines_what_it_cannot_do(void **state)
 {
     job_run(&staging, 1, obstacles);
-    job_run(&single_copy, 1, obstacles);
 }
 
 /* Afterwards nearly the whole share must be free in one piece. */
@@ -112,63 +97,6 @@ static void idle_lanes_are_small_and_leave_nothing(void **state)
     job_run(&(test_device){&shm_device, .share = 2 * MiB}, 4, many_lanes);
 }
 
-static void unreadable_root(member *m)
-{
-    const trial t = {.collective = BCAST, .ranks = m->ranks, .bytes = 64 * KiB};
-    char *const data = mmap(NULL, t.bytes, m->rank ? PROT_READ | PROT_WRITE : PROT_NONE,
-                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    const call c = {trial_problem(&t, m->rank), .out = packed_buffer(data)};
-    exercise e = {t, method_named(BCAST, "pipeline")};
-    e.offload = offload_create(m->lane, &c, &e.method);
-    offload_start(e.offload);
-    if (exercise_wait(m, &e) != STATUS_TRANSPORT_FAILED)
-        job_fail(m, "the failure has not arrived");
-    m->has_failed_lanes = true;
-    offload_destroy(e.offload);
-    munmap(data, t.bytes);
-}
-
-static void a_failed_copy_reaches_all_ranks_downstream(void **state)
-{
-    if (!has_single_copy())
-        skip();
-    job_run(&single_copy, 4, unreadable_root);
-}
-
-/* Only the first two ranks have a transfer that is refused. The others have ended theirs by then,
- * and must fail in their next collective. */
-static void forbidden_midway(member *m)
-{
-    const trial gather = {.collective = GATHER, .ranks = m->ranks, .bytes = 64 * KiB};
-    const trial barrier = {.collective = BARRIER, .ranks = m->ranks};
-    const bool is_refused = m->rank < 2;
-    m->has_failed_lanes = true;
-    exercise e;
-    if (m->rank != 1)
-        e = exercise_start(m, m->lane, gather, method_named(GATHER, "linear"));
-    if (!is_refused)
-        exercise_finish(m, &e);
-    job_barrier(m);
-    if (is_refused && !forbid_single_copy())
-        job_fail(m, "cannot set a filter");
-    job_barrier(m);
-    if (m->rank == 1)
-        e = exercise_start(m, m->lane, gather, method_named(GATHER, "linear"));
-    if (is_refused)
-        exercise_expect_failure(m, &e, STATUS_TRANSPORT_FAILED);
-    else
-        job_barrier(m);
-    e = exercise_start(m, m->lane, barrier, method_named(BARRIER, "tree"));
-    exercise_expect_failure(m, &e, STATUS_TRANSPORT_FAILED);
-}
-
-static void a_refused_copy_is_an_error_on_all_ranks(void **state)
-{
-    if (!has_single_copy())
-        skip();
-    job_run(&single_copy, 4, forbidden_midway);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -176,14 +104,6 @@ int main(void)
         cmocka_unit_test(moves_large_buffers_in_many_pieces),
         cmocka_unit_test(declines_what_it_cannot_do),
         cmocka_unit_test(idle_lanes_are_small_and_leave_nothing),
-        cmocka_unit_test(a_failed_copy_reaches_all_ranks_downstream),
-        cmocka_unit_test(a_refused_copy_is_an_error_on_all_ranks),
     };
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    failures += run_device_suite("staging", staging, false);
-    if (has_single_copy())
-        failures += run_device_suite("single copy", single_copy, false);
-    else
-        print_message("skipped: single copy, which this system forbids\n");
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_device_suite("staging", staging, false);
 }

@@ -114,7 +114,7 @@ static void send_on_all(const MPI_Comm *comms, int count, bool persistent)
     }
 }
 
-void uses_up_rings(void)
+void uses_up_buffers(void)
 {
     MPI_Comm comms[COMMS];
     for (int i = 0; i < COMMS; i++)

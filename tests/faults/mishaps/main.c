@@ -20,7 +20,7 @@ static const struct {
     MISHAP(million_calls),
     MISHAP(uses_up_tags),
     MISHAP(uses_up_mailboxes),
-    MISHAP(uses_up_rings),
+    MISHAP(uses_up_buffers),
     MISHAP(wraps_device_counters),
     MISHAP(tours),
     MISHAP(writes_a_file),

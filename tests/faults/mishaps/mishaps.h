@@ -21,7 +21,7 @@ void forbids_single_copy_midway(void);
 void million_calls(void);
 void uses_up_tags(void);
 void uses_up_mailboxes(void);
-void uses_up_rings(void);
+void uses_up_buffers(void);
 void wraps_device_counters(void);
 
 /* features.c */

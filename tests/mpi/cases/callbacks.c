@@ -145,7 +145,8 @@ static void callbacks_call_mpi(void)
     visit = call_mpi;
     for (visitor who = 0; who < VISITORS; who++)
         for (form f = 0; f <= LAST_FORM; f++)
-            for (int n = 4; n <= 40000; n *= 100) {
+            for (int n = 4; n <= (who == HANDLER && overruns_long_messages() ? 400 : 40000);
+                 n *= 100) {
                 test_call c;
                 PERSISTENT_CALL(Barrier)(WORLD, MPI_INFO_NULL, &kept);
                 prepare_visit(&c, who, f, n, comm);

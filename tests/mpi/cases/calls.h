@@ -70,3 +70,13 @@ bool on_one_node(void);
 /* A copy of MPI_COMM_WORLD with this error handler. */
 MPI_Comm handled_by(MPI_Comm_errhandler_function *function);
 int class_of(int code);
+
+/* Over TCP, Open MPI writes a long message past the end of a receive that is too short for it. */
+static inline bool overruns_long_messages(void)
+{
+#ifdef OPEN_MPI
+    return !on_one_node();
+#else
+    return false;
+#endif
+}

@@ -132,7 +132,7 @@ static void try_tight(unsigned set, bool one_sender)
         {BYTES, 3, 2}, {SPACED_INTS, 1142, 1088}, {INTS, 40003, 2}, {INTS, 50000, 40003}};
     comm = handled_by(count_error);
     EACH_CALL(set, which, f)
-    for (int k = 0; k < COUNT(tight); k++) {
+    for (int k = 0; k < (overruns_long_messages() ? 2 : COUNT(tight)); k++) {
         test_call c =
             plain_call(which, f, tight[k].element, one_sender ? tight[k].room : tight[k].sent);
         const int other = (c.root + 1 + k % (size - 1)) % size;
@@ -189,7 +189,8 @@ static void each_completion_tells(void)
     comm = handled_by(count_error);
     for (form f = NONBLOCKING; f < FORMS; f++)
         for (int turn = 0; turn < 4 * WAYS; turn++) {
-            test_call c = plain_call(GATHERV, f, INTS, turn & 1 ? 40000 : 4);
+            test_call c =
+                plain_call(GATHERV, f, INTS, turn & 1 && !overruns_long_messages() ? 40000 : 4);
             c.sent[(c.root + 1) % size] *= 2;
             c.comm = comm;
             prepare_call(&c);

@@ -1,9 +1,9 @@
 #include "trigger/devices/shm/execute.h"
 
+#include "kernels/copy.h"
 #include "trigger/devices/shm/counter.h"
-#include "trigger/devices/shm/move.h"
 
-/* A piece must be worth a system call, and small enough for two ranks to end together. */
+/* A piece must be worth its claim, and small enough for two ranks to end together. */
 enum { SMALLEST_PIECE = 16 << 10, LARGEST_PIECE = 512 << 10, PAGE = 4 << 10, END_SHIFT = 32 };
 
 bool is_shared_work(size_t bytes)
@@ -15,6 +15,22 @@ static size_t piece_bytes(const payload *p)
 {
     const size_t bytes = smaller(round_up(divide_up(p->bytes, 2), PAGE), LARGEST_PIECE);
     return p->action == ACTION_PUT ? bytes : round_up(bytes, element_size(p->element));
+}
+
+static void move_bytes(const executor *e, const shared_window *w, size_t window_offset,
+                       const payload *p, size_t payload_offset, size_t bytes)
+{
+    if (!bytes)
+        return;
+    char *const to = reach(e, w->to + window_offset);
+    const char *const from = reach(e, p->from + payload_offset);
+    if (p->action == ACTION_PUT) {
+        copy_bytes(to, from, bytes);
+        return;
+    }
+    const char *const seed = reach(e, w->seed + window_offset);
+    reduce_kernel_for(p->operation, p->element)(to, w->seed_is_right ? from : seed,
+                                                w->seed_is_right ? seed : from, bytes);
 }
 
 /* Either count may let its owner reuse the window, so both are looked up first. */
@@ -32,7 +48,6 @@ static void lay_out(executor *e, pool_ref ref, const payload *p, bool is_party)
     shared_window *const w = reach(e, ref);
     const uint64_t pieces = divide_up(p->bytes, piece_bytes(p));
     w->payload = *p;
-    atomic_store_explicit(&w->failed, false, memory_order_relaxed);
     atomic_store_explicit(&w->unfinished, (unsigned)pieces, memory_order_relaxed);
     if (!is_party) {
         w->next_held = e->held;
@@ -48,10 +63,12 @@ static void transfer(executor *e, const trigger *t)
     const shared_window *const w = reach(e, ref);
     const payload *const p = &t->payload;
     const bool failed = t->failed || atomic_load_explicit(&w->closed, memory_order_relaxed);
-    if (!failed && t->fills_window && is_shared_work(p->bytes))
+    if (!failed && t->fills_window && is_shared_work(p->bytes)) {
         lay_out(e, ref, p, t->sender == e->rank || t->receiver == e->rank);
-    else
-        land(e, w, p->done, failed || !move_bytes(e, w, t->window_offset, p, 0, p->bytes));
+        return;
+    }
+    move_bytes(e, w, t->window_offset, p, 0, failed ? 0 : p->bytes);
+    land(e, w, p->done, failed);
 }
 
 void execute_due(executor *e)
@@ -87,14 +104,13 @@ static void move_piece(const executor *e, shared_window *w, uint32_t piece)
 {
     const payload *const p = &w->payload;
     const size_t most = piece_bytes(p), offset = piece * most;
-    if (!move_bytes(e, w, offset, p, offset, smaller(most, p->bytes - offset)))
-        atomic_store(&w->failed, true);
+    move_bytes(e, w, offset, p, offset, smaller(most, p->bytes - offset));
 }
 
 static void finish_pieces(executor *e, shared_window *w, unsigned count)
 {
     if (atomic_fetch_sub(&w->unfinished, count) == count) {
-        land(e, w, w->payload.done, atomic_load(&w->failed));
+        land(e, w, w->payload.done, false);
         execute_due(e);
     }
 }

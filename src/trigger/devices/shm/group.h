@@ -35,10 +35,8 @@ typedef struct {
 typedef struct {
     device device;
     pool *pool;
-    pid_t process;
     pool_ref bell; /* counts the alarms for any of its groups */
     pthread_mutex_t lock;
-    void *debris;                           /* a list of failed groups' private staging */
     device_group *departed, **departed_end; /* left, but still watched by a peer */
 } shm;
 

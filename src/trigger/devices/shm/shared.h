@@ -6,21 +6,13 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/types.h>
 
 /* A count, a mark of failure and the list of waiting triggers, in one word. See counter.c. */
 typedef _Atomic uint64_t shared_counter;
 
-/* Bytes in the pool, or in the private memory of a rank. */
-typedef struct {
-    uint64_t at; /* a ref or an address; 0 for nowhere */
-    int rank;    /* NOBODY: in the pool */
-    pid_t process;
-} site;
-
 /* What moves, and how it meets the window. */
 typedef struct {
-    site from;
+    pool_ref from;
     size_t bytes;
     pool_ref done;
     uint8_t action, operation, element;
@@ -44,7 +36,7 @@ typedef struct {
 } posted_trigger;
 
 typedef struct {
-    site to, seed;
+    pool_ref to, seed;
     pool_ref arrivals;
     bool seed_is_right;
     atomic_bool closed; /* its owner has given up */
@@ -53,7 +45,6 @@ typedef struct {
      * keeps the transfer from ending, and so may read the rest. */
     alignas(CACHE_LINE) _Atomic uint64_t unclaimed; /* the first piece, and one past the last */
     atomic_uint unfinished;
-    atomic_bool failed;
     payload payload;
     pool_ref next_held;
 } shared_window;

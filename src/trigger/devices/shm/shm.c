@@ -5,10 +5,7 @@
 #include "trigger/devices/shm/group.h"
 
 #include <string.h>
-#include <unistd.h>
 
-/* Below this, two more copies cost less than a system call. */
-#define SMALLEST_SINGLE_COPY (32 * KiB)
 #define LARGEST_IN_POOL (64 * MiB)
 enum { TRIGGERS = 4096, MOST_FRAGMENTS = 1 << 22 /* a counter is narrow */ };
 
@@ -27,12 +24,11 @@ static device *open_shm(const device_setup *setup, device_card *mine, refusal *w
         .largest_atomic = SIZE_MAX,
         .fragments = MOST_FRAGMENTS,
         .triggers = TRIGGERS,
-        .smallest_attached = setup->single_copy ? SMALLEST_SINGLE_COPY : SIZE_MAX,
-        .largest_staged = setup->single_copy ? SIZE_MAX : LARGEST_IN_POOL,
+        .smallest_attached = SIZE_MAX,
+        .largest_staged = LARGEST_IN_POOL,
         .seeds = true,
     };
     s->pool = setup->pool;
-    s->process = getpid();
     s->departed_end = &s->departed;
     pthread_mutex_init(&s->lock, NULL);
     *mine = (device_card){{0}};
@@ -50,8 +46,6 @@ static void close_shm(device *d)
 {
     shm *const s = (shm *)d;
     shm_forget_departed(s);
-    for (void **block; (block = s->debris); free(block))
-        s->debris = *block;
     pthread_mutex_destroy(&s->lock);
     free(s);
 }
@@ -62,45 +56,25 @@ static size_t atomic_elements(const device *d, operation op, element type)
     return reduce_kernel_for(op, type) ? SIZE_MAX : 0;
 }
 
-/* A region's handle is its place in the pool, or 0 if it lies in private memory. There it follows a
- * line with room for a link. */
+/* Every buffer is staged in the pool, where any rank can reach it whatever the kernel allows. A
+ * region's handle is its place there. */
 static status allocate(device_group *g, size_t bytes, region *r)
 {
-    const shm *const s = g->shm;
-    const bool single_copy = s->device.limits.smallest_attached != SIZE_MAX;
-    *r = (region){.bytes = bytes};
-    if (!single_copy || bytes <= LARGEST_IN_POOL)
-        r->handle = pool_allocate(s->pool, bytes, MAY_GROW);
-    if (r->handle)
-        r->address = reach(&g->executor, r->handle);
-    else if (single_copy && (r->address = malloc(CACHE_LINE + bytes)))
-        r->address += CACHE_LINE;
+    *r = (region){.bytes = bytes, .handle = pool_allocate(g->shm->pool, bytes, MAY_GROW)};
+    r->address = r->handle ? reach(&g->executor, r->handle) : NULL;
     return r->address ? STATUS_DONE : STATUS_NO_MEMORY;
 }
 
+/* After a failure, other ranks may still write there. */
 static void free_region(device_group *g, const region *r)
 {
-    shm *const s = g->shm;
-    void **const block = r->handle ? NULL : (void *)(r->address - CACHE_LINE);
-    if (!g->failed && !block) {
-        pool_free(s->pool, r->handle, r->bytes);
-    } else if (!g->failed) {
-        free(block);
-    } else if (block) {
-        pthread_mutex_lock(&s->lock);
-        *block = s->debris;
-        s->debris = block;
-        pthread_mutex_unlock(&s->lock);
-    }
+    if (!g->failed)
+        (r->bytes > MiB ? pool_release : pool_free)(g->shm->pool, r->handle, r->bytes);
 }
 
-static site site_of(const device_group *g, position p)
+static pool_ref ref_of(position p)
 {
-    if (!p.region)
-        return (site){0};
-    if (p.region->handle)
-        return (site){.at = p.region->handle + p.offset, .rank = NOBODY};
-    return (site){(uintptr_t)p.region->address + p.offset, g->executor.rank, g->shm->process};
+    return p.region ? p.region->handle + p.offset : 0;
 }
 
 static status make_counter(device_group *g, counter **made)
@@ -168,8 +142,8 @@ static status expose(device_group *g, const exposure *x, window **exposed)
         atomic_store(&theirs->windows, n->windows);
     }
     shared_window *const w = (shared_window *)reach(&g->executor, n->windows) + x->slot;
-    w->to = site_of(g, x->at);
-    w->seed = x->seed.region ? site_of(g, x->seed) : w->to;
+    w->to = ref_of(x->at);
+    w->seed = x->seed.region ? ref_of(x->seed) : w->to;
     w->seed_is_right = x->seed_is_right;
     w->arrivals = x->arrivals->ref;
     if (is_shared_work(x->bytes))
@@ -209,7 +183,7 @@ static status post(device_group *g, const device_operation *op)
         .slot = (uint8_t)op->slot,
         .sender = g->executor.rank,
         .receiver = op->peer,
-        .payload = {site_of(g, op->from), op->bytes, op->done->ref, (uint8_t)op->action,
+        .payload = {ref_of(op->from), op->bytes, op->done->ref, (uint8_t)op->action,
                     (uint8_t)op->operation, (uint8_t)op->element},
         .mailbox = op->action == ACTION_SIGNAL
                        ? mailbox_at(g, op->peer)
@@ -241,8 +215,7 @@ static bool help(device_group *g, claim_end end)
     return false;
 }
 
-/* Leaves no piece unclaimed, since the rank may go away. What arrives comes before what leaves:
- * a receiver combines with one system call, and a sender with two. */
+/* Leaves no piece unclaimed, since the rank may go away. */
 static bool progress(device_group *g)
 {
     while (execute_held(&g->executor) || help(g, FROM_FRONT) || help(g, FROM_BACK))
