@@ -3,6 +3,7 @@
 
 #include "algorithms/catalogue.h"
 #include "base/duration.h"
+#include "shapes/fold.h"
 
 /* What a processor takes for a local step of a plan, and for a byte. */
 #define STEP_TIME (60 * NANOSECOND)
@@ -10,34 +11,42 @@
 #define REDUCE_PER_BYTE (50 * PICOSECOND)
 
 enum {
-    SLOTS = 4, /* pipelines keep this many segments in scratch, however long the vector */
-    NODES_PER_SWITCH = 32,
-    /* The host's messages within a node: nanoseconds, and bytes in a nanosecond. */
+    ROUNDS_HELD = 8, /* by a runner at once */
+    SLOTS = 4,       /* pipelines keep this many segments in scratch, however long the vector */
+    /* The host's messages within a node: nanoseconds, bytes in a nanosecond, and bytes. */
     MEMORY_LATENCY = 300,
     MEMORY_OVERHEAD = 150,
     MEMORY_SPEED = 6,
+    MEMORY_EAGER = 4000,
 };
 
-/* The ranks that an algorithm runs among, their link, and what they have to move. Times sixty-four,
- * the bytes of any buffer still fit in a size_t. */
-struct setting {
+typedef struct {
     duration latency, overhead, per_byte;
     size_t eager;
-    size_t crowd;      /* how many ranks share a link when all send far */
-    size_t ring_crowd; /* and when all send to the next rank */
-    size_t ranks;      /* at least two */
-    size_t bytes;      /* of the vector, or of an average block */
-    size_t odd;        /* this many blocks have a byte more */
+} link_times;
+
+/* The ranks that an algorithm runs among, their link, and what they have to move. */
+struct setting {
+    link_times link;
+    duration summing; /* for each byte that arrives */
+    size_t train;     /* bytes that a network sends in one go */
+    size_t ranks, remote_ranks;
+    size_t crowd; /* how many ranks share a link */
+    size_t cycle; /* ranks this far apart do. 0: adjacent ranks do */
+    size_t bytes; /* of the vector, or of an average block */
+    size_t odd;   /* this many blocks have a byte more */
     size_t radix, fanout, window, segment, slice; /* as in a task */
     size_t nodes, widest;                         /* as in the levels of a task */
     formula *between;
-    bool reduces, in_order, shares_memory;
-    bool is_stream; /* the link is TCP */
+    bool has_root, shares_memory;
+    bool is_regular; /* the nodes are filled alike, in runs or round-robin */
+    bool is_stream;  /* the link is TCP */
 };
 
-/* The time is lead + work. When runs follow each other closely, only the first pays its lead. */
+/* The time is lead + work. When runs follow each other closely, their leads overlap. */
 struct estimate {
     duration lead, work;
+    duration period;       /* the least time between such runs, if each waits for an earlier one */
     size_t scratch, peers; /* the most at any rank */
 };
 
@@ -56,84 +65,114 @@ static inline size_t piece_count(size_t bytes, size_t size)
     return size && bytes > size ? divide_up(bytes, size) : 1;
 }
 
-/* The receiver's answer takes a round trip, and queues behind what the receiver is sending: on a
- * fabric a packet train, and in a stream half of a message like this one. */
-static inline duration handshake(const setting *s, size_t bytes)
-{
-    if (bytes <= s->eager)
-        return 0;
-    const duration queued = s->is_stream ? s->per_byte * bytes * s->crowd / 2 : 0;
-    return 2 * (s->latency + s->overhead) + s->eager * s->per_byte + queued;
-}
-
-static inline duration on_link(const setting *s, size_t bytes, size_t crowd)
-{
-    return bytes * (s->per_byte * crowd + (s->reduces ? REDUCE_PER_BYTE : 0));
-}
-
-/* All ranks at once send to some peers and receive from as many, `bytes` in all. */
-static inline duration swap(const setting *s, size_t peers, size_t bytes, size_t crowd)
-{
-    const duration asking = bytes > s->eager ? handshake(s, divide_up(bytes, peers)) : 0;
-    return s->latency + 2 * peers * s->overhead + on_link(s, bytes, crowd) +
-           asking * (s->is_stream ? peers : 1);
-}
-
-static inline setting moving(const setting *s, size_t bytes)
-{
-    setting plain = *s;
-    plain.reduces = false;
-    plain.bytes = bytes;
-    return plain;
-}
-
 static inline size_t in_blocks(const setting *s, size_t count)
 {
-    return count * s->bytes + (s->odd ? count * s->odd / s->ranks : 0);
+    return count * s->bytes + (s->odd ? quotient(count * s->odd, s->ranks) : 0);
+}
+
+static inline duration total(estimate e)
+{
+    return e.lead + e.work;
+}
+
+static inline duration pace(estimate e)
+{
+    return longer(e.work, e.period);
+}
+
+/* Two things that go on at once. One processor serves both, so they never overlap fully. */
+static inline duration overlapped(duration a, duration b)
+{
+    return longer(a, b) + shorter(a, b) / 4;
 }
 
 static inline estimate then(estimate a, estimate b)
 {
-    return (estimate){a.lead + b.lead, a.work + b.work, larger(a.scratch, b.scratch),
-                      larger(a.peers, b.peers)};
+    return (estimate){a.lead + b.lead, a.work + b.work, a.period + b.period,
+                      larger(a.scratch, b.scratch), larger(a.peers, b.peers)};
 }
 
-/* What it adds when every rank sends this far. Ranks that are further apart than one switch reaches
- * also share the links between switches, of which most networks have half as many. */
-static inline duration between_switches(const setting *s, size_t bytes, size_t distance)
+static inline estimate repeated(size_t n, estimate e)
 {
-    const size_t reach = s->crowd * NODES_PER_SWITCH;
-    return s->ranks > reach ? s->per_byte * bytes * smaller(distance, reach) / NODES_PER_SWITCH : 0;
+    return (estimate){n * e.lead, n * e.work, n * e.period, e.scratch, e.peers};
 }
 
-/* A segment passes `depth` links. The busiest rank has `load` messages for each, and on the way to
- * the last rank there are `turns`. */
-static inline estimate down_tree(const setting *s, size_t depth, size_t load, size_t turns,
-                                 size_t crowd)
+/* Another algorithm's cost as a part, on these ranks and bytes. It may leave out the sums. */
+estimate part_cost(const setting *s, formula *cost, size_t ranks, size_t bytes, bool sums);
+/* The cost of a short message in a tree of SHORT_RADIX, which some algorithms fall back on. */
+estimate short_cost(const setting *s);
+/* Two collectives on a vector that is cut into a block for each rank. Only the first reduces.
+ * From a root, slices of this many rounds overlap. */
+estimate in_two_phases(const setting *s, formula *first, formula *second, size_t rounds);
+
+/* How many nodes the ranks at multiples of this distance visit, where they are not adjacent. */
+static inline size_t nodes_visited(const setting *s, size_t distance)
 {
-    const size_t count = piece_count(s->bytes, s->segment), piece = divide_up(s->bytes, count);
-    const duration message = s->overhead + on_link(s, piece, crowd), asking = handshake(s, piece);
-    const duration hop = s->latency + s->overhead + asking;
-    /* A rank looks only a few segments ahead, so it cannot hide a long hop behind short ones. */
-    const duration pace = load * message + (count > 1 ? asking + s->overhead : 0);
-    return (estimate){depth * hop + (turns - load) * message,
-                      pace + (count - 1) * longer(pace, hop / SLOTS), s->reduces ? piece : 0, load};
+    if (is_power_of_two((int)s->cycle))
+        return larger(s->cycle >> __builtin_ctzll(distance), 1);
+    size_t divisor = s->cycle;
+    for (size_t rest = distance % divisor, next; rest; divisor = rest, rest = next)
+        next = divisor % rest;
+    return s->cycle / divisor;
 }
 
-/* Two collectives on a vector that is cut into a block for each rank. Only the first reduces. */
-static inline estimate in_two_phases(const setting *s, formula *first, formula *second)
+/* Of the peers at 1, 2 ... times this distance from rank 0, how many are on other nodes. */
+static inline size_t far_peers(const setting *s, size_t distance, size_t peers)
 {
-    const size_t count = piece_count(divide_up(s->bytes, s->ranks), s->segment);
-    const size_t slice = divide_up(s->bytes, count);
-    setting part = *s;
-    part.bytes = quotient(slice, s->ranks);
-    part.odd = slice - part.bytes * s->ranks;
-    estimate e = first(&part);
-    part.reduces = false;
-    e = then(e, second(&part));
-    e.work *= count;
-    return e;
+    ASSUME(distance && s->crowd);
+    if (s->cycle)
+        return peers - quotient(peers, nodes_visited(s, distance));
+    return distance < s->crowd ? peers - smaller(peers, quotient(s->crowd - 1, distance)) : peers;
 }
+
+/* How many messages leave a node when every rank sends to such peers. */
+static inline size_t leaving(const setting *s, size_t distance, size_t peers)
+{
+    if (s->crowd == 1)
+        return peers;
+    distance = smaller(distance, s->ranks - distance);
+    /* Unless the ranks fill whole cycles, no distance keeps all messages within nodes. */
+    if (s->cycle && s->crowd * s->cycle != s->ranks)
+        return smaller(peers * (s->crowd - s->crowd / (2 * s->cycle)),
+                       (s->ranks - s->crowd) * s->crowd);
+    const size_t far = far_peers(s, distance, peers), near = s->cycle ? 0 : peers - far;
+    return smaller(far * s->crowd + distance * near * (near + 1) / 2,
+                   (s->ranks - s->crowd) * s->crowd);
+}
+
+/* The same where the ranks swap in pairs. */
+static inline size_t leaving_in_pairs(const setting *s, size_t distance)
+{
+    if (!is_power_of_two((int)s->ranks)) /* folding has moved them */
+        return s->cycle ? leaving(s, 1, 1) : 2 * distance >= s->crowd ? s->crowd : distance;
+    return s->cycle || s->crowd & (2 * distance - 1) ? leaving(s, distance, 1) : 0;
+}
+
+/* Of the ranks at multiples of this distance, the most that are on one node. */
+static inline size_t sharing(const setting *s, size_t distance)
+{
+    if (!s->cycle)
+        return divide_up(s->crowd, distance);
+    const size_t nodes = smaller(nodes_visited(s, distance), divide_up(s->ranks, s->crowd));
+    return divide_up(s->ranks, distance * nodes);
+}
+
+/* All ranks at once send `bytes` to each of some peers, and receive as much. Of these messages,
+ * `out` leave each node. */
+estimate swap(const setting *s, size_t peers, size_t bytes, size_t out);
+/* What it adds when all ranks send this far. */
+duration between_switches(const setting *s, size_t bytes, size_t distance);
+
+/* On a segment's way to the last rank of a tree, it passes `depth` links, and those ranks send
+ * `turns` messages. The busiest rank sends `load`. */
+typedef struct {
+    size_t depth, turns, load;
+} route;
+
+/* `far` counts only messages between nodes. The busiest link has `out` of them for a segment. */
+estimate down_tree(const setting *s, size_t bytes, route all, route far, size_t out);
+/* A single message, beside others that make `out` on its link. With 0 it stays in a node. */
+estimate one_message(const setting *s, size_t bytes, size_t out);
 
 /* A collective among the ranks of a node, on a vector or on blocks of this size. */
-duration time_within(collective which, size_t ranks, size_t bytes, bool shares_memory);
+estimate cost_within(collective which, size_t ranks, size_t bytes, bool shares_memory);

@@ -15,7 +15,8 @@ static const char *const kind_names[LINK_KINDS] = {"auto", "tcp", "fabric", "mem
 const link_model built_in_links[LINK_KINDS] = {
     [LINK_TCP] = {LINK_TCP, 20000, 8000, 1000000000, 16 * KiB},
     [LINK_FABRIC] = {LINK_FABRIC, 3000, 200, 100000000000, 12 * KiB},
-    [LINK_MEMORY] = {LINK_MEMORY, MEMORY_LATENCY, MEMORY_OVERHEAD, MEMORY_SPEED * 8000000000, 4000},
+    [LINK_MEMORY] = {LINK_MEMORY, MEMORY_LATENCY, MEMORY_OVERHEAD, MEMORY_SPEED * 8000000000,
+                     MEMORY_EAGER},
 };
 
 link_model link_between(const placement *where, const link_model *wish)

@@ -5,6 +5,9 @@
 #include "algorithms/catalogue.h"
 #include "cost/link.h"
 
+/* Memory that grows with the data, and a connection to every rank, cost more than their time. */
+enum { MUCH_SCRATCH = 64000000, MANY_PEERS = 4096 };
+
 /* The method must apply. Where only pairs know their sizes,
  * blocks are taken as 1 KiB. */
 duration predict(const problem *x, const method *how, const link_model *wish);

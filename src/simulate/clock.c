@@ -163,7 +163,7 @@ static void enter_node_step(clock_state *c, int rank, size_t number)
     const step *const plain = &step_at(c, other, c->actors[other].node_step)->step;
     const size_t bytes = larger(plain->to.bytes, plain->from.bytes);
     const double end =
-        last->start + in_seconds(time_within(plain->collective, (size_t)h.count, bytes, true));
+        last->start + in_seconds(cost_within(plain->collective, (size_t)h.count, bytes, true).work);
     size_t depth = 0;
     for (int i = 0; i < h.count; i++) {
         const actor *const a = &c->actors[housemate(h, i)];

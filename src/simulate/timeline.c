@@ -1,5 +1,7 @@
 #include "simulate/timeline.h"
 
+#include "algorithms/cost.h"
+
 #include <stdlib.h>
 
 static void *with_room(void *array, size_t *room, size_t count, size_t size)

@@ -9,9 +9,6 @@ typedef struct {
     size_t wait_count, wait_room, step_room;
 } wait_list;
 
-/* As many rounds as a runner holds at once. */
-enum { ROUNDS_HELD = 8 };
-
 /* Leaves every start and end negative, and every message paired. `lists` has one for each rank. */
 bool timeline_fill(timeline *t, wait_list *lists, const scenario *s, const method *how,
                    refusal *why);

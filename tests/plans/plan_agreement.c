@@ -65,14 +65,15 @@ TEST(no_rounding_mode_changes_a_choice_and_no_flag_is_raised)
     }
 }
 
-/* A product that wrapped around would fall, or leave no room above it. */
+/* A product that wrapped around would fall, or leave no room above it. Short messages may take
+ * another way. */
 static void assert_grows(problem x, const method *how, const link_model *link)
 {
     duration before = 0;
     for (int bits = 0; bits < 64; bits += 3) {
         x.bytes = (size_t)1 << bits;
         const duration time = predict(&x, how, link);
-        if (time < before / 2 || time > FOREVER / 4)
+        if ((time < before / 2 && x.bytes / 512 > (size_t)x.ranks) || time > FOREVER / 4)
             fail_msg("%s %s overflows at %d ranks and 2^%d bytes, on %s",
                      collective_name(x.collective), method_format(how).text, x.ranks, bits,
                      link_format(link).text);
@@ -93,10 +94,18 @@ TEST(no_prediction_overflows)
         const link_model link = link_of(links[i / 4 % LENGTH(links)]);
         const int ranks = shapes[i / 4 / LENGTH(links)][0],
                   nodes = shapes[i / 4 / LENGTH(links)][1];
-        const placement where = {nodes, (ranks - 1) / nodes + 1, .in_order = i & 1};
+        /* Of the ranks' places, the model reads only whether the first node's are evenly spaced. */
+        const placement where = {nodes, (ranks - 1) / nodes + 1,
+                                 .in_order = i & 1 || ranks == nodes, .members = (int[]){0, nodes},
+                                 .first = (int[]){0, 2}};
         FOR_EACH_ALGORITHM (a) {
-            const problem x = {a->collective, ranks, .unit = 1, .commutes = true,
-                               .placement = nodes > 1 ? &where : NULL};
+            const problem x = {a->collective,
+                               ranks,
+                               .remote_ranks = a->between_groups ? 1000 : 0,
+                               .unit = 1,
+                               .commutes = true,
+                               .in_place = !strcmp(a->name, "in_place"),
+                               .placement = nodes > 1 && !a->between_groups ? &where : NULL};
             method how = method_of(a);
             for (parameter p = 0; p < PARAMETERS && i & 2; p++) /* the most work */
                 if (algorithm_takes(a, p))

@@ -32,13 +32,15 @@ static void allgather_circulant(plan *p, const task *x)
 
 estimate circulant_cost(const setting *s)
 {
-    estimate e = {.scratch = s->reduces ? in_blocks(s, s->ranks) : 0};
+    estimate e = {.work = s->bytes * COPY_PER_BYTE,
+                  .scratch = s->summing ? in_blocks(s, s->ranks) : 0};
     for (size_t run = s->ranks, skip; run > 1; run = skip) {
         skip = divide_up(run, s->radix);
         const size_t peers = quotient(run - 1, skip), bytes = in_blocks(s, run - skip);
-        e.work += swap(s, peers, bytes, s->crowd) + between_switches(s, bytes, run / 2);
-        e.work += skip > 1 ? s->overhead : 0; /* a run that wraps around */
-        e.peers += peers;
+        const size_t out = leaving(s, skip, peers);
+        e = then(e, swap(s, peers, divide_up(bytes, peers), out));
+        e.work += between_switches(s, bytes, run / 2);
+        e.work += skip > 1 && out >= s->crowd ? s->link.overhead : 0; /* a run that wraps around */
     }
     return e;
 }

@@ -56,6 +56,18 @@ static void allgather_doubling(plan *p, const task *x)
         spread_by_doubling(p, x, NOBODY);
 }
 
+estimate bruck_cost(const setting *s)
+{
+    estimate e = {.work = s->bytes * COPY_PER_BYTE};
+    for (size_t have = 1; have < s->ranks; have *= 2) {
+        const size_t bytes = in_blocks(s, smaller(have, s->ranks - have));
+        e = then(e, swap(s, 1, bytes, leaving(s, have, 1)));
+        e.work += between_switches(s, bytes, have);
+        e.work += have > 1 && have >= s->crowd ? s->link.overhead : 0; /* a run that wraps around */
+    }
+    return e;
+}
+
 static bool has_power_of_two(const problem *x)
 {
     return is_power_of_two(x->ranks);
@@ -63,8 +75,8 @@ static bool has_power_of_two(const problem *x)
 
 static const condition when_power_of_two = {"the ranks are a power of two", has_power_of_two};
 
-ALGORITHM(ALLGATHER, bruck, allgather_bruck, circulant_cost, 2);
+ALGORITHM(ALLGATHER, bruck, allgather_bruck, bruck_cost, 2);
 ALGORITHM(ALLGATHER, recursive_doubling, allgather_doubling, butterfly_cost, 3, WHEN(power_of_two));
-ALGORITHM(ALLGATHERV, bruck, allgather_bruck, circulant_cost, 2);
+ALGORITHM(ALLGATHERV, bruck, allgather_bruck, bruck_cost, 2);
 ALGORITHM(ALLGATHERV, recursive_doubling, allgather_doubling, butterfly_cost, 0,
           WHEN(power_of_two));

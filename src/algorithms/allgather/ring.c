@@ -23,7 +23,12 @@ static void allgather_ring(plan *p, const task *x)
 
 estimate ring_cost(const setting *s)
 {
-    return (estimate){0, (s->ranks - 1) * swap(s, 1, s->bytes, s->ring_crowd), 0, 2};
+    estimate turn = swap(s, 1, s->bytes + (s->odd > 0), leaving(s, 1, 1));
+    if (s->bytes >= SHORTEST_SHARE) /* a node's last rank sends every block on */
+        turn.work = longer(turn.work, s->link.overhead);
+    estimate e = repeated(s->ranks - 1, turn);
+    e.period = total(e) - total(turn) + turn.period;
+    return e;
 }
 
 ALGORITHM(ALLGATHER, ring, allgather_ring, ring_cost, 4);

@@ -18,7 +18,7 @@ static void allreduce_circulant(plan *p, const task *x)
 
 static estimate cost(const setting *s)
 {
-    return in_two_phases(s, circulant_cost, circulant_cost);
+    return in_two_phases(s, circulant_cost, circulant_cost, 0);
 }
 
 ALGORITHM(ALLREDUCE, circulant, allreduce_circulant, cost, 0, RADIX(2), SEGMENT(0),

@@ -24,11 +24,19 @@ static void allreduce_double_tree(plan *p, const task *x)
     descend_double_tree(p, &t, x->out, size, i - turn);
 }
 
-/* The two ways overlap, but share the links. */
+/* The two ways overlap, but share the links, unless there are only two ranks. */
 static estimate cost(const setting *s)
 {
-    const setting down = moving(s, s->bytes);
-    return then(double_tree_cost(s), double_tree_cost(&down));
+    const estimate up = double_tree_cost(s);
+    estimate e = then(up, part_cost(s, double_tree_cost, s->ranks, s->bytes, false));
+    if (s->ranks == 2) {
+        e.work -= up.work / 2;
+        e.lead += s->segment && s->bytes > 2 * s->segment ? 0 : up.work / 2;
+    }
+    if (s->ranks > 64 && s->crowd == 1) /* in deep trees they hold each other up */
+        e.work += e.work / 4;
+    e.period = total(e) / 8 * smaller(levels_to(s->ranks, 2) + 1, 6);
+    return e;
 }
 
 ALGORITHM(ALLREDUCE, double_tree, allreduce_double_tree, cost, 0, SEGMENT(32 * KiB),

@@ -37,11 +37,20 @@ static void allreduce_doubling(plan *p, const task *x)
         plan_send(p, f.partner, x->out);
 }
 
-estimate doubling_cost(const setting *s)
+estimate fold_cost(const setting *s, size_t bytes)
 {
-    const fold f = fold_of((int)s->ranks, 0);
-    const size_t steps = levels_to((size_t)f.seats, 2) + (f.pairs ? 2 : 0);
-    return (estimate){0, steps * swap(s, 1, s->bytes, s->crowd), s->bytes, steps};
+    const size_t pairs = (size_t)fold_of((int)s->ranks, 0).pairs;
+    const size_t out = s->cycle ? divide_up(pairs * s->crowd, s->ranks) : s->crowd % 2;
+    return pairs ? one_message(s, bytes, out) : (estimate){0};
 }
 
-ALGORITHM(ALLREDUCE, recursive_doubling, allreduce_doubling, doubling_cost, 3);
+static estimate cost(const setting *s)
+{
+    estimate e = repeated(2, fold_cost(s, s->bytes));
+    e.scratch = s->bytes;
+    for (size_t distance = 1; 2 * distance <= s->ranks; distance *= 2)
+        e = then(e, swap(s, 1, s->bytes, leaving_in_pairs(s, distance)));
+    return e;
+}
+
+ALGORITHM(ALLREDUCE, recursive_doubling, allreduce_doubling, cost, 3);

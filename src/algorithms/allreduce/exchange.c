@@ -72,13 +72,17 @@ static void allreduce_exchange(plan *p, const task *x)
 static estimate cost(const setting *s)
 {
     estimate e = {.scratch = smaller(s->radix, s->ranks) * s->bytes};
+    bool is_even = true;
     for (size_t n = s->ranks; n > 1; n = divide_up(n, s->radix)) {
-        const size_t ways = smaller(s->radix, n), each = quotient(n, ways), odd = n - each * ways;
-        /* The ranks of a shorter run share the last ranks of the longer ones. */
-        const size_t extra = odd ? piece_count(odd, each) : 0;
-        e.work += swap(s, ways - 1, (ways - 1) * s->bytes, s->crowd) + (ways - 1) * STEP_TIME +
-                  extra * (s->overhead + on_link(s, s->bytes, s->crowd));
-        e.peers += ways - 1;
+        const size_t runs = smaller(s->radix, n), each = quotient(n, runs), odd = n - each * runs;
+        is_even &= !odd;
+        size_t out = leaving(s, s->cycle && !is_even ? 1 : each, runs - 1);
+        if (!s->cycle) /* whole runs swap, so all of a node's ranks wait for the link, or none */
+            out = n > s->crowd ? larger(out, s->crowd) : s->crowd % n ? out : 0;
+        e = then(e, swap(s, runs - 1, s->bytes, out));
+        e.work += (runs - 1) * STEP_TIME;
+        if (odd) /* the ranks of a shorter run share the last ranks of the longer ones */
+            e.work += divide_up(odd, each) * one_message(s, s->bytes, out > 0).work;
     }
     return e;
 }

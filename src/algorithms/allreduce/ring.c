@@ -30,7 +30,7 @@ static void allreduce_ring(plan *p, const task *x)
 
 static estimate cost(const setting *s)
 {
-    return in_two_phases(s, ring_cost, ring_cost);
+    return in_two_phases(s, ring_cost, ring_cost, 0);
 }
 
 ALGORITHM(ALLREDUCE, ring, allreduce_ring, cost, 4, SEGMENT(0), WHEN(commuting), DEVICE);

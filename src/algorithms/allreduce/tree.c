@@ -11,8 +11,7 @@ static void allreduce_tree(plan *p, const task *x)
 
 static estimate cost(const setting *s)
 {
-    const setting down = moving(s, s->bytes);
-    return then(kary_cost(s), kary_cost(&down));
+    return then(kary_cost(s), part_cost(s, kary_cost, s->ranks, s->bytes, false));
 }
 
 ALGORITHM(ALLREDUCE, tree, allreduce_tree, cost, 2, RADIX(2), SEGMENT(0), DEVICE);

@@ -87,14 +87,14 @@ static void alltoall_bruck(plan *p, const task *x)
 static estimate cost(const setting *s)
 {
     const size_t all = s->ranks * s->bytes;
-    estimate e = {0, s->ranks * STEP_TIME + 2 * all * COPY_PER_BYTE, 3 * all, 0};
+    estimate e = {.work = s->ranks * STEP_TIME + 2 * all * COPY_PER_BYTE, .scratch = 3 * all};
     for (size_t place = 1; place < s->ranks; place *= s->radix) {
         const size_t digits = smaller(s->radix, piece_count(s->ranks, place));
-        const size_t bytes = all - quotient(all, digits);
-        const size_t runs = (digits - 1) * piece_count(s->ranks, place * s->radix);
-        e.work +=
-            swap(s, digits - 1, bytes, s->crowd) + 2 * (runs * STEP_TIME + bytes * COPY_PER_BYTE);
-        e.peers += digits - 1;
+        const size_t runs = piece_count(s->ranks, place * s->radix);
+        const size_t bytes = runs > 1 ? all - quotient(all, digits) : all - place * s->bytes;
+        e = then(e,
+                 swap(s, digits - 1, divide_up(bytes, digits - 1), leaving(s, place, digits - 1)));
+        e.work += (runs > 1 ? 2 : 1) * ((digits - 1) * runs * STEP_TIME + bytes * COPY_PER_BYTE);
     }
     return e;
 }

@@ -40,24 +40,33 @@ static void alltoall_pairwise(plan *p, const task *x)
     keep_own(p, x);
 }
 
+/* A rank holds `at_once` messages each way, or ROUNDS_HELD if they need not wait for a receiver. */
 estimate all_pairs(const setting *s, size_t at_once)
 {
-    const size_t others = s->ranks - 1, waves = piece_count(others, at_once);
+    const size_t others = s->ranks - 1, far = s->ranks - s->crowd;
     const size_t count = piece_count(s->bytes, s->segment), piece = divide_up(s->bytes, count);
-    /* Every long message has its own handshake, and the link is full while it waits. */
-    const duration each =
-        2 * (s->overhead + STEP_TIME) + on_link(s, piece, s->crowd) + handshake(s, piece);
-    return (estimate){0, waves * s->latency + each * count * others, 0, others};
+    const bool waits = piece > s->link.eager;
+    estimate e = swap(s, others, piece, far * s->crowd);
+    /* As measured, each long message waits for its answer while the link is full. */
+    e.work += waits && !s->is_stream ? s->link.per_byte * s->train * (far - 1) / 2 : 0;
+    e.work += others * STEP_TIME;
+    const size_t waves = piece_count(far, waits ? at_once : larger(at_once, ROUNDS_HELD));
+    const duration each = e.lead * (waves - 1);
+    e.work = count > 1 || each ? overlapped(count * e.work, count * each) : e.work;
+    return e;
 }
 
 estimate all_at_once_cost(const setting *s)
 {
-    return all_pairs(s, smaller(s->window, PEERS_PER_ROUND - 1));
+    return all_pairs(s, s->window ? s->window : ROUNDS_HELD * PEERS_PER_ROUND);
 }
 
 static estimate pairwise_cost(const setting *s)
 {
-    return all_pairs(s, 1);
+    estimate e = then(repeated(s->ranks - s->crowd, swap(s, 1, s->bytes, s->crowd)),
+                      repeated(s->crowd - 1, swap(s, 1, s->bytes, 0)));
+    e.peers = s->ranks - 1;
+    return e;
 }
 
 static bool is_apart(const problem *x)

@@ -45,7 +45,7 @@ static void alltoall_in_place(plan *p, const task *x)
 static estimate cost(const setting *s)
 {
     estimate e = all_pairs(s, s->segment ? SLOTS : 1);
-    e.work += s->ranks * s->bytes * COPY_PER_BYTE;
+    e.work += (s->ranks - 1) * (STEP_TIME + s->bytes * COPY_PER_BYTE);
     e.scratch = s->segment ? smaller(s->bytes, s->segment) : s->bytes;
     return e;
 }

@@ -17,8 +17,12 @@ static void barrier_dissemination(plan *p, const task *x)
 
 static estimate cost(const setting *s)
 {
-    const setting signals = moving(s, 0);
-    return circulant_cost(&signals);
+    estimate e = {0};
+    for (size_t heard = 1; heard < s->ranks; heard *= s->radix) {
+        const size_t peers = smaller(s->radix - 1, quotient(s->ranks - 1, heard));
+        e = then(e, swap(s, peers, 0, leaving(s, heard, peers)));
+    }
+    return e;
 }
 
 ALGORITHM(BARRIER, dissemination, barrier_dissemination, cost, 4, RADIX(2));

@@ -31,8 +31,7 @@ static void barrier_tree(plan *p, const task *x)
 
 static estimate cost(const setting *s)
 {
-    const estimate one_way = knomial_cost(s);
-    return then(one_way, one_way);
+    return repeated(2, knomial_cost(s));
 }
 
 ALGORITHM(BARRIER, tree, barrier_tree, cost, 6, RADIX(2), DEVICE);

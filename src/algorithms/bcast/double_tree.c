@@ -27,12 +27,22 @@ static void bcast_double_tree(plan *p, const task *x)
 
 estimate double_tree_cost(const setting *s)
 {
-    setting half = *s;
-    half.bytes = divide_up(s->bytes, 2);
+    setting both = *s;
     if (s->is_stream) /* as measured, where two streams meet on a link */
-        half.per_byte += (uint64_t)s->per_byte / 10;
-    const size_t depth = levels_to(s->ranks, 2);
-    return down_tree(&half, depth, 2, 2 * depth, smaller(s->crowd, 2 * s->ring_crowd));
+        both.link.per_byte += (uint64_t)s->link.per_byte / 10;
+    size_t depth = 0, far = 0;
+    for (size_t distance = 1; distance < s->ranks; distance *= 2, depth++)
+        far += far_peers(s, distance, 1);
+    const size_t half = larger(divide_up(s->bytes, 2), smaller(s->segment, s->bytes));
+    const size_t out = s->cycle       ? 2 * s->crowd - 2 * s->crowd / s->cycle
+                       : s->crowd > 1 ? 2 + smaller(far, 2)
+                                      : 2;
+    far = smaller(larger(far, 1) + (!s->cycle && !is_power_of_two((int)s->crowd)), depth);
+    const size_t alone = half == s->bytes; /* one tree has it all */
+    estimate e = down_tree(&both, half, (route){depth, 2 * depth - alone, 2},
+                           (route){far, 2 * far - alone, 2}, out >> alone);
+    e.period = alone || depth < 3 ? 0 : e.lead / depth; /* the trees share some edges */
+    return e;
 }
 
 ALGORITHM(BCAST, double_tree, bcast_double_tree, double_tree_cost, 0, SEGMENT(32 * KiB));

@@ -14,7 +14,8 @@ static void bcast_linear(plan *p, const task *x)
 
 estimate star_cost(const setting *s)
 {
-    return down_tree(s, 1, s->ranks - 1, s->ranks - 1, 1);
+    const size_t all = s->ranks - 1, far = s->is_regular ? s->ranks - s->crowd : all;
+    return down_tree(s, s->bytes, (route){1, all, all}, (route){1, far, far}, far);
 }
 
 ALGORITHM(BCAST, linear, bcast_linear, star_cost, 1, DEVICE);

@@ -47,14 +47,24 @@ static void bcast_scatter_ring(plan *p, const task *x)
     scatter_then_spread(p, x, true);
 }
 
+static estimate cost(const setting *s, formula *spread, size_t rounds)
+{
+    if (s->bytes < s->ranks * SHORTEST_SHARE)
+        return short_cost(s);
+    estimate e = in_two_phases(s, binomial_blocks_cost, spread, rounds);
+    if (s->ranks == 2) /* the root sends both halves at once */
+        e.lead /= 2;
+    return e;
+}
+
 static estimate with_doubling_cost(const setting *s)
 {
-    return in_two_phases(s, binomial_blocks_cost, circulant_cost);
+    return cost(s, bruck_cost, 1);
 }
 
 static estimate with_ring_cost(const setting *s)
 {
-    return in_two_phases(s, binomial_blocks_cost, ring_cost);
+    return cost(s, ring_cost, s->ranks / 2);
 }
 
 ALGORITHM(BCAST, scatter_allgather, bcast_scatter_allgather, with_doubling_cost, 8, SEGMENT(0));

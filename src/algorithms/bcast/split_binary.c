@@ -56,9 +56,14 @@ static void bcast_split_binary(plan *p, const task *x)
 
 static estimate cost(const setting *s)
 {
-    const size_t count = piece_count(s->bytes / 2, s->segment);
-    const duration swaps = count * swap(s, 1, divide_up(s->bytes, 2 * count), s->crowd);
-    return then(double_tree_cost(s), (estimate){.work = swaps});
+    const size_t half = s->bytes / 2, count = piece_count(half, s->segment);
+    if (s->ranks < 3 || half < larger(s->segment, SHORTEST_SHARE))
+        return chains_cost(s);
+    const size_t apart = (s->ranks - 1) / 2;
+    const estimate twins = swap(s, 1, divide_up(half, count),
+                                s->cycle && !far_peers(s, apart, 1) ? 0 : leaving(s, apart, 1));
+    return then(part_cost(s, kary_cost, s->ranks, half, false),
+                (estimate){twins.lead, .work = count * twins.work});
 }
 
 ALGORITHM(BCAST, split_binary, bcast_split_binary, cost, 4, SEGMENT(0));

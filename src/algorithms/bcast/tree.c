@@ -35,29 +35,82 @@ static void bcast_knomial(plan *p, const task *x)
     over(p, x, tree_knomial, x->radix);
 }
 
-estimate knomial_cost(const setting *s)
+/* Where subtrees do not fit the nodes, one of the lower edges joins two nodes as well. */
+static route across_border(const setting *s, route all, route far)
 {
-    size_t levels = 0, children = 0, reach = 1;
-    for (; reach * s->radix < s->ranks; reach *= s->radix, levels++)
-        children += s->radix - 1;
-    children += quotient(s->ranks - 1, reach);
-    return down_tree(s, levels + 1, children, children, s->ring_crowd);
+    const size_t more = smaller(all.turns - far.turns, s->radix / 2);
+    const bool deepens = more && far.depth < all.depth && s->ranks > 2 * s->crowd;
+    return (route){far.depth + deepens, far.turns + more, far.load};
 }
 
+estimate knomial_cost(const setting *s)
+{
+    route all = {0}, far = {0};
+    size_t out = 0;
+    bool fits = true;
+    for (size_t reach = 1, deepest = 1; reach < s->ranks; reach *= s->radix, deepest += reach) {
+        const bool is_top = reach * s->radix >= s->ranks, deepens = deepest < s->ranks;
+        const size_t children = is_top ? quotient(s->ranks - 1, reach) : s->radix - 1;
+        const size_t distant = far_peers(s, reach, children);
+        all = (route){all.depth + deepens, all.turns + children, all.load + children};
+        far = (route){far.depth + (distant && (deepens || !far.depth)), far.turns + distant,
+                      far.load + distant};
+        out += distant * (s->cycle ? sharing(s, reach * s->radix) : 1);
+        if (fits && !s->cycle && s->crowd > 1)
+            fits = (reach < s->crowd ? s->crowd % reach : reach % s->crowd) == 0;
+    }
+    return down_tree(s, s->bytes, all, fits ? far : across_border(s, all, far), out);
+}
+
+/* Of the children that share out the ranks below rank 0, how many are on other nodes. */
+static size_t far_children(const setting *s, size_t below, size_t children)
+{
+    if (s->crowd == 1 || s->cycle > below)
+        return children;
+    const size_t each = quotient(below, children), longer_ones = below - each * children;
+    size_t far = 0;
+    for (size_t next = 1; children && (s->cycle || next < s->crowd); children--) {
+        far += s->cycle && next != quotient(next, s->cycle) * s->cycle;
+        next += each + (children <= longer_ones);
+    }
+    return far + children;
+}
+
+/* A rank's first child is the next rank, so a node may have the parents of several levels. */
 estimate kary_cost(const setting *s)
 {
-    const size_t width = smaller(s->radix, s->ranks - 1);
-    size_t depth = 0;
-    for (size_t reached = 1; reached < s->ranks; reached = reached * s->radix + 1)
-        depth++;
-    return down_tree(s, depth, width, depth * width, s->ring_crowd);
+    route all = {0}, far = {0};
+    size_t out = s->cycle ? 2 * s->crowd - 5 * s->crowd / (2 * s->cycle) : 0;
+    for (size_t below = s->ranks - 1; below; below = divide_up(below, s->radix) - 1) {
+        const size_t children = smaller(s->radix, below),
+                     distant = far_children(s, below, children);
+        if (s->cycle && all.depth < 2)
+            out = larger(out, distant * sharing(s, below + 1));
+        all = (route){all.depth + 1, all.turns + children, larger(all.load, children)};
+        far = (route){far.depth + (distant > 0), far.turns + distant, larger(far.load, distant)};
+    }
+    if (!s->cycle && s->crowd > 1) {
+        const bool fits = (s->radix == 2 && is_power_of_two((int)s->ranks)) || all.depth == 1;
+        out = far.turns + !fits * (smaller(s->radix, s->crowd) + 1) / 3;
+        far = fits ? far : across_border(s, all, far);
+    }
+    return down_tree(s, s->bytes, all, far, larger(out, far.load));
 }
 
 estimate chains_cost(const setting *s)
 {
-    const size_t width = smaller(s->fanout, s->ranks - 1);
-    const size_t length = piece_count(s->ranks - 1, width);
-    return down_tree(s, length, width, width + length - 1, s->ring_crowd);
+    const size_t width = smaller(s->fanout, s->ranks - 1), length = divide_up(s->ranks - 1, width);
+    const size_t heads = s->is_regular ? larger(far_children(s, s->ranks - 1, width), 1) : width;
+    size_t far = length;
+    setting chain = *s;
+    if (!s->cycle && s->crowd > 1) { /* a chain enters each node once, whatever their sizes */
+        far = s->is_regular ? quotient(length, s->crowd) + (width > 1)
+                            : smaller(length, s->nodes - 1);
+        chain.is_regular = true;
+    }
+    return down_tree(&chain, s->bytes, (route){length, width + length - 1, width},
+                     (route){far, heads + far - 1, heads},
+                     heads + (s->cycle ? s->crowd - divide_up(s->crowd, length) : 0));
 }
 
 ALGORITHM(BCAST, chain, bcast_chain, chains_cost, 2, FANOUT(4), SEGMENT(0), DEVICE);

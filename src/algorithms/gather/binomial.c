@@ -41,11 +41,15 @@ static void gather_binomial(plan *p, const task *x)
 estimate binomial_blocks_cost(const setting *s)
 {
     estimate e = {.scratch = in_blocks(s, s->ranks) / 2};
-    for (size_t reach = 1; reach < s->ranks; reach *= 2, e.peers++) {
+    for (size_t reach = 1; reach < s->ranks; reach *= 2) {
         const size_t bytes = in_blocks(s, smaller(reach, s->ranks - reach));
-        e.lead += s->latency + s->overhead + handshake(s, bytes);
-        e.work += s->overhead + on_link(s, bytes, s->ring_crowd) + bytes * COPY_PER_BYTE;
+        estimate level = one_message(s, bytes, far_peers(s, reach, 1) ? sharing(s, 2 * reach) : 0);
+        if (2 * reach > s->ranks) /* the last subtree is no deeper than the one before */
+            level.lead -= shorter(level.lead, e.lead);
+        e = then(e, level);
     }
+    if (!s->cycle && s->ranks != 2 * s->crowd && !is_power_of_two((int)s->crowd))
+        e.lead += total(one_message(s, s->bytes, 1)); /* a subtree lies across two nodes */
     return e;
 }
 

@@ -34,20 +34,12 @@ static void gather_linear_sync(plan *p, const task *x)
     gather_directly(p, x, true);
 }
 
-estimate linear_blocks_cost(const setting *s)
-{
-    const size_t others = s->ranks - 1;
-    return (estimate){s->latency + s->overhead + handshake(s, s->bytes),
-                      others * (s->overhead + on_link(s, s->bytes, 1)), 0, others};
-}
-
 static estimate when_ready_cost(const setting *s)
 {
-    return then(linear_blocks_cost(s),
-                (estimate){.lead = s->latency, .work = s->ranks * s->overhead});
+    return then(part_cost(s, star_cost, s->ranks, 0, false), star_cost(s));
 }
 
-ALGORITHM(GATHER, linear, gather_linear, linear_blocks_cost, 1, DEVICE);
+ALGORITHM(GATHER, linear, gather_linear, star_cost, 1, DEVICE);
 ALGORITHM(GATHER, linear_sync, gather_linear_sync, when_ready_cost, 3);
-ALGORITHM(GATHERV, linear, gather_linear, linear_blocks_cost, 0);
+ALGORITHM(GATHERV, linear, gather_linear, star_cost, 0);
 ALGORITHM(GATHERV, linear_sync, gather_linear_sync, when_ready_cost, 0);

@@ -36,13 +36,18 @@ static void inter_alltoall(plan *p, const task *x)
     }
 }
 
-static estimate cost(const setting *s)
+static estimate rooted_cost(const setting *s)
 {
-    return BARRIER_tree.cost(s);
+    return part_cost(s, star_cost, s->ranks + 1, s->bytes, false);
 }
 
-ALGORITHM(GATHERV, inter, inter_gatherv, cost, 0, INTER);
-ALGORITHM(SCATTERV, inter, inter_scatterv, cost, 0, INTER);
-ALGORITHM(ALLTOALL, inter, inter_alltoall, cost, 0, INTER);
-ALGORITHM(ALLTOALLV, inter, inter_alltoall, cost, 0, INTER);
-ALGORITHM(ALLTOALLW, inter, inter_alltoall, cost, 0, INTER);
+static estimate alltoall_cost(const setting *s)
+{
+    return part_cost(s, all_at_once_cost, larger(s->ranks, s->remote_ranks) + 1, s->bytes, false);
+}
+
+ALGORITHM(GATHERV, inter, inter_gatherv, rooted_cost, 0, INTER);
+ALGORITHM(SCATTERV, inter, inter_scatterv, rooted_cost, 0, INTER);
+ALGORITHM(ALLTOALL, inter, inter_alltoall, alltoall_cost, 0, INTER);
+ALGORITHM(ALLTOALLV, inter, inter_alltoall, alltoall_cost, 0, INTER);
+ALGORITHM(ALLTOALLW, inter, inter_alltoall, alltoall_cost, 0, INTER);

@@ -155,18 +155,86 @@ static void inter_reduce_scatter(plan *p, const task *x)
     scatter_from_leader(p, x, blocks_in(theirs, x->ins));
 }
 
-static estimate cost(const setting *s)
+/* Data goes up to one group's leader, across, and down from the other's. */
+typedef struct {
+    formula *up, *down;       /* NULL where the data is at a root */
+    size_t from, to;          /* the sizes of the groups */
+    size_t own, across, each; /* bytes */
+} way;
+
+static estimate way_cost(const setting *s, way w)
 {
-    return BARRIER_tree.cost(s);
+    return then(then(part_cost(s, w.up, w.from, w.own, true), one_message(s, w.across, 1)),
+                part_cost(s, w.down, w.to, w.each, false));
 }
 
-ALGORITHM(BARRIER, inter, inter_barrier, cost, 0, INTER);
-ALGORITHM(BCAST, inter, inter_bcast, cost, 0, SEGMENT(128 * KiB), INTER);
-ALGORITHM(REDUCE, inter, inter_reduce, cost, 0, SEGMENT(128 * KiB), INTER);
-ALGORITHM(ALLREDUCE, inter, inter_allreduce, cost, 0, SEGMENT(128 * KiB), INTER);
-ALGORITHM(GATHER, inter, inter_gather, cost, 0, INTER);
-ALGORITHM(SCATTER, inter, inter_scatter, cost, 0, INTER);
-ALGORITHM(ALLGATHER, inter, inter_allgather, cost, 0, SEGMENT(128 * KiB), INTER);
-ALGORITHM(ALLGATHERV, inter, inter_allgatherv, cost, 0, SEGMENT(128 * KiB), INTER);
-ALGORITHM(REDUCE_SCATTER, inter, inter_reduce_scatter, cost, 0, SEGMENT(128 * KiB), INTER);
-ALGORITHM(REDUCE_SCATTER_BLOCK, inter, inter_reduce_scatter, cost, 0, SEGMENT(128 * KiB), INTER);
+static estimate slower(estimate a, estimate b)
+{
+    return total(a) > total(b) ? a : b;
+}
+
+static estimate blocks_cost(const setting *s)
+{
+    setting whole = *s;
+    whole.segment = 0;
+    return (s->bytes <= LARGEST_FORWARDED_BLOCK ? binomial_blocks_cost : star_cost)(&whole);
+}
+
+static estimate vector_cost(const setting *s)
+{
+    const size_t n = s->bytes, a = s->ranks, b = s->remote_ranks;
+    return slower(way_cost(s, (way){knomial_cost, knomial_cost, a, b, n, n, n}),
+                  way_cost(s, (way){knomial_cost, knomial_cost, b, a, n, n, n}));
+}
+
+static estimate bcast_cost(const setting *s)
+{
+    const size_t first = s->ranks > 1 && s->segment ? smaller(s->segment, s->bytes) : s->bytes;
+    return way_cost(s, (way){NULL, knomial_cost, 1, s->ranks, 0, first, s->bytes});
+}
+
+static estimate rooted_blocks_cost(const setting *s)
+{
+    return way_cost(s, (way){blocks_cost, NULL, s->ranks, 1, s->bytes, s->ranks * s->bytes, 0});
+}
+
+static estimate allgather_cost(const setting *s)
+{
+    const size_t n = s->bytes, a = s->ranks, b = s->remote_ranks;
+    return slower(way_cost(s, (way){blocks_cost, knomial_cost, a, b, n, a * n, a * n}),
+                  way_cost(s, (way){blocks_cost, knomial_cost, b, a, n, b * n, b * n}));
+}
+
+static estimate direct_way_cost(const setting *s, size_t from, size_t to)
+{
+    setting whole = *s;
+    whole.segment = 0;
+    return then(part_cost(&whole, star_cost, from + 1, s->bytes, false),
+                part_cost(s, knomial_cost, to, from * s->bytes, false));
+}
+
+static estimate allgatherv_cost(const setting *s)
+{
+    return slower(direct_way_cost(s, s->ranks, s->remote_ranks),
+                  direct_way_cost(s, s->remote_ranks, s->ranks));
+}
+
+static estimate reduce_scatter_cost(const setting *s)
+{
+    const size_t a = s->ranks, b = s->remote_ranks, n = a * s->bytes;
+    return slower(way_cost(s, (way){knomial_cost, blocks_cost, a, b, n, n, n / b}),
+                  way_cost(s, (way){knomial_cost, blocks_cost, b, a, n, n, n / a}));
+}
+
+ALGORITHM(BARRIER, inter, inter_barrier, vector_cost, 0, INTER);
+ALGORITHM(BCAST, inter, inter_bcast, bcast_cost, 0, SEGMENT(128 * KiB), INTER);
+ALGORITHM(REDUCE, inter, inter_reduce, vector_cost, 0, SEGMENT(128 * KiB), INTER);
+ALGORITHM(ALLREDUCE, inter, inter_allreduce, vector_cost, 0, SEGMENT(128 * KiB), INTER);
+ALGORITHM(GATHER, inter, inter_gather, rooted_blocks_cost, 0, INTER);
+ALGORITHM(SCATTER, inter, inter_scatter, rooted_blocks_cost, 0, INTER);
+ALGORITHM(ALLGATHER, inter, inter_allgather, allgather_cost, 0, SEGMENT(128 * KiB), INTER);
+ALGORITHM(ALLGATHERV, inter, inter_allgatherv, allgatherv_cost, 0, SEGMENT(128 * KiB), INTER);
+ALGORITHM(REDUCE_SCATTER, inter, inter_reduce_scatter, reduce_scatter_cost, 0, SEGMENT(128 * KiB),
+          INTER);
+ALGORITHM(REDUCE_SCATTER_BLOCK, inter, inter_reduce_scatter, reduce_scatter_cost, 0,
+          SEGMENT(128 * KiB), INTER);

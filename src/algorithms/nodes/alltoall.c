@@ -88,12 +88,13 @@ static void alltoall_by_node(plan *p, const task *x)
 static estimate cost(const setting *s)
 {
     const size_t row = s->widest * s->bytes, all = s->ranks * s->bytes;
-    const duration sorting = s->in_order ? 0 : s->ranks * STEP_TIME + all * COPY_PER_BYTE;
-    const duration time = sorting + s->nodes * within(s, GATHER, row) +
-                          s->ranks * (within(s, SCATTER, s->bytes) + STEP_TIME);
+    const estimate inside = {.work = (s->cycle ? s->ranks * STEP_TIME + all * COPY_PER_BYTE : 0) +
+                                     s->nodes * within(s, GATHER, row).work +
+                                     s->ranks * (within(s, SCATTER, s->bytes).work + STEP_TIME),
+                             .scratch = 2 * s->widest * all};
     setting direct = *s;
     direct.between = all_at_once_cost;
-    return in_two_levels(&direct, 1, (slice_cost){s->widest * row, time, 2 * s->widest * all});
+    return in_two_levels(&direct, 1, s->widest * row, inside);
 }
 
 ALGORITHM(ALLTOALL, node_linear, alltoall_by_node, cost, 0, BY_NODE);

@@ -173,12 +173,13 @@ static estimate pieces_cost(const setting *s, collective on_all)
 {
     const size_t slices = piece_count(s->bytes, s->slice), piece = divide_up(s->bytes, slices);
     const size_t here = s->widest * piece, all = s->ranks * piece;
-    const bool sorts = !s->in_order || slices > 1;
-    const duration time = within(s, GATHER, piece) +
-                          (on_all == COLLECTIVES ? 0 : within(s, on_all, all)) +
-                          (sorts ? s->ranks * STEP_TIME + all * COPY_PER_BYTE : 0);
-    const size_t scratch = sorts || s->reduces ? all : on_all == BCAST ? 0 : here;
-    return in_two_levels(s, slices, (slice_cost){here, time, scratch});
+    const bool sorts = (s->cycle && s->widest > 1) || slices > 1;
+    estimate inside = within(s, GATHER, piece);
+    if (on_all != COLLECTIVES)
+        inside = then(inside, within(s, on_all, all));
+    inside.work += sorts ? s->ranks * STEP_TIME + all * COPY_PER_BYTE : 0;
+    inside.scratch = sorts || s->summing ? all : on_all == BCAST ? 0 : here;
+    return in_two_levels(s, slices, s->has_root ? divide_up(all, s->nodes) : here, inside);
 }
 
 static estimate rooted_cost(const setting *s)

@@ -90,20 +90,21 @@ void run_stages(plan *p, const levels *l, size_t slices, const stages *s)
     plan_end_repeat(p, &r);
 }
 
-estimate in_two_levels(const setting *s, size_t slices, slice_cost each)
+estimate in_two_levels(const setting *s, size_t slices, size_t bytes, estimate inside)
 {
     setting leaders = *s;
     leaders.ranks = s->nodes;
-    leaders.bytes = each.bytes_between;
-    if (s->widest > 1)
-        leaders.crowd = leaders.ring_crowd = 1;
-    const estimate link = s->nodes > 1 ? s->between(&leaders) : (estimate){0};
-    /* About two slices are between the nodes at once. The slower level sets the pace, but a leader
-     * serves both, so they never overlap fully. */
-    const duration crossing = longer(link.work, (link.lead + link.work) / 2);
-    const duration pace = longer(crossing, each.within) + shorter(crossing, each.within) / 4 +
-                          s->overhead + 4 * STEP_TIME;
-    return (estimate){link.lead + STEP_TIME, link.work + each.within + (slices - 1) * pace,
-                      smaller(slices, SETS) * (each.scratch + link.scratch),
-                      larger(link.peers, s->widest)};
+    leaders.bytes = bytes;
+    if (s->widest > 1) {
+        leaders.crowd = 1;
+        leaders.cycle = 0;
+    }
+    estimate e = s->nodes > 1 ? s->between(&leaders) : (estimate){0};
+    const duration each = overlapped(pace(e), inside.work) +
+                          (s->widest > 1 ? 4 * STEP_TIME + s->link.overhead / 4 : STEP_TIME);
+    e.lead += inside.lead + STEP_TIME;
+    e.work += inside.work + (slices - 1) * each;
+    e.scratch = smaller(slices, SETS) * (inside.scratch + e.scratch);
+    e.peers = larger(e.peers, s->widest);
+    return e;
 }

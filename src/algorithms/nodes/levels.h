@@ -74,18 +74,12 @@ void node_reduce(plan *p, const levels *l, span sum, span own);
 void node_gather(plan *p, const levels *l, span all, span own);
 void node_scatter(plan *p, const levels *l, span own, span all);
 
-/* The cost of one slice. */
-typedef struct {
-    size_t bytes_between; /* of the leaders' vector or block */
-    duration within;
-    size_t scratch;
-} slice_cost;
+/* Each slice has this many bytes in the leaders' vector or block, and this cost in the nodes. */
+estimate in_two_levels(const setting *s, size_t slices, size_t bytes, estimate inside);
 
-estimate in_two_levels(const setting *s, size_t slices, slice_cost each);
-
-static inline duration within(const setting *s, collective which, size_t bytes)
+static inline estimate within(const setting *s, collective which, size_t bytes)
 {
-    return time_within(which, s->widest, bytes, s->shares_memory);
+    return cost_within(which, s->widest, bytes, s->shares_memory);
 }
 
 #define PIPELINED SEGMENT(32 * KiB), SLICE(256 * KiB)

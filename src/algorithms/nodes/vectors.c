@@ -111,14 +111,15 @@ static void reduce_scatter_by_node(plan *p, const task *x)
 static estimate vector_cost(const setting *s, size_t bytes, bool lowers, bool in_scratch)
 {
     const size_t slices = piece_count(bytes, s->slice), piece = divide_up(bytes, slices);
-    const duration up = s->reduces ? within(s, REDUCE, piece) : 0;
-    const duration down = lowers ? within(s, BCAST, piece) : 0;
-    return in_two_levels(s, slices, (slice_cost){piece, up + down, in_scratch ? piece : 0});
+    estimate inside = {.scratch = in_scratch ? piece : 0};
+    if (s->summing && s->widest > 1)
+        inside = then(inside, within(s, REDUCE, piece));
+    return in_two_levels(s, slices, piece, lowers ? then(inside, within(s, BCAST, piece)) : inside);
 }
 
 static estimate barrier_cost(const setting *s)
 {
-    return in_two_levels(s, 1, (slice_cost){.within = 2 * within(s, BARRIER, 0)});
+    return in_two_levels(s, 1, 0, repeated(2, within(s, BARRIER, 0)));
 }
 
 static estimate to_all_cost(const setting *s)

@@ -115,16 +115,17 @@ void node_scatter(plan *p, const levels *l, span own, span all)
 #define FLAG_TIME (150 * NANOSECOND)
 #define SHARED_PER_BYTE (80 * PICOSECOND)
 
-duration time_within(collective which, size_t ranks, size_t bytes, bool shares_memory)
+estimate cost_within(collective which, size_t ranks, size_t bytes, bool shares_memory)
 {
-    if (ranks <= 1)
-        return 0;
     const bool has_blocks = which == GATHER || which == SCATTER;
     const size_t copies = has_blocks ? ranks : which == REDUCE ? 2 : 1;
+    const size_t depth = levels_to(ranks, RADIX_WITHIN);
+    if (ranks == 1)
+        return (estimate){.work = which == BCAST ? 0 : bytes * COPY_PER_BYTE};
     if (shares_memory)
-        return FLAG_TIME * levels_to(ranks, RADIX_WITHIN) + SHARED_PER_BYTE * bytes * copies;
-    const size_t depth = has_blocks ? 1 : levels_to(ranks, RADIX_WITHIN);
-    const size_t messages = has_blocks ? ranks - 1 : smaller(ranks - 1, 3 * depth);
-    return depth * MEMORY_LATENCY * NANOSECOND +
-           messages * (MEMORY_OVERHEAD * NANOSECOND + bytes * (NANOSECOND / MEMORY_SPEED));
+        return (estimate){.work = FLAG_TIME * depth + SHARED_PER_BYTE * bytes * copies};
+    const size_t messages = has_blocks ? ranks - 1 : smaller(ranks - 1, (RADIX_WITHIN - 1) * depth);
+    return (estimate){(has_blocks ? 1 : depth) * (MEMORY_LATENCY + MEMORY_OVERHEAD) * NANOSECOND,
+                      .work = messages * overlapped(MEMORY_OVERHEAD * NANOSECOND,
+                                                    bytes * (NANOSECOND / MEMORY_SPEED))};
 }

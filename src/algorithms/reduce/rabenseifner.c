@@ -77,8 +77,16 @@ static estimate halving_cost(const setting *s)
 
 static estimate cost(const setting *s)
 {
-    return in_two_phases(s, halving_cost, halving_cost);
+    return in_two_phases(s, halving_cost, halving_cost, 0);
 }
 
-ALGORITHM(REDUCE, rabenseifner, reduce_rabenseifner, cost, 7, WHEN(ordered));
+/* The size of an element is not known here. */
+static estimate reduce_cost(const setting *s)
+{
+    return s->bytes < s->ranks * SHORTEST_SHARE
+               ? short_cost(s)
+               : in_two_phases(s, halving_cost, binomial_blocks_cost, 0);
+}
+
+ALGORITHM(REDUCE, rabenseifner, reduce_rabenseifner, reduce_cost, 7, WHEN(ordered));
 ALGORITHM(ALLREDUCE, rabenseifner, allreduce_rabenseifner, cost, 6, DEVICE);

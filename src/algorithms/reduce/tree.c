@@ -58,12 +58,25 @@ static void reduce_in_order_binary(plan *p, const task *x)
     reduce_up(p, x, &t);
 }
 
+static estimate in_order_cost(const setting *s)
+{
+    const size_t depth = levels_to(s->ranks, 2), load = s->ranks > 3 ? 2 : 1;
+    size_t far = !s->cycle && !is_power_of_two((int)s->ranks); /* a subtree lies across nodes */
+    for (size_t level = 1; level <= depth; level++)
+        far += far_peers(s, larger(s->ranks >> level, 1), 1);
+    far = smaller(larger(far, 1), depth);
+    const size_t out =
+        s->crowd > 1 && s->cycle ? 2 * s->crowd - 2 * s->crowd / s->cycle : smaller(far, load);
+    return down_tree(s, s->bytes, (route){depth, 2 * depth - 1, load},
+                     (route){far, 2 * far - 1, smaller(far, load)}, out);
+}
+
 ALGORITHM(REDUCE, chain, reduce_chain, chains_cost, 2, FANOUT(4), SEGMENT(0), WHEN(ordered),
           DEVICE);
 ALGORITHM(REDUCE, pipeline, reduce_chain, chains_cost, 3, SEGMENT(0), WHEN(ordered), DEVICE);
 ALGORITHM(REDUCE, binary, reduce_kary, kary_cost, 4, SEGMENT(0), WHEN(ordered), DEVICE);
 ALGORITHM(REDUCE, binomial, reduce_knomial, knomial_cost, 5, SEGMENT(0), WHEN(ordered), DEVICE);
-ALGORITHM(REDUCE, in_order_binary, reduce_in_order_binary, kary_cost, 6, SEGMENT(0));
+ALGORITHM(REDUCE, in_order_binary, reduce_in_order_binary, in_order_cost, 6, SEGMENT(0));
 ALGORITHM(REDUCE, knomial, reduce_knomial, knomial_cost, 8, RADIX(4), SEGMENT(0), WHEN(ordered),
           DEVICE);
 ALGORITHM(REDUCE, kary, reduce_kary, kary_cost, 0, RADIX(2), SEGMENT(0), WHEN(ordered), DEVICE);

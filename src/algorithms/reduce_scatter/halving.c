@@ -35,13 +35,14 @@ static void reduce_scatter_halving(plan *p, const task *x)
 /* Among a power of two of the ranks. The others send all their blocks first, and wait. */
 estimate folded_swaps(const setting *s, bool longest_goes_furthest)
 {
-    const fold f = fold_of((int)s->ranks, 0);
-    const size_t all = in_blocks(s, s->ranks);
-    estimate e = {0, f.pairs ? swap(s, 1, all, s->ring_crowd) : 0, s->reduces ? all : 0, 1};
-    for (size_t parts = (size_t)f.seats; parts > 1; parts /= 2) {
+    const size_t all = in_blocks(s, s->ranks), seats = (size_t)fold_of((int)s->ranks, 0).seats;
+    estimate e = fold_cost(s, all);
+    e.scratch = s->summing ? all : 0;
+    for (size_t parts = seats; parts > 1; parts /= 2) {
         const size_t bytes = divide_up(all, parts);
-        const size_t distance = longest_goes_furthest ? quotient(s->ranks, parts) : parts / 4;
-        e.work += swap(s, 1, bytes, s->crowd) + between_switches(s, bytes, distance);
+        const size_t distance = longest_goes_furthest ? quotient(seats, parts) : parts / 2;
+        e = then(e, swap(s, 1, bytes, leaving_in_pairs(s, distance)));
+        e.work += between_switches(s, bytes, longest_goes_furthest ? distance : distance / 2);
     }
     return e;
 }

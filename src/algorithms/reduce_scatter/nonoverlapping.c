@@ -12,13 +12,21 @@ static void reduce_scatter_nonoverlapping(plan *p, const task *x)
     (x->ins.starts ? SCATTER_linear.build : SCATTER_binomial.build)(p, &part);
 }
 
-static estimate cost(const setting *s)
+static estimate cost(const setting *s, formula *scatter)
 {
-    setting whole = *s;
-    whole.bytes *= s->ranks;
-    const setting blocks = moving(s, s->bytes);
-    return then(knomial_cost(&whole), binomial_blocks_cost(&blocks));
+    return then(part_cost(s, knomial_cost, s->ranks, s->bytes * s->ranks, true),
+                part_cost(s, scatter, s->ranks, s->bytes, false));
 }
 
-ALGORITHM(REDUCE_SCATTER, nonoverlapping, reduce_scatter_nonoverlapping, cost, 1);
-ALGORITHM(REDUCE_SCATTER_BLOCK, nonoverlapping, reduce_scatter_nonoverlapping, cost, 1);
+static estimate uneven_cost(const setting *s)
+{
+    return cost(s, star_cost);
+}
+
+static estimate even_cost(const setting *s)
+{
+    return cost(s, binomial_blocks_cost);
+}
+
+ALGORITHM(REDUCE_SCATTER, nonoverlapping, reduce_scatter_nonoverlapping, uneven_cost, 1);
+ALGORITHM(REDUCE_SCATTER_BLOCK, nonoverlapping, reduce_scatter_nonoverlapping, even_cost, 1);

@@ -31,5 +31,10 @@ static void reduce_scatter_pairwise(plan *p, const task *x)
         plan_copy(p, x->out, n > 1 ? sum : own);
 }
 
-ALGORITHM(REDUCE_SCATTER, pairwise, reduce_scatter_pairwise, all_at_once_cost, 0);
-ALGORITHM(REDUCE_SCATTER_BLOCK, pairwise, reduce_scatter_pairwise, all_at_once_cost, 0);
+static estimate cost(const setting *s)
+{
+    return all_pairs(s, ROUNDS_HELD);
+}
+
+ALGORITHM(REDUCE_SCATTER, pairwise, reduce_scatter_pairwise, cost, 0);
+ALGORITHM(REDUCE_SCATTER_BLOCK, pairwise, reduce_scatter_pairwise, cost, 0);

@@ -46,5 +46,14 @@ static void exscan_doubling(plan *p, const task *x)
     }
 }
 
-ALGORITHM(SCAN, recursive_doubling, scan_doubling, doubling_cost, 2);
-ALGORITHM(EXSCAN, recursive_doubling, exscan_doubling, doubling_cost, 2);
+/* Nothing wraps around, so the last step has only a few messages. */
+static estimate cost(const setting *s)
+{
+    estimate e = {.scratch = s->bytes};
+    for (size_t distance = 1; distance < s->ranks; distance *= 2)
+        e = then(e, swap(s, 1, s->bytes, smaller(leaving(s, distance, 1), s->ranks - distance)));
+    return e;
+}
+
+ALGORITHM(SCAN, recursive_doubling, scan_doubling, cost, 2);
+ALGORITHM(EXSCAN, recursive_doubling, exscan_doubling, cost, 2);

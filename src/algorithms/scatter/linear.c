@@ -16,5 +16,5 @@ static void scatter_linear(plan *p, const task *x)
         plan_copy(p, x->out, block(&x->ins, x->rank));
 }
 
-ALGORITHM(SCATTER, linear, scatter_linear, linear_blocks_cost, 1, DEVICE);
-ALGORITHM(SCATTERV, linear, scatter_linear, linear_blocks_cost, 0);
+ALGORITHM(SCATTER, linear, scatter_linear, star_cost, 1, DEVICE);
+ALGORITHM(SCATTERV, linear, scatter_linear, star_cost, 0);
