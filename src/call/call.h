@@ -33,8 +33,9 @@ typedef struct {
     const reducer *reducer; /* NULL unless the collective reduces */
     /* How much longer this rank's place for its own block is than the block. MPI wants 0, but hosts
      * allow more. The problem has the size of the block where the input has one for each rank, and
-     * otherwise that of the place. Only the node path follows this; see invocation_fit_plan. */
+     * otherwise that of the place. Only the node path follows this; see fit_to_plan. */
     ptrdiff_t spare;
     /* Unless NULL, the call is a step of that one's plan, and every block must fill its place. */
     const problem *outer;
+    bool withholds; /* an earlier step has failed, so the receivers get an error and no data */
 } call;

@@ -167,7 +167,7 @@ void context_connect(context *x, const card *all)
             (uint16_t)brief_limit(&job.settings, &x->can, which, x->blank.ranks);
     messenger_init(&x->blocking, x->peers, peer_count(x), x->tag, TAGS_BLOCKING);
     messenger_init(&x->nonblocking, x->peers, peer_count(x), x->tag, TAGS_NONBLOCKING);
-    x->failure = !all ? STATUS_MISMATCH : x->declined ? STATUS_NO_MEMORY : STATUS_DONE;
+    x->failure = x->declined ? STATUS_NO_MEMORY : x->failure;
     x->is_ready = true;
 }
 

@@ -44,7 +44,7 @@ typedef struct {
 } card;
 
 /* The two halves of opening a context among the ranks of another. The first is local, and gives
- * NULL without memory. The second takes every peer's card, or NULL if they could not be had. */
+ * NULL without memory. The second takes every peer's card, or NULL once `failure` is set. */
 context *context_prepare_like(context *parent, path wanted, card *mine);
 void context_connect(context *x, const card *all);
 

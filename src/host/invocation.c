@@ -169,6 +169,7 @@ static inline int describe(invocation *v, const arguments *a)
     v->staged = NULL;
     v->call.spare = 0;
     v->call.outer = NULL;
+    v->call.withholds = false;
     v->reach[INPUT] = v->reach[OUTPUT] = (reach){UINTPTR_MAX, 0};
     v->input_bytes = 0;
     v->input_copy = NULL;

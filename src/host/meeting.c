@@ -32,6 +32,7 @@ static void ended(work *w, status outcome)
     work_destroy(w);
     if (atomic_fetch_sub(&m->unfinished, 1) > 1)
         return;
+    m->context->failure = m->outcome;
     context_connect(m->context, m->outcome == STATUS_DONE ? m->all : NULL);
     context_release(m->context);
     free(m);

@@ -73,12 +73,11 @@ static bool keep_moving(void *r)
 /* What a rank holds after a failure must not reach the others. */
 static bool make_node_call(planned *p)
 {
-    const call *const within = run_take_node_call(p->run);
+    call *const within = run_take_node_call(p->run);
     if (!within)
         return false;
     team *const t = p->context->team;
-    if (p->messenger->has_failed)
-        channel_fail(&t->blocking, STATUS_TRUNCATED);
+    within->withholds = p->messenger->has_failed;
     const errand messages = {keep_moving, p->run};
     node_set_errand(&messages);
     const status outcome = node_run(t, within);
@@ -127,9 +126,11 @@ static status move_data(planned *p, size_t bytes)
     const size_t room = given->problem.bytes;
     const bool gathers = given->problem.collective == GATHER;
     const status fit = fit_to_plan(&p->call, given);
-    if (fit == STATUS_PENDING)
-        return STATUS_TRUNCATED;
-    p->verdict = bytes > room ? STATUS_TRUNCATED : fit;
+    const bool exchanges = given->problem.collective == ALLTOALL;
+    const bool overflows = bytes > room || (fit == STATUS_PENDING && exchanges);
+    p->verdict = overflows || fit == STATUS_PENDING ? STATUS_TRUNCATED : fit;
+    if (fit == STATUS_PENDING && !exchanges) /* its block fits no rank's place */
+        p->messenger->has_failed = p->call.problem.in_place = true;
     p->stage = MOVING;
     if (bytes != room) {
         p->call.problem.bytes = bytes;
@@ -137,8 +138,8 @@ static status move_data(planned *p, size_t bytes)
         p->choice->method = announced_method(&p->call.problem, &job.settings.link);
     }
     load_fitted(&p->call, given);
-    if (bytes > room) { /* other ranks may have the room, and depend on this one */
-        if (!(p->overflow = calloc(gathers ? (size_t)given->problem.ranks : 1, bytes)))
+    if (overflows) { /* other ranks may have the room, and depend on this one */
+        if (!(p->overflow = calloc(gathers || exchanges ? (size_t)given->problem.ranks : 1, bytes)))
             return STATUS_NO_MEMORY;
         p->call.out = packed_buffer(p->overflow);
     } else if (bytes && bytes < room && gathers) {
@@ -322,7 +323,9 @@ static status go_on(planned *p, status outcome)
     if (outcome == STATUS_DONE && p->padded)
         outcome = unpad(p);
     query_end(&p->messenger->query);
-    if (p->choice->announces || p->padded)
+    if (outcome == STATUS_NO_MEMORY) /* messages that it has left out would be awaited */
+        runner_break(p->messenger->runner, outcome);
+    if (p->choice->announces || p->padded || p->overflow)
         planned_destroy(p);
     return outcome == STATUS_DONE ? p->verdict : outcome;
 }

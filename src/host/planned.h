@@ -4,7 +4,7 @@
 #include "host/context.h"
 
 /* A plan knows only blocks that fill their places. This makes such a call of any other, and says
- * whether this rank's own block fits. STATUS_PENDING: it does not, and the call cannot go on. */
+ * whether this rank's own block fits. STATUS_PENDING: it does not, and nothing has been fitted. */
 status fit_to_plan(call *fitted, const call *given);
 /* Before each run. */
 void load_fitted(const call *fitted, const call *given);

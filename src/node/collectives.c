@@ -109,7 +109,12 @@ status node_run(team *t, const call *c)
         return blocking->failure;
     transfer x;
     node_begin(&x, t, c, BLOCKING);
-    transfer_send(&x); /* a round ahead, so that nobody waits for a flag */
+    if (c->withholds && x.algorithm->send == node_stream.send)
+        x.flow.in = (blocks){&c->in};
+    else if (c->withholds) /* the others take sizes for granted */
+        channel_fail(blocking, STATUS_TRUNCATED);
+    if (!transfer_has_ended(&x))
+        transfer_send(&x); /* a round ahead, so that nobody waits for a flag */
     for (unsigned turns = 0; !transfer_has_ended(&x);) {
         blocking->awaited = NOBODY;
         const bool has_sent = transfer_send(&x);

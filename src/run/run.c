@@ -104,7 +104,7 @@ status run_start(run *x)
     return run_advance(x);
 }
 
-static void break_down(runner *r, status why)
+void runner_break(runner *r, status why)
 {
     flight_abandon(&r->flight);
     r->broken = why;
@@ -121,7 +121,7 @@ status run_advance(run *x)
         if (outcome == STATUS_PENDING)
             break;
         if (outcome != STATUS_DONE) {
-            break_down(r, outcome);
+            runner_break(r, outcome);
             break;
         }
         r->oldest->status = r->flight.outcome;
@@ -142,7 +142,7 @@ bool run_awaits_messages(const run *x)
     return x->runner->flight.request_count > 0;
 }
 
-const call *run_take_node_call(run *x)
+call *run_take_node_call(run *x)
 {
     flight *const f = &x->runner->flight;
     if (x->runner->oldest != x || f->node_stage != NODE_CALL_READY)
@@ -158,7 +158,7 @@ void run_end_node_call(run *x, status outcome)
         return;
     const status ended = flight_end_node_call(&r->flight, outcome);
     if (ended != STATUS_DONE)
-        break_down(r, ended);
+        runner_break(r, ended);
 }
 
 status run_status(const run *x)

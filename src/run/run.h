@@ -18,6 +18,8 @@ typedef struct run run;
 runner *runner_create(transport *t, int peers);
 /* After its runs are destroyed. */
 void runner_destroy(runner *r);
+/* Fails all its runs, now and later. */
+void runner_break(runner *r, status why);
 
 /* While it holds them, messages move as far as they can without any operands being combined. */
 void runner_hold_reductions(runner *r, bool holds);
@@ -42,7 +44,7 @@ bool run_awaits_messages(const run *x);
 /* Where the problem shares memory, a pending run may be waiting for its caller to make a call on
  * the node path. This gives that call, or NULL. Advance the run meanwhile, and then say that it
  * ended. */
-const call *run_take_node_call(run *x);
+call *run_take_node_call(run *x);
 void run_end_node_call(run *x, status outcome);
 /* Not while it is pending. */
 void run_destroy(run *x);

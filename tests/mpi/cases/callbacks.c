@@ -139,14 +139,22 @@ static void call_mpi(void)
     CHECK(sum == 1, "a callback's own sum is %d", sum);
 }
 
+static int longest_for(visitor who)
+{
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
+    if (who == HANDLER && !on_one_node()) /* with threads, the error goes to MPI_COMM_WORLD */
+        return 0;
+#endif
+    return who == HANDLER && overruns_long_messages() ? 400 : 40000;
+}
+
 static void callbacks_call_mpi(void)
 {
     MPI_Comm comm = handled_by(visiting_handler);
     visit = call_mpi;
     for (visitor who = 0; who < VISITORS; who++)
         for (form f = 0; f <= LAST_FORM; f++)
-            for (int n = 4; n <= (who == HANDLER && overruns_long_messages() ? 400 : 40000);
-                 n *= 100) {
+            for (int n = 4; n <= longest_for(who); n *= 100) {
                 test_call c;
                 PERSISTENT_CALL(Barrier)(WORLD, MPI_INFO_NULL, &kept);
                 prepare_visit(&c, who, f, n, comm);
@@ -210,7 +218,8 @@ static void interpreter_lock(void)
     for (visitor who = 0; who < VISITORS; who++)
         for (form f = NONBLOCKING; f < FORMS; f++)
             for (int turn = 0; turn < 4; turn++)
-                hold_interpreter(who, f, turn & 1 ? 40000 : 1, comm, turn & 2 ? comm : WORLD);
+                hold_interpreter(who, f, turn & 1 ? longest_for(who) : 1, comm,
+                                 turn & 2 ? comm : WORLD);
     MPI_Comm_free(&comm);
 }
 
