@@ -20,10 +20,18 @@ typedef struct reducer {
 static inline void combine(const reducer *r, void *out, const void *left, const void *right,
                            size_t bytes)
 {
-    if (r->kernel)
-        r->kernel(out, left, right, bytes);
-    else
+    if (!r->kernel) {
         r->apply(r, out, left, right, quotient(bytes, r->unit));
+        return;
+    }
+    /* Vector stores that straddle lines make a kernel wait for each of another core's in turn. */
+    size_t head = bytes > 2 * KiB ? -(uintptr_t)out % CACHE_LINE : 0;
+    if (head && head % r->unit == 0)
+        r->kernel(out, left, right, head);
+    else
+        head = 0;
+    r->kernel((char *)out + head, (const char *)left + head, (const char *)right + head,
+              bytes - head);
 }
 
 /* A broadcast has only `out`. In place there is no `in`, or at a scatter's root no `out`. */

@@ -65,7 +65,7 @@ ALWAYS_INLINE bool describe_repeat(repeat_key *key, reducer *how, const argument
         (uses_in && (a->send.type != type->handle || a->send.count != count)))
         return false;
     key->bytes = (size_t)count * type->size;
-    key->unit = reduces ? type->size : 1;
+    key->unit = how->unit = reduces ? type->size : 1;
     key->in_place = reduces && uses_out && a->send.address == MPI_IN_PLACE;
     how->kernel = reduces ? type->kernels[predefined_operation(a->op)] : NULL;
     return (key->in_place || a->send.address != MPI_IN_PLACE) &&

@@ -110,7 +110,7 @@ status node_run(team *t, const call *c)
     transfer x;
     node_begin(&x, t, c, BLOCKING);
     if (c->withholds && x.algorithm->send == node_stream.send)
-        x.flow.in = (blocks){&c->in};
+        x.flow.in = (blocks){.data = &c->in};
     else if (c->withholds) /* the others take sizes for granted */
         channel_fail(blocking, STATUS_TRUNCATED);
     if (!transfer_has_ended(&x))
