@@ -36,7 +36,7 @@ typedef struct channel {
     slot *writing;
     uint64_t stamp;
     whereabouts whereabouts;
-    loan *loan;
+    loan *loan; /* or NULL */
     size_t prepared_bytes; /* of the last message, if the next should find its lines fetched */
 
     unsigned busy_slots; /* a bit for each that may still be read */
@@ -146,6 +146,9 @@ static inline void channel_publish(const channel_call *k, size_t block_bytes, bo
     c->writing->label =
         block_bytes << SIZE_SHIFT | k->signature | (mark ? LABEL_MARK : 0) | c->whereabouts;
     atomic_store_explicit(&c->writing->stamp, c->stamp, memory_order_release);
+    if (c->loan)
+        atomic_store_explicit(&c->loan->is_published, true, memory_order_release);
+    c->loan = NULL;
 }
 
 /* Where cores come in clusters, takes a look at how far away a rank's core is. Virtual processors

@@ -118,7 +118,9 @@ static bool settle(node *n, account *a, bool looks)
 {
     if (!a->count)
         return true;
-    while (a->count && has_been_read(a->peers, a->rank, &STAILQ_FIRST(&a->loans)->message, looks))
+    for (const loan *m; (m = STAILQ_FIRST(&a->loans)) &&
+                        atomic_load_explicit(&m->is_published, memory_order_acquire) &&
+                        has_been_read(a->peers, a->rank, &m->message, looks);)
         take_back(n, a, pop(&a->loans));
     if (!a->count)
         TAILQ_REMOVE(&n->lender->debtors, a, link);
@@ -234,6 +236,7 @@ static loan *lend(node *n, account *a, unread message, size_t bytes, bool overfl
         return NULL;
     }
     m->message = message;
+    atomic_store_explicit(&m->is_published, false, memory_order_relaxed);
     m->overflow = overflows ? (slot *)pool_address(n->pool, l->overflow) + spare : NULL;
     l->overflow_taken[spare] |= overflows;
     if (overflows && a->overflows++ == 0)

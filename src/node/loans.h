@@ -42,6 +42,9 @@ typedef struct {
 
 typedef struct loan {
     unread message;
+    /* Its readers may have finished already. Released by the sender after its last write, and
+     * acquired by whichever thread takes the loan back. */
+    atomic_bool is_published;
     char *buffer; /* or NULL */
     pool_ref ref; /* 0 if the buffer is private. A line for the courier then lies before it */
     size_t bytes;

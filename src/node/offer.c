@@ -1,6 +1,7 @@
 #include "node/offer.h"
 
 enum { ACCEPTED = 1, PUSH_CLAIMED = 2, PUSHED = 4, FETCHED = 8, FAILED = 16 };
+enum { REFUSED = PUSH_CLAIMED | PUSHED | FETCHED | FAILED };
 
 /* A sender that may go away leaves to its receivers all that they could not do at the same time. */
 static size_t senders_share(const flow *f, size_t bytes, bool may_leave)
@@ -54,6 +55,13 @@ offer_outcome offer_serve(offer *o, const flow *f, const channel_call *k, int re
     return outcome_of(state);
 }
 
+void offer_withdraw(offer *o)
+{
+    unsigned state = atomic_load(&o->state);
+    if (!(state & (ACCEPTED | FETCHED)))
+        atomic_compare_exchange_strong(&o->state, &state, REFUSED);
+}
+
 /* Between clusters of cores, two copies through memory are faster than the kernel's one. */
 static bool suits_kernel(const flow *f, const offer *o, const char *to)
 {
@@ -65,7 +73,7 @@ static bool suits_kernel(const flow *f, const offer *o, const char *to)
 void offer_accept(offer *o, const flow *f, char *to)
 {
     if (!to || !(o->from.in_heap || suits_kernel(f, o, to))) {
-        mark(o, PUSH_CLAIMED | PUSHED | FETCHED | FAILED);
+        mark(o, REFUSED);
         return;
     }
     o->to = locate(f->team, to);

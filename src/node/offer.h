@@ -18,6 +18,8 @@ typedef enum { OFFER_OPEN, OFFER_DONE, OFFER_FAILED } offer_outcome;
 /* The sender's side. Serving does its part when it can. */
 void offer_make(offer *o, const flow *f, const char *from, size_t bytes, bool may_leave);
 offer_outcome offer_serve(offer *o, const flow *f, const channel_call *k, int receiver);
+/* Makes it fail, unless the receiver has answered. */
+void offer_withdraw(offer *o);
 
 /* The receiver's side, in this order. `to` is NULL if its place is not packed. */
 void offer_accept(offer *o, const flow *f, char *to);

@@ -70,8 +70,11 @@ static void advance(postings *all, bool receives, transfer *urgent)
         if (first_ended(all, urgent))
             return;
     }
-    if (++all->stalls % STALLS_BETWEEN_AUDITS == 0)
-        channel_audit(c);
+    if (++all->stalls % STALLS_BETWEEN_AUDITS)
+        return;
+    channel_audit(c);
+    if (all->unsent && all->unsent->next) /* its receivers may be waiting for a later call */
+        all->unsent->withdraws = true;
 }
 
 transfer *postings_advance(postings *all, bool receives, transfer *urgent)

@@ -173,6 +173,8 @@ static bool serve_offers(transfer *x)
     for (int i = 0; i < count; i++) {
         const int rank = f->receivers.first + (me + i) % count;
         offer *const o = rank == me ? NULL : offer_for(f, x->offers, me, rank);
+        if (o && x->withdraws)
+            offer_withdraw(o);
         const offer_outcome outcome = o ? offer_serve(o, f, &x->call, rank) : OFFER_DONE;
         is_open |= outcome == OFFER_OPEN;
         has_failed |= outcome == OFFER_FAILED;

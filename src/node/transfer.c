@@ -60,7 +60,7 @@ void transfer_begin(transfer *x, channel *c, const node_algorithm *how)
     x->sent = x->received = x->own_copied = 0;
     x->stage = x->cursor = x->offered = x->unfinished = 0;
     x->scratch = x->offers = NULL;
-    x->resends = false;
+    x->resends = x->withdraws = false;
 }
 
 bool transfer_send(transfer *x)

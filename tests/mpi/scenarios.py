@@ -14,7 +14,7 @@ WITH_ARRAYS = ("gatherv", "scatterv", "allgatherv", "alltoallv", "alltoallw", "r
 MOVING = ("bcast", "gather", "gatherv", "scatter", "scatterv", "allgather", "allgatherv",
           "alltoall", "alltoallv", "alltoallw")
 # The habits that show only in nonblocking and persistent calls.
-NEED_HOOK = ("distinct_handles", "each_completion_tells", "interpreter_lock", "inits_do_not_wait",
+NEED_HOOK = ("later_call_ends_first", "distinct_handles", "each_completion_tells", "interpreter_lock", "inits_do_not_wait",
              "no_operation_inside_start", "waits_in_window", "tests_a_window", "waits_in_fence",
              "polls_a_partition", "polls_statuses", "many_persistent", "staging_comes_back")
 CLUSTER = "3x2"
@@ -131,6 +131,7 @@ def habits_at_length(rig):
 def callbacks(rig):
     for ranks in (2, 3, "2x2"):
         _habits(rig, ranks, "--threads", "callbacks")
+    _habits(rig, 9, "--threads", "threads_keep_their_buffers")
 
 
 def footprint(rig):

@@ -258,10 +258,59 @@ static void no_operation_inside_start(void)
     }
 }
 
+static atomic_bool is_summing, has_sent;
+
+static void slow_sum(void *in, void *in_out, int *count, MPI_Datatype *type)
+{
+    if (rank == 0 && !atomic_exchange(&is_summing, true))
+        for (int tries = 0; tries < 500 && !has_sent; tries++)
+            usleep(1000);
+    add_lone_ints(in, in_out, count, type);
+}
+
+static void *broadcast_meanwhile(void *comm)
+{
+    test_call calls[] = {plain_call(BCAST, NONBLOCKING, BYTES, MiB),
+                         plain_call(BCAST, NONBLOCKING, INTS, 256)};
+    for (int tries = 0; tries < 700 && !is_summing; tries++)
+        usleep(1000);
+    for (int i = 0; i < COUNT(calls); i++) {
+        calls[i].comm = *(MPI_Comm *)comm;
+        calls[i].root = 0;
+        prepare_call(&calls[i]);
+        start_call(&calls[i]);
+    }
+    has_sent = true;
+    for (int i = 0; i < COUNT(calls); i++) {
+        MPI_Wait(&calls[i].request, MPI_STATUS_IGNORE);
+        check_call(&calls[i], false);
+        free_call(&calls[i]);
+    }
+    return NULL;
+}
+
+/* The top of a tree sums in a message that nobody will read. Another thread must not get it. */
+static void threads_keep_their_buffers(void)
+{
+    MPI_Comm comm;
+    MPI_Comm_dup(WORLD, &comm);
+    test_call c = plain_call(REDUCE, BLOCKING, INTS, 256);
+    c.root = 0;
+    c.function = slow_sum;
+    prepare_call(&c);
+    const pthread_t thread = in_thread(broadcast_meanwhile, &comm, MiB);
+    complete_call(&c);
+    pthread_join(thread, NULL);
+    check_call(&c, false);
+    free_call(&c);
+    MPI_Comm_free(&comm);
+}
+
 const test_case callbacks[] = {
     CASE(small_stack, 1),
     CASE(callbacks_call_mpi, 2),
     CASE(interpreter_lock, 2),
     CASE(no_operation_inside_start, 2),
+    CASE(threads_keep_their_buffers, 9),
     {0},
 };

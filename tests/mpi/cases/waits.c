@@ -80,6 +80,30 @@ static void senders_run_ahead(void)
     }
 }
 
+/* The last rank starts both calls only once the second has ended elsewhere. */
+static void later_call_ends_first(void)
+{
+    for (int n = 10; n <= LONG_BLOCK && on_one_node(); n *= 100) {
+        test_call first = plain_call(ALLTOALL, NONBLOCKING, INTS, n),
+                  later = plain_call(BCAST, NONBLOCKING, INTS, 1);
+        later.root = 0;
+        prepare_call(&first);
+        prepare_call(&later);
+        if (rank == size - 1)
+            MPI_Recv(NULL, 0, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE);
+        start_call(&first);
+        start_call(&later);
+        MPI_Wait(&later.request, MPI_STATUS_IGNORE);
+        if (rank == 1)
+            MPI_Send(NULL, 0, MPI_INT, size - 1, 0, WORLD);
+        MPI_Wait(&first.request, MPI_STATUS_IGNORE);
+        check_call(&first, false);
+        check_call(&later, false);
+        free_call(&first);
+        free_call(&later);
+    }
+}
+
 /* One broadcast before the copy's first barrier, and two after. */
 static void first_bcast_after_idup(void)
 {
@@ -262,6 +286,7 @@ const test_case waits[] = {
     CASE(inits_do_not_wait, 2),
     CASE(set_info_does_not_wait, 2),
     CASE(senders_run_ahead, 2),
+    CASE(later_call_ends_first, 3),
     CASE(first_bcast_after_idup, 2),
     CASE(waits_in_window, 2),
     CASE(tests_a_window, 2),
