@@ -102,13 +102,6 @@ static const char *start_serving(void)
     return NULL;
 }
 
-static void free_copies(void)
-{
-    PMPI_Comm_free(&job.world);
-    PMPI_Comm_free(&job.self);
-    job.world = job.self = 0;
-}
-
 /* One that has its answer may die while others still wait for theirs. */
 static bool ranks_may_die(void)
 {
@@ -121,7 +114,9 @@ static bool ranks_may_die(void)
 /* Any rank may die, so none may wait for another from here on. The first reports on its own. */
 static const char *part_for_good(void)
 {
-    free_copies();
+    PMPI_Comm_free(&job.world);
+    PMPI_Comm_free(&job.self);
+    job.world = job.self = 0;
     job.ranks = 1;
     return "the job is fault-tolerant";
 }
@@ -144,8 +139,8 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
     }
     rulebook_free(&job.settings.book);
     neighbours_part();
-    if (job.world)
-        free_copies();
+    /* MPICH 5 would end the job for freeing job.world with a stray call's message in it. */
+    job.world = job.self = 0;
     return MPI_SUCCESS;
 }
 

@@ -68,7 +68,7 @@ static status conclude(messenger *m, size_t room, int code, const MPI_Status *ar
 
 static bool must_poll(const messenger *m)
 {
-    return m->must_yield || m->query.stage != QUERY_IDLE;
+    return m->must_yield || m->query.listens;
 }
 
 static status wait_counting(messenger *m, transport_request *handle, size_t *unused)

@@ -16,6 +16,7 @@ static void (*_Atomic keep_watch)(void);
 /* While a thread is at Tutti's work, its own calls to the host must not lead it to more. It may
  * hold a lock, or be starting a request, where the program expects none of its code to run. */
 static _Thread_local unsigned depth;
+static _Thread_local bool in_hook; /* MPICH's, from which its progress loop must not be entered */
 
 void pending_lock(void)
 {
@@ -108,6 +109,12 @@ void progress_poll(void)
         advance_all();
 }
 
+bool progress_probe(int tag, MPI_Status *result)
+{
+    int found = false;
+    return !in_hook && !HOST_IPROBE(MPI_ANY_SOURCE, tag, job.world, &found, result) && found;
+}
+
 void progress_keep_watch(void (*function)(void))
 {
     keep_watch = function;
@@ -174,7 +181,6 @@ static void test_some(int count, MPI_Request *requests, int *ended_count, int *e
 
 /* MPICH polls a hook until it says that it is done. */
 static atomic_bool armed, finalizing;
-static _Thread_local bool in_hook;
 
 static int hook(MPIX_Async_thing thing)
 {
@@ -214,7 +220,6 @@ bool progress_is_hooked(void)
     return PMPIX_Async_start && !finalizing;
 }
 
-/* MPICH's progress loop must not be entered from its hook. */
 void progress_test_some(int count, MPI_Request *requests, int *ended_count, int *ended,
                         MPI_Status *statuses)
 {

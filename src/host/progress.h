@@ -44,6 +44,8 @@ void progress_unlock(void);
 /* Has every wait call this function, with that lock. */
 void progress_keep_watch(void (*function)(void));
 
+/* Looks for one of Tutti's messages from any rank. MPICH's hook must not, and finds none. */
+bool progress_probe(int tag, MPI_Status *result);
 /* MPI_Wait for one of Tutti's own messages, whose errors are only returned. */
 int progress_wait(MPI_Request *request, MPI_Status *result);
 /* MPI_Testsome likewise, in a form that may be called from the hook. It sets each status's

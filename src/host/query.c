@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { STALLS_BEFORE_LISTENING = 256 };
+enum { STALLS_BETWEEN_PROBES = 64 };
 
 static int tag_at(const size_query *q, int rank)
 {
@@ -35,30 +35,29 @@ void query_expect(size_query *q, int rank, size_t bytes)
     q->calls++;
     q->rank = rank;
     q->mine = bytes;
-    q->stage = QUERY_WAITING;
+    q->listens = true;
     q->stalls = 0;
 }
 
+/* A probe, since MPICH 5 may never match a receive from any source with what has come before it. */
 void query_listen(size_query *q)
 {
     MPI_Status asked;
-    if (q->stage == QUERY_LISTENING && has_ended(&q->listening, &asked)) {
-        q->stage = QUERY_WAITING;
-        for (int rank = 0; rank < q->ranks; rank++)
-            if (q->peers[rank].world_rank == asked.MPI_SOURCE)
-                tell(q, rank);
-    }
-    if (q->stage == QUERY_WAITING && ++q->stalls >= STALLS_BEFORE_LISTENING &&
-        !PMPI_Irecv(&q->heard, 1, MPI_UINT64_T, MPI_ANY_SOURCE, tag_at(q, q->rank), job.world,
-                    &q->listening))
-        q->stage = QUERY_LISTENING;
+    uint64_t theirs;
+    if (!q->listens || ++q->stalls % STALLS_BETWEEN_PROBES ||
+        !progress_probe(tag_at(q, q->rank), &asked))
+        return;
+    PMPI_Recv(&theirs, 1, MPI_UINT64_T, asked.MPI_SOURCE, asked.MPI_TAG, job.world, &asked);
+    for (int rank = 0; rank < q->ranks; rank++)
+        if (q->peers[rank].world_rank == asked.MPI_SOURCE)
+            tell(q, rank);
 }
 
 /* The question of another rank that asks is its answer too. */
 status query_ask(size_query *q, int rank, size_t bytes)
 {
     query_expect(q, rank, bytes);
-    q->stage = QUERY_IDLE;
+    q->listens = false;
     q->answered = 0;
     q->sizes = malloc((size_t)q->ranks * sizeof *q->sizes);
     q->answers = malloc((size_t)q->ranks * sizeof(MPI_Request));
@@ -84,11 +83,7 @@ status query_advance(size_query *q)
 
 void query_end(size_query *q)
 {
-    if (q->stage == QUERY_LISTENING) {
-        PMPI_Cancel(&q->listening);
-        host.MPI_Request_free(&q->listening);
-    }
-    q->stage = QUERY_IDLE;
+    q->listens = false;
     if (q->answers || q->sizes) {
         free(q->sizes);
         free((void *)q->answers);

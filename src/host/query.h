@@ -20,10 +20,9 @@ typedef struct {
     int first_offset; /* of two tags that take turns, since a rank may be one call ahead */
     unsigned calls;
 
-    uint64_t mine, heard; /* sizes of the blocks that are sent */
-    enum { QUERY_IDLE, QUERY_WAITING, QUERY_LISTENING } stage;
+    uint64_t mine; /* the size of the blocks that this rank sends */
+    bool listens;
     unsigned stalls;
-    MPI_Request listening;
 
     uint64_t *sizes; /* by rank, while this one asks */
     MPI_Request *answers;

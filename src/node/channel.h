@@ -36,7 +36,7 @@ typedef struct channel {
     slot *writing;
     uint64_t stamp;
     whereabouts whereabouts;
-    loan *loan; /* or NULL */
+    loan *loan;            /* or NULL */
     size_t prepared_bytes; /* of the last message, if the next should find its lines fetched */
 
     unsigned busy_slots; /* a bit for each that may still be read */

@@ -301,9 +301,9 @@ static offer *offer_from(transfer *x, int sender, size_t *bytes)
     return p.is_offer ? (offer *)p.data : NULL;
 }
 
-static void fetch_offered(transfer *x)
+static void fetch_offered(transfer *x, int senders)
 {
-    for (int turn = 0; turn < x->flow.senders.end - x->flow.senders.first; turn++) {
+    for (int turn = 0; turn < senders; turn++) {
         const int sender = sender_at(&x->flow, turn);
         size_t bytes;
         offer *const o = offer_from(x, sender, &bytes);
@@ -362,14 +362,17 @@ static progress receive(transfer *x)
             x->received == 0 && x->algorithm->lends && f->longest >= ZERO_COPY_BYTES;
         if (f->own_copy && !expects_offers)
             copy_own(x, (x->received + 1) * fragment_bytes(x, f->longest, f->personal));
-        if (!read_messages(x))
+        if (!read_messages(x)) {
+            if (x->offered && x->is_posted) /* their later calls wait for that */
+                fetch_offered(x, x->cursor);
             return STALLED;
+        }
         x->stage = x->offered || x->offers ? FETCHING : AWAITING;
         if (x->stage == FETCHING)
             return MOVED; /* this rank's own offers come first */
     }
     if (x->stage == FETCHING) {
-        fetch_offered(x);
+        fetch_offered(x, f->senders.end - f->senders.first);
         copy_own(x, SIZE_MAX);
         x->stage = AWAITING;
     }

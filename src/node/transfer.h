@@ -40,7 +40,7 @@ struct transfer {
     char *scratch;           /* or NULL; freed at the end */
     char *offers;            /* this rank's first message, while its receivers may copy from it */
     bool resends;            /* what was offered has to be sent after all */
-    bool withdraws; /* it waits no longer for receivers to answer */
+    bool withdraws;          /* it waits no longer for receivers to answer */
     int offered, unfinished; /* senders */
     uint64_t has_more[LARGEST_TEAM / 64];
 

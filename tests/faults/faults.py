@@ -159,7 +159,7 @@ def pool_exhausted_on_device(rig):
     rig.needs_hook()
     job = rig.launch(3, *_mishap(rig, "uses_up_mailboxes"), TUTTI_POOL="560k",
                      TUTTI_ALLREDUCE="tree:on=device", **_unable_to_grow())
-    assert "MPI_ERR_NO_MEM" in job.stdout or "Out of memory" in job.stdout
+    assert job.returncode != 0 and re.search("NO_MEM|(?:allocate|of) memory", job.stdout)
     assert "is wrong" not in job.stdout and "timed out" not in job.stdout
 
 

@@ -140,7 +140,8 @@ def footprint(rig):
 
 def bcast_after_idup(rig):
     for ranks, count, path in ((3, 3, "node"), ("2x2", 4, "p2p")):
-        report = rig.run(ranks, "cases", "first_bcast_after_idup")
+        report = rig.run(ranks, "cases", "first_bcast_after_idup",
+                         OMPI_MCA_coll="^han")  # han's own first call waits
         report.where(collective="barrier").took(path)
         bcasts = report.where(collective="bcast")
         assert [bcasts.where(path=p).calls() for p in ("host", path)] == [count, 2 * count]

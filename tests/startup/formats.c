@@ -22,7 +22,8 @@ int main(int argc, char **argv)
     _Alignas(16) char zeros[32] = {0}, result[32] = {0}; /* 0 is the same in every format */
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     MPI_Reduce(zeros, result, 2, MPI_REAL16, MPI_SUM, 0, WORLD);
-    MPI_Reduce(zeros, result, 1, MPI_COMPLEX32, MPI_SUM, 0, WORLD);
+    if (!MPI_Type_size(MPI_COMPLEX32, &bytes) && bytes) /* a host may have been built without it */
+        MPI_Reduce(zeros, result, 1, MPI_COMPLEX32, MPI_SUM, 0, WORLD);
     CHECK(!memcmp(zeros, result, 8), "the sum of zeros is wrong");
 #endif
     return MPI_Finalize();

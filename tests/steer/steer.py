@@ -114,7 +114,8 @@ def _shape(value):
 def lateness(rig):
     file = rig.scratch / "report.json"
     for ranks in 4, "2x2":
-        job = rig.launch(ranks, *_act(rig, "late", "hints", options=[f"--report={file}"]))
+        job = rig.launch(ranks, *_act(rig, "late", "hints", options=[f"--report={file}"]),
+                         TUTTI_SINGLE_COPY="on")
         assert job.returncode == 0
         report = json.loads(file.read_text())
         assert _shape(report) == _shape(json.loads((SAMPLES / "report-1.json").read_text()))

@@ -13,6 +13,7 @@ static void end_job(MPI_Comm *comm, int *code, ...)
     dprintf(STDOUT_FILENO, "rank %d got the error\n", rank);
     usleep(200000); /* A rank with wrong data has time to say so. */
     MPI_Abort(WORLD, 9);
+    pause(); /* MPICH 5 may return from that */
 }
 
 /* A rank that only sends cannot see the mistake. It waits for the end. */
