@@ -40,6 +40,7 @@ test-sanitized: packages-test
 lint: packages-lint
 	mkdir -p "$(BUILD)"
 	PATH="$$PATH:$(TOOLS)/bin" scripts/lint-scripts "$(BUILD)"
+	scripts/check-includes
 	find $(wildcard src cli tests bench examples) -name '*.[ch]' | xargs clang-format --dry-run -Werror
 	$(CONFIGURE) "$(BUILD)/strict" -DTUTTI_STRICT=ON -DCMAKE_BUILD_TYPE=Debug
 	$(COMPILE) "$(BUILD)/strict" -j $(JOBS)

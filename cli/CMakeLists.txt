@@ -8,12 +8,12 @@ list(FILTER shared INCLUDE REGEX "/cli/((hosts|options|drawing|files)\\.c|(bench
 list(REMOVE_ITEM sources ${shared})
 add_library(tutti_cli STATIC ${shared})
 target_include_directories(tutti_cli PUBLIC .)
-target_link_libraries(tutti_cli PUBLIC tutti_choose m)
+target_link_libraries(tutti_cli PUBLIC tutti_select m)
 list(GET TUTTI_HOSTS 0 default_host)
 target_compile_definitions(tutti_cli PRIVATE DEFAULT_HOST="${default_host}")
 
 add_executable(tutti ${sources})
-target_link_libraries(tutti PRIVATE tutti_cli tutti_simulate PkgConfig::HWLOC)
+target_link_libraries(tutti PRIVATE tutti_cli tutti_verify PkgConfig::HWLOC)
 install(TARGETS tutti DESTINATION bin)
 add_custom_target(product) # all that is installed
 add_dependencies(product tutti)

@@ -1,14 +1,14 @@
 /* `tutti explain`: makes the library's own choice for one call, and simulates its plans. */
-#include "choose/choose.h"
-#include "choose/open_mpi.h"
-#include "choose/rules_file.h"
-#include "choose/text_file.h"
 #include "commands.h"
-#include "cost/predict.h"
 #include "drawing.h"
 #include "explain/picture.h"
 #include "explain/question.h"
 #include "files.h"
+#include "select/open_mpi/settings.h"
+#include "select/predict.h"
+#include "select/rules_file.h"
+#include "select/select.h"
+#include "select/text_file.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -23,12 +23,12 @@ typedef struct {
     scenario scenario;
     call call;
     choice made;
-    refusal subject, answer, cause;
+    error_text subject, answer, cause;
     candidate ranked[ALGORITHMS];
     size_t candidates;
 } study;
 
-static bool read_settings(settings *s, refusal *why)
+static bool read_settings(settings *s, error_text *why)
 {
     if (!settings_read(s, environ, why) || !settings_read_rules(s, why))
         return false;
@@ -36,7 +36,7 @@ static bool read_settings(settings *s, refusal *why)
            open_mpi_rules(&(open_mpi){LATEST_OPEN_MPI, look_up_in_environment}, &s->book, why);
 }
 
-static void name_source(const study *s, verdict found, refusal *to)
+static void name_source(const study *s, selection found, error_text *to)
 {
     char name[32] = "";
     const char *const word = collective_name(s->asked->collective);
@@ -44,32 +44,32 @@ static void name_source(const study *s, verdict found, refusal *to)
         name[i] = (char)toupper(word[i]);
     switch (found.source) {
     case SOURCE_DEFAULT:
-        refuse(to, s->made.path == PATH_NODE ? "Tutti's own choice for ranks that share a node"
-                                             : "Tutti's own choice: the least predicted time");
+        set_error(to, s->made.path == PATH_NODE ? "Tutti's own choice for ranks that share a node"
+                                                : "Tutti's own choice: the least predicted time");
         break;
     case SOURCE_REPRODUCIBLE:
-        refuse(to, "--reproducible, which fixes the order of operands");
+        set_error(to, "--reproducible, which fixes the order of operands");
         break;
     case SOURCE_HINT:
-        refuse(to, "--algorithm");
+        set_error(to, "--algorithm");
         break;
     case SOURCE_SETTING:
-        refuse(to, "TUTTI_%s=%s", name, wish_format(found.wish).text);
+        set_error(to, "TUTTI_%s=%s", name, preference_format(found.preference).text);
         break;
     case SOURCE_RULES:
-        refuse(to, "%.300s:%u: %s %s", s->settings.rules_file, found.rule->line, word,
-               conditions_format(found.rule).text);
+        set_error(to, "%.300s:%u: %s %s", s->settings.rules_file, found.rule->line, word,
+                  conditions_format(found.rule).text);
         break;
     case SOURCE_TUNED_VARIABLE:
-        refuse(to, "Open MPI's coll_tuned_%s_algorithm", word);
+        set_error(to, "Open MPI's coll_tuned_%s_algorithm", word);
         break;
     case SOURCE_TUNED_FILE:
-        refuse(to, "Open MPI's rule %s", conditions_format(found.rule).text);
-        refuse_at(to, look_up_in_environment("tuned", "dynamic_rules_filename", VARIABLE_TEXT),
-                  found.rule->line);
+        set_error(to, "Open MPI's rule %s", conditions_format(found.rule).text);
+        locate_error(to, look_up_in_environment("tuned", "dynamic_rules_filename", VARIABLE_TEXT),
+                     found.rule->line);
         break;
     case SOURCE_PORTALS_VARIABLE:
-        refuse(to, "Open MPI's coll_portals4_use_binomial_gather_algorithm");
+        set_error(to, "Open MPI's coll_portals4_use_binomial_gather_algorithm");
     }
 }
 
@@ -80,24 +80,24 @@ static bool has_plan(const choice *made)
 
 static void decide(study *s)
 {
-    wish hints[COLLECTIVES] = {0};
+    preference hints[COLLECTIVES] = {0};
     hints[s->asked->collective] = s->asked->forced;
     const abilities can = {.node = s->asked->nodes == 1 && s->settings.pool_share, .hints = hints};
-    const verdict found = find_wish(&s->settings, &can, &s->call, BLOCKING);
+    const selection found = find_preference(&s->settings, &can, &s->call, BLOCKING);
     choose(&s->made, &s->settings, &can, &s->call, BLOCKING);
     name_source(s, found, &s->cause);
     /* Only a job can tell whether there is a device. */
-    const bool wants_device = has_plan(&s->made) && found.wish->method.on_device &&
-                              found.wish->method.algorithm == s->made.method.algorithm;
+    const bool wants_device = has_plan(&s->made) && found.preference->method.on_device &&
+                              found.preference->method.algorithm == s->made.method.algorithm;
     if (s->made.reason && !wants_device)
-        refuse_more(&s->cause, " (%s)", s->made.reason);
+        append_error(&s->cause, " (%s)", s->made.reason);
     if (has_plan(&s->made))
-        refuse(&s->answer, "%s, %s", method_format(&s->made.method).text,
-               wants_device ? "on the device if it can take the call, or else over messages"
-                            : "over the host's messages");
+        set_error(&s->answer, "%s, %s", method_format(&s->made.method).text,
+                  wants_device ? "on the device if it can take the call, or else over messages"
+                               : "over the host's messages");
     else
-        refuse(&s->answer, s->made.path == PATH_NODE ? "node, the direct path in shared memory"
-                                                     : "host, the MPI's own collective");
+        set_error(&s->answer, s->made.path == PATH_NODE ? "node, the direct path in shared memory"
+                                                        : "host, the MPI's own collective");
 }
 
 static figure_text format_amount(size_t bytes)
@@ -113,18 +113,18 @@ static figure_text format_amount(size_t bytes)
 }
 
 /* Call timeline_free whatever the outcome. */
-static bool simulate(const study *s, const method *how, timeline *t, refusal *why)
+static bool simulate(const study *s, const method *how, timeline *t, error_text *why)
 {
     *t = (timeline){0};
     return s->scenario.ranks <= MOST_SIMULATED_RANKS
                ? clock_run(&s->scenario, how, &s->settings.link, t, why)
-               : refuse(why, "there are more than %d ranks", MOST_SIMULATED_RANKS);
+               : set_error(why, "there are more than %d ranks", MOST_SIMULATED_RANKS);
 }
 
 static void print_row(const study *s, const method *how, bool chosen, FILE *to)
 {
     timeline t;
-    refusal why;
+    error_text why;
     fprintf(to, "%c %-46s %9s", chosen ? '*' : ' ', method_format(how).text,
             format_seconds(in_seconds(predict(&s->call.problem, how, &s->settings.link))).text);
     if (simulate(s, how, &t, &why))
@@ -158,28 +158,28 @@ static bool print_study(const void *what, FILE *to)
     return true;
 }
 
-static bool draw(const study *s, refusal *why)
+static bool draw(const study *s, error_text *why)
 {
     const method *const how = has_plan(&s->made) ? &s->made.method : &s->ranked[0].method;
-    refusal title, subtitle;
-    refuse(&title, "%.200s: %s", s->subject.text, method_format(how).text);
+    error_text title, subtitle;
+    set_error(&title, "%.200s: %s", s->subject.text, method_format(how).text);
     if (has_plan(&s->made))
-        refuse(&subtitle, "By %.400s", s->cause.text);
+        set_error(&subtitle, "By %.400s", s->cause.text);
     else
-        refuse(&subtitle, "The best plan over messages. The call itself takes %.100s",
-               s->answer.text);
+        set_error(&subtitle, "The best plan over messages. The call itself takes %.100s",
+                  s->answer.text);
     timeline t;
     const picture p = {&t, s->scenario.placement, title.text, subtitle.text};
     const bool drawn = simulate(s, how, &t, why) && picture_is_drawable(&t, why) &&
                        write_file(s->asked->svg, write_picture, &p, why);
     timeline_free(&t);
     if (drawn && strcmp(s->asked->svg, "-") != 0)
-        complain("wrote %s", s->asked->svg);
+        log_line("wrote %s", s->asked->svg);
     return drawn;
 }
 
 /* Reductions are sums of doubles, where the size allows. */
-static bool explain(study *s, const placement *where, refusal *why)
+static bool explain(study *s, const placement *where, error_text *why)
 {
     const question *const q = s->asked;
     const bool reduces = collective_reduces(q->collective);
@@ -195,12 +195,12 @@ static bool explain(study *s, const placement *where, refusal *why)
                              .shares_memory = where && s->settings.pool_share};
     role first;
     if (!scenario_role(&s->scenario, q->root, &first))
-        return refuse(why, "out of memory");
+        return set_error(why, "out of memory");
     s->call = (call){.problem = first.problem, .reducer = reduces ? &sum : NULL};
     s->call.problem.bytes = problem_bytes(q->collective, q->bytes, q->ranks);
-    refuse(&s->subject, "%s of %s bytes, %d rank%s on %d node%s", collective_name(q->collective),
-           format_bytes(q->bytes).text, q->ranks, q->ranks == 1 ? "" : "s", q->nodes,
-           q->nodes == 1 ? "" : "s");
+    set_error(&s->subject, "%s of %s bytes, %d rank%s on %d node%s", collective_name(q->collective),
+              format_bytes(q->bytes).text, q->ranks, q->ranks == 1 ? "" : "s", q->nodes,
+              q->nodes == 1 ? "" : "s");
     decide(s);
     s->candidates = rank_candidates(&s->call.problem, &s->settings.link, s->ranked);
     const bool prints_picture = q->svg && !strcmp(q->svg, "-");
@@ -215,7 +215,7 @@ int command_explain(int argc, char **argv)
 {
     static study s;
     static question q;
-    refusal why;
+    error_text why;
     const options_outcome outcome = take_question(argc, argv, &q, &why);
     if (outcome != OPTIONS_TAKEN)
         return answer_options(&explain_options, outcome, &why);
@@ -223,11 +223,11 @@ int command_explain(int argc, char **argv)
     placement *const where = q.nodes > 1 ? placement_deal(q.ranks, q.nodes, q.round_robin) : NULL;
     if (where)
         where->has_fabric = machine_has_fabric();
-    refuse(&why, "out of memory");
+    set_error(&why, "out of memory");
     const bool done =
         (where || q.nodes == 1) && read_settings(&s.settings, &why) && explain(&s, where, &why);
     if (!done)
-        complain("%s", why.text);
+        log_line("%s", why.text);
     rulebook_free(&s.settings.book);
     free(where);
     return done ? EXIT_SUCCESS : EXIT_FAILURE;

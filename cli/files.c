@@ -33,12 +33,12 @@ static bool open_output(output *o, const char *name)
     return true;
 }
 
-static bool refuse_file(const char *name, refusal *why)
+static bool refuse_file(const char *name, error_text *why)
 {
-    return refuse(why, "cannot write %.300s: %s", name, strerror(errno));
+    return set_error(why, "cannot write %.300s: %s", name, strerror(errno));
 }
 
-bool can_write_file(const char *name, refusal *why)
+bool can_write_file(const char *name, error_text *why)
 {
     struct stat old;
     output o;
@@ -53,7 +53,7 @@ bool can_write_file(const char *name, refusal *why)
 }
 
 bool write_file(const char *name, bool (*write)(const void *what, FILE *to), const void *what,
-                refusal *why)
+                error_text *why)
 {
     if (!strcmp(name, "-"))
         return (write(what, stdout) && !fflush(stdout) && !ferror(stdout)) ||

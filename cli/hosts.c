@@ -30,20 +30,20 @@ static const host hosts[] = {
     [STANDARD] = {"abi", "the standard MPI ABI", NULL, MPIRUN_abi, WORDS(NULL), WORDS(NULL)},
 };
 
-const host *host_named(const char *name, refusal *why)
+const host *host_named(const char *name, error_text *why)
 {
-    refuse(why, "--mpi: '%.100s' is not one of", name);
+    set_error(why, "--mpi: '%.100s' is not one of", name);
     for (size_t i = 0; i < LENGTH(hosts); i++) {
         if (!strcasecmp(name, hosts[i].name))
             return &hosts[i];
-        refuse_more(why, "%s %s", i ? "," : "", hosts[i].name);
+        append_error(why, "%s %s", i ? "," : "", hosts[i].name);
     }
     return NULL;
 }
 
 const host *default_host(void)
 {
-    return host_named(DEFAULT_HOST, &(refusal){0});
+    return host_named(DEFAULT_HOST, &(error_text){0});
 }
 
 const host *launching_host(void)
@@ -100,14 +100,14 @@ bool prefix_of_program(const char *program, path *prefix)
 }
 
 bool find_host_file(const host *of, const char *before, const char *after, path *found,
-                    refusal *why)
+                    error_text *why)
 {
     path prefix;
     if (!prefix_of_program("/proc/self/exe", &prefix) ||
         !format_path(found, "%s/%s%s%s", prefix.text, before, of->name, after))
-        return refuse(why, "cannot find where Tutti is installed: is /proc mounted?");
+        return set_error(why, "cannot find where Tutti is installed: is /proc mounted?");
     if (access(found->text, R_OK) != 0)
-        return refuse(why, "Tutti is not built for %s: %.300s is missing (see make MPICC=PATH)",
-                      of->title, found->text);
+        return set_error(why, "Tutti is not built for %s: %.300s is missing (see make MPICC=PATH)",
+                         of->title, found->text);
     return true;
 }

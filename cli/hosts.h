@@ -15,7 +15,7 @@ typedef struct {
 } host;
 
 /* Ignores letter case. NULL, and the choices, if there is none of that name. */
-const host *host_named(const char *name, refusal *why);
+const host *host_named(const char *name, error_text *why);
 /* The first one that the build found. */
 const host *default_host(void);
 /* The host whose launcher started this process. NULL without one, and under srun and its like. */
@@ -37,4 +37,4 @@ bool prefix_of_program(const char *program, path *prefix);
 
 /* PREFIX/<before><host's name><after>, found from this command's own place. */
 bool find_host_file(const host *of, const char *before, const char *after, path *found,
-                    refusal *why);
+                    error_text *why);

@@ -39,23 +39,25 @@ static const char **append(const char **end, const char *const *words)
     return end;
 }
 
-static const host *choose_host(launch_wishes wishes, refusal *why)
+static const host *choose_host(launch_preferences preferences, error_text *why)
 {
     const host *launcher = launching_host();
-    if (is_launched() && wishes.ranks)
-        refuse(why, "--ranks has no effect under mpirun or srun; give the number to the launcher");
-    else if (launcher && wishes.host && launcher != wishes.host && wishes.host->launcher_sign)
-        refuse(why, "--mpi says %s, but the launcher belongs to %s", wishes.host->title,
-               launcher->title);
+    if (is_launched() && preferences.ranks)
+        set_error(why,
+                  "--ranks has no effect under mpirun or srun; give the number to the launcher");
+    else if (launcher && preferences.host && launcher != preferences.host &&
+             preferences.host->launcher_sign)
+        set_error(why, "--mpi says %s, but the launcher belongs to %s", preferences.host->title,
+                  launcher->title);
     else
-        return wishes.host ? wishes.host : launcher ? launcher : default_host();
+        return preferences.host ? preferences.host : launcher ? launcher : default_host();
     return NULL;
 }
 
-void launch(const char *name, launch_wishes wishes, const char *first_argument,
-            char *const *arguments, refusal *why)
+void launch(const char *name, launch_preferences preferences, const char *first_argument,
+            char *const *arguments, error_text *why)
 {
-    const host *chosen = choose_host(wishes, why);
+    const host *chosen = choose_host(preferences, why);
     path stem, program;
     format_path(&stem, "libexec/tutti/%s-", name);
     if (!chosen || !find_host_file(chosen, stem.text, "", &program, why))
@@ -70,14 +72,14 @@ void launch(const char *name, launch_wishes wishes, const char *first_argument,
                    LENGTH(own) + count_words(given),
                sizeof *command);
     if (!command) {
-        refuse(why, "out of memory");
+        set_error(why, "out of memory");
         return;
     }
 
     const char **end = command;
     if (!is_launched()) {
         const int cores = count_cores();
-        const int count = wishes.ranks ? wishes.ranks : cores > 2 ? cores : 2;
+        const int count = preferences.ranks ? preferences.ranks : cores > 2 ? cores : 2;
         snprintf(ranks, sizeof ranks, "%d", count);
         end = append(append(end, launcher), chosen->options);
         if (count > cores)
@@ -85,6 +87,6 @@ void launch(const char *name, launch_wishes wishes, const char *first_argument,
     }
     append(append(end, own), given);
     execvp(command[0], (char *const *)command);
-    refuse(why, "cannot run %.300s: %s", command[0], strerror(errno));
+    set_error(why, "cannot run %.300s: %s", command[0], strerror(errno));
     free(command);
 }

@@ -15,7 +15,7 @@ static const char usage[] =
     "whether it can run on a triggered device, and when it applies. To force one:\n\n"
     "    TUTTI_BCAST=chain:fanout=4,segment=32k mpirun -n 8 tutti run ./app\n";
 
-static bool take_json(void *json, const command_option *o, const char *value, refusal *why)
+static bool take_json(void *json, const command_option *o, const char *value, error_text *why)
 {
     (void)o, (void)value, (void)why;
     return *(bool *)json = true;
@@ -35,13 +35,13 @@ static const char *when(const algorithm *a)
 
 static void print_row(const algorithm *a)
 {
-    refusal number = {""}, parameters = {""};
+    error_text number = {""}, parameters = {""};
     if (a->number)
-        refuse(&number, "%d", a->number);
+        set_error(&number, "%d", a->number);
     for (parameter i = 0; i < PARAMETERS; i++)
         if (a->parameters[i].taken)
-            refuse_more(&parameters, "%s%s=%s", *parameters.text ? "," : "",
-                        parameter_ranges[i].name, format_bytes(a->parameters[i].preset).text);
+            append_error(&parameters, "%s%s=%s", *parameters.text ? "," : "",
+                         parameter_ranges[i].name, format_bytes(a->parameters[i].preset).text);
     printf("  %-19s %-3s %-19s %-7s %s\n", a->name, number.text, parameters.text,
            a->on_device ? "yes" : "", when(a));
 }
@@ -96,14 +96,14 @@ static int print_json(const bool *wanted)
     whole = whole && !json_dumpf(all, stdout, JSON_INDENT(2)) && puts("") >= 0;
     json_decref(all);
     if (!whole)
-        complain("list: could not write the catalogue");
+        log_line("list: could not write the catalogue");
     return whole ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int command_list(int argc, char **argv)
 {
     bool json = false, wanted[COLLECTIVES];
-    refusal why;
+    error_text why;
     const options_outcome outcome = take_options(&table, argc, argv, &json, &why);
     if (outcome != OPTIONS_TAKEN)
         return answer_options(&table, outcome, &why);
@@ -111,7 +111,7 @@ int command_list(int argc, char **argv)
     for (int i = optind; i < argc; i++) {
         collective which;
         if (!parse_collective(argv[i], &which, &why)) {
-            complain("list: %s", why.text);
+            log_line("list: %s", why.text);
             return EXIT_USAGE;
         }
         wanted[which] = true;

@@ -38,11 +38,11 @@ static int dispatch(int argc, char **argv)
     for (size_t i = 0; i < LENGTH(commands); i++)
         if (!strcmp(argv[0], commands[i].name))
             return commands[i].start(argc, argv);
-    refusal why;
-    refuse(&why, "there is no command '%.100s'; choose from", argv[0]);
+    error_text why;
+    set_error(&why, "there is no command '%.100s'; choose from", argv[0]);
     for (size_t i = 0; i < LENGTH(commands); i++)
-        refuse_more(&why, "%s %s", i ? "," : "", commands[i].name);
-    complain("%s", why.text);
+        append_error(&why, "%s %s", i ? "," : "", commands[i].name);
+    log_line("%s", why.text);
     return EXIT_USAGE;
 }
 

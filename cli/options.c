@@ -24,7 +24,7 @@ static const char *value_of(const command_option *o, int argc, char **argv)
 }
 
 options_outcome take_options(const option_table *table, int argc, char **argv, void *settings,
-                             refusal *why)
+                             error_text *why)
 {
     static const int has_arg[] = {[NO_VALUE] = no_argument,
                                   [NEEDS_VALUE] = required_argument,
@@ -48,8 +48,8 @@ options_outcome take_options(const option_table *table, int argc, char **argv, v
         if (code == 'h')
             return OPTIONS_WANT_HELP;
         if (code == ':' || code == '?') {
-            refuse(why, "%.100s %s; see `tutti %s --help`", argv[word],
-                   code == ':' ? "needs a value" : "is not an option", table->command);
+            set_error(why, "%.100s %s; see `tutti %s --help`", argv[word],
+                      code == ':' ? "needs a value" : "is not an option", table->command);
             return OPTIONS_REFUSED;
         }
         for (size_t i = 0; i < table->count; i++) {
@@ -77,10 +77,10 @@ static void print_option(const command_option *o)
     putchar('\n');
 }
 
-int answer_options(const option_table *table, options_outcome outcome, const refusal *why)
+int answer_options(const option_table *table, options_outcome outcome, const error_text *why)
 {
     if (outcome == OPTIONS_REFUSED) {
-        complain("%s", why->text);
+        log_line("%s", why->text);
         return EXIT_USAGE;
     }
     puts(table->usage);
@@ -89,20 +89,22 @@ int answer_options(const option_table *table, options_outcome outcome, const ref
     return EXIT_SUCCESS;
 }
 
-bool parse_count(const command_option *option, const char *text, int most, int *count, refusal *why)
+bool parse_count(const command_option *option, const char *text, int most, int *count,
+                 error_text *why)
 {
     char *end;
     const long number = strtol(text, &end, 10);
     if (*end || number < 1 || number > most)
-        return refuse(why, "--%s: '%.100s' is not a number from 1 to %d", option->name, text, most);
+        return set_error(why, "--%s: '%.100s' is not a number from 1 to %d", option->name, text,
+                         most);
     *count = (int)number;
     return true;
 }
 
-bool take_variable(void *settings, const command_option *option, const char *value, refusal *why)
+bool take_variable(void *settings, const command_option *option, const char *value, error_text *why)
 {
     (void)settings;
     if (value && !*value)
-        return refuse(why, "--%s= needs a %s", option->name, option->value_name);
-    return setenv(option->variable, value ? value : "1", 1) == 0 || refuse(why, "out of memory");
+        return set_error(why, "--%s= needs a %s", option->name, option->value_name);
+    return setenv(option->variable, value ? value : "1", 1) == 0 || set_error(why, "out of memory");
 }

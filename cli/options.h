@@ -15,7 +15,7 @@ typedef struct command_option {
     const char *value_name, *help;
     /* `value` is NULL where none was given. */
     bool (*take)(void *settings, const struct command_option *option, const char *value,
-                 refusal *why);
+                 error_text *why);
     const char *variable; /* for options that stand for an environment variable */
 } command_option;
 
@@ -26,20 +26,21 @@ typedef struct {
 } option_table;
 
 /* Begins a `take` function. Few need all of its parameters. */
-#define TAKER(name)                                                                        \
+#define RECEIVER(name)                                                                     \
     static bool name(void *settings, __attribute__((unused)) const command_option *option, \
                      __attribute__((unused)) const char *value,                            \
-                     __attribute__((unused)) refusal *why)
+                     __attribute__((unused)) error_text *why)
 
 typedef enum { OPTIONS_TAKEN, OPTIONS_WANT_HELP, OPTIONS_REFUSED } options_outcome;
 
 /* Stops at the first word that is not an option, and leaves its index in `optind`. */
 options_outcome take_options(const option_table *table, int argc, char **argv, void *settings,
-                             refusal *why);
+                             error_text *why);
 /* Prints the help or the refusal, and returns the exit status that goes with it. */
-int answer_options(const option_table *table, options_outcome outcome, const refusal *why);
+int answer_options(const option_table *table, options_outcome outcome, const error_text *why);
 
 bool parse_count(const command_option *option, const char *text, int most, int *count,
-                 refusal *why);
+                 error_text *why);
 /* Sets the option's variable. Its value is checked by whoever reads that. */
-bool take_variable(void *settings, const command_option *option, const char *value, refusal *why);
+bool take_variable(void *settings, const command_option *option, const char *value,
+                   error_text *why);

@@ -12,7 +12,8 @@
 /* As env and timeout have them, to stand apart from a program's usual statuses. */
 enum { EXIT_REFUSED = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
-static bool take_host(void *stated, const command_option *option, const char *value, refusal *why)
+static bool take_host(void *stated, const command_option *option, const char *value,
+                      error_text *why)
 {
     (void)option;
     return (*(const host **)stated = host_named(value, why));
@@ -41,7 +42,7 @@ static const option_table table = {
     options, LENGTH(options)};
 
 /* Refuses a command line that cannot be meant, whatever Tutti was built for. */
-static bool is_coherent(const host *stated, const finding *program, refusal *why)
+static bool is_coherent(const host *stated, const finding *program, error_text *why)
 {
     const linkage *loads = &program->linkage;
     const char *user = program->user.text;
@@ -49,23 +50,23 @@ static bool is_coherent(const host *stated, const finding *program, refusal *why
     if (program->sign == NO_SIGN)
         return true;
     if (expected && loads->host != expected && (stated || loads->host->launcher_sign))
-        return refuse(why, "%.300s uses %s (%.50s), but %s %s", user, loads->host->title,
-                      loads->soname, stated ? "--mpi says" : "the launcher belongs to",
-                      expected->title);
+        return set_error(why, "%.300s uses %s (%.50s), but %s %s", user, loads->host->title,
+                         loads->soname, stated ? "--mpi says" : "the launcher belongs to",
+                         expected->title);
     return program->sign != SIGN_LINKED || *loads->mpi.text ||
-           refuse(why, "%.300s needs %.100s, which is missing", user, loads->soname);
+           set_error(why, "%.300s needs %.100s, which is missing", user, loads->soname);
 }
 
 int command_run(int argc, char **argv)
 {
     const host *stated = NULL;
-    refusal why;
+    error_text why;
     const options_outcome outcome = take_options(&table, argc, argv, &stated, &why);
     if (outcome != OPTIONS_TAKEN)
         return answer_options(&table, outcome, &why);
     char *const *command = argv + optind;
     if (!*command) {
-        complain("name a program to run; see `tutti run --help`");
+        log_line("name a program to run; see `tutti run --help`");
         return EXIT_USAGE;
     }
 
@@ -74,14 +75,14 @@ int command_run(int argc, char **argv)
     const bool coherent = is_coherent(stated, &program, &why);
     /* A guess must not stop a program that may have no use for MPI. */
     if (!coherent && (stated || program.sign == SIGN_LINKED)) {
-        complain("%s", why.text);
+        log_line("%s", why.text);
         return EXIT_REFUSED;
     }
     const host *chosen = program.sign == NO_SIGN ? stated : program.linkage.host;
     if ((!coherent || (chosen && !preload_tutti(chosen, &program, &why))) && speaks_for_job())
-        complain("%s. Running without Tutti", why.text);
+        log_line("%s. Running without Tutti", why.text);
     execvp(command[0], command);
     const int cause = errno;
-    complain("cannot run %s: %s", command[0], strerror(cause));
+    log_line("cannot run %s: %s", command[0], strerror(cause));
     return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }

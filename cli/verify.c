@@ -2,8 +2,8 @@
 #include "commands.h"
 #include "options.h"
 
-#include "simulate/lowered.h"
-#include "simulate/sweep.h"
+#include "verify/lowered.h"
+#include "verify/sweep.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,28 +59,28 @@ static bool read_ranks(const char *text, scope *s)
     return read_number(&text, s->fewest, MOST_RANKS, &s->most) && !*text;
 }
 
-static bool take_ranks(void *to, const command_option *o, const char *text, refusal *why)
+static bool take_ranks(void *to, const command_option *o, const char *text, error_text *why)
 {
     return read_ranks(text, to) ||
-           refuse(why, "--%s needs N or N-M, rising from 1 to %d, not '%.100s'", o->name,
-                  MOST_RANKS, text);
+           set_error(why, "--%s needs N or N-M, rising from 1 to %d, not '%.100s'", o->name,
+                     MOST_RANKS, text);
 }
 
-static bool take_root(void *to, const command_option *o, const char *text, refusal *why)
+static bool take_root(void *to, const command_option *o, const char *text, error_text *why)
 {
     const char *rest = text;
     return (read_number(&rest, 0, MOST_RANKS - 1, &((scope *)to)->root) && !*rest) ||
-           refuse(why, "--%s needs a rank, not '%.100s'", o->name, text);
+           set_error(why, "--%s needs a rank, not '%.100s'", o->name, text);
 }
 
-static bool take_bytes(void *to, const command_option *o, const char *text, refusal *why)
+static bool take_bytes(void *to, const command_option *o, const char *text, error_text *why)
 {
     scope *s = to;
     return (parse_bytes(text, &s->bytes) && s->bytes <= LARGEST_SIZE) ||
-           refuse(why, "--%s needs a size such as 64k, up to 64G, not '%.100s'", o->name, text);
+           set_error(why, "--%s needs a size such as 64k, up to 64G, not '%.100s'", o->name, text);
 }
 
-static bool take_cases(void *to, const command_option *o, const char *text, refusal *why)
+static bool take_cases(void *to, const command_option *o, const char *text, error_text *why)
 {
     return parse_count(o, text, INT32_MAX, &((scope *)to)->cases, why);
 }
@@ -106,7 +106,7 @@ static size_t cases_at(const scope *s, const algorithm *a, int ranks)
 }
 
 /* The plan, and the program that a device would run in its place. */
-static bool verify_both(const scenario *s, const method *how, refusal *why)
+static bool verify_both(const scenario *s, const method *how, error_text *why)
 {
     return verify(s, how, why) && (s->ranks > MOST_LOWERED_RANKS || verify_lowered(s, how, why));
 }
@@ -114,7 +114,7 @@ static bool verify_both(const scenario *s, const method *how, refusal *why)
 static void verify_method(const scope *s, method how, bool keeps_parameters, totals *sum)
 {
     size_t cases = 0;
-    refusal why;
+    error_text why;
     bool right = true;
     for (int ranks = s->fewest; right && ranks <= s->most; ranks++) {
         const sweep w = {how,        keeps_parameters, ranks,
@@ -129,7 +129,7 @@ static void verify_method(const scope *s, method how, bool keeps_parameters, tot
                    : "does not apply");
     fflush(stdout);
     if (!right)
-        complain("%s", why.text);
+        log_line("%s", why.text);
     sum->algorithms += cases > 0;
     sum->cases += cases;
     sum->failures += !right;
@@ -142,10 +142,10 @@ typedef struct {
     bool keeps_parameters;
 } selection;
 
-static bool read_selection(const char *text, selection *chosen, refusal *why)
+static bool read_selection(const char *text, selection *chosen, error_text *why)
 {
     if (*text == '-')
-        return refuse(why, "options such as %.100s go before the names", text);
+        return set_error(why, "options such as %.100s go before the names", text);
     const size_t length = strcspn(text, "=");
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)smaller(length, sizeof name - 1), text);
@@ -166,16 +166,16 @@ static void verify_selection(const scope *s, const selection *chosen, totals *su
             verify_method(s, method_of(a), false, sum);
 }
 
-static int misuse(const refusal *why)
+static int misuse(const error_text *why)
 {
-    complain("verify: %s", why->text);
+    log_line("verify: %s", why->text);
     return EXIT_USAGE;
 }
 
 int command_verify(int argc, char **argv)
 {
     scope s = {1, SOME_RANKS, NOBODY, ANY_SIZE, 0};
-    refusal why;
+    error_text why;
     const options_outcome outcome = take_options(&table, argc, argv, &s, &why);
     if (outcome != OPTIONS_TAKEN)
         return answer_options(&table, outcome, &why);
@@ -190,7 +190,7 @@ int command_verify(int argc, char **argv)
     for (int i = optind; i < argc && read_selection(argv[i], &chosen, &why); i++)
         verify_selection(&s, &chosen, &sum);
     if (!sum.cases) {
-        refuse(&why, "nothing was proved: no case fits these ranks, root and algorithms");
+        set_error(&why, "nothing was proved: no case fits these ranks, root and algorithms");
         return misuse(&why);
     }
     printf("%zu algorithms, %zu cases, %zu failed\n", sum.algorithms, sum.cases, sum.failures);

@@ -11,7 +11,7 @@ endforeach()
 # Their objects also hold plain code, which tests link quickly.
 if(TUTTI_LTO AND CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CMAKE_BUILD_TYPE STREQUAL Debug
    AND NOT TUTTI_SANITIZE)
-  foreach(module call choose node pool report)
+  foreach(module core shm algorithms exec select diagnostics)
     target_compile_options(tutti_${module} PRIVATE -flto -ffat-lto-objects)
   endforeach()
   foreach(host ${TUTTI_HOSTS})
@@ -25,7 +25,7 @@ endif()
 # a short collective. This picks no instructions that older processors lack.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   list(TRANSFORM TUTTI_HOSTS PREPEND tutti-core- OUTPUT_VARIABLE libraries)
-  foreach(target tutti_call tutti_choose tutti_node tutti_run tutti_trigger ${libraries})
+  foreach(target tutti_core tutti_shm tutti_algorithms tutti_exec tutti_select ${libraries})
     target_compile_options(${target} PRIVATE -mtune=skylake)
   endforeach()
 endif()

@@ -7,12 +7,12 @@ function(tutti_module name)
   target_link_libraries(tutti_${name} PUBLIC ${ARGN})
 endfunction()
 
-# tutti_integers_only(TARGET): floating point in it does not build. For what ranks must agree on.
+# tutti_integers_only(FILE...): floating point in them does not build. For what ranks must agree on.
 include(CheckCCompilerFlag)
 check_c_compiler_flag(-mgeneral-regs-only TUTTI_CAN_REFUSE_FLOATS)
-function(tutti_integers_only target)
+function(tutti_integers_only)
   if(TUTTI_CAN_REFUSE_FLOATS)
-    target_compile_options(${target} PRIVATE -mgeneral-regs-only)
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -mgeneral-regs-only)
   endif()
 endfunction()
 

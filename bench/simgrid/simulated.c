@@ -5,8 +5,8 @@
  * WHO is "host", "tutti", or one of Tutti's methods. Each rank has a node of its own, and all ranks
  * share this program's variables. All ranks start a cell at one simulated moment, and check its
  * results. */
-#include "choose/defaults.h"
-#include "run/run.h"
+#include "exec/p2p/run.h"
+#include "select/defaults.h"
 
 #include <simgrid/actor.h>
 #include <simgrid/engine.h>
@@ -22,7 +22,7 @@ static void require(bool holds, const char *problem_text)
 {
     if (holds)
         return;
-    complain("simulated: %s", problem_text);
+    log_line("simulated: %s", problem_text);
     abort();
 }
 
@@ -154,7 +154,7 @@ static void read_cell(const char *text, problem *x)
 static method method_for(const problem *x, const char *who)
 {
     method how = default_method(x, &(link_model){.kind = LINK_FABRIC});
-    refusal why = {"the method does not apply"};
+    error_text why = {"the method does not apply"};
     if (strcmp(who, "tutti") != 0)
         require(method_parse(x->collective, who, &how, &why) && algorithm_applies(how.algorithm, x),
                 why.text);

@@ -7,14 +7,15 @@
 
 /* It comes first in a command's own settings, so that the functions below can find it. */
 typedef struct {
-    launch_wishes launch;
+    launch_preferences launch;
     bool collectives[COLLECTIVES];
     size_t sizes[MOST_SIZES], size_count;
     bool progress;
 } grid;
 
-typedef bool taker(void *settings, const command_option *option, const char *value, refusal *why);
-taker take_ranks, take_host, take_collectives, take_sizes, take_progress;
+typedef bool receiver(void *settings, const command_option *option, const char *value,
+                      error_text *why);
+receiver take_ranks, take_host, take_collectives, take_sizes, take_progress;
 
 // clang-format off
 #define GRID_OPTIONS(usual_sizes) \
@@ -30,4 +31,4 @@ taker take_ranks, take_host, take_collectives, take_sizes, take_progress;
 
 /* Takes all of a command's options, and fills in what the grid then lacks. */
 options_outcome take_grid_options(const option_table *table, int argc, char **argv, grid *g,
-                                  const char *usual_sizes, refusal *why);
+                                  const char *usual_sizes, error_text *why);

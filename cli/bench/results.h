@@ -1,7 +1,7 @@
 /* What a benchmark measured, free of MPI and of any output format. */
 #pragma once
 
-#include "call/problem.h"
+#include "core/problem.h"
 
 enum { MOST_SIZES = 256 };
 

@@ -22,15 +22,16 @@ typedef struct {
     double row; /* a rank's height */
 } canvas;
 
-bool picture_is_drawable(const timeline *t, refusal *why)
+bool picture_is_drawable(const timeline *t, error_text *why)
 {
     size_t steps = 0;
     for (int rank = 0; rank < t->ranks; rank++)
         steps += t->of[rank].count;
     return steps <= MOST_DRAWN_STEPS ||
-           refuse(why,
-                  "the schedule has %zu steps, and at most %d are drawn; try fewer ranks or bytes",
-                  steps, MOST_DRAWN_STEPS);
+           set_error(
+               why,
+               "the schedule has %zu steps, and at most %d are drawn; try fewer ranks or bytes",
+               steps, MOST_DRAWN_STEPS);
 }
 
 static activity activity_of(step_kind kind)

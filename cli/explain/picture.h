@@ -1,7 +1,7 @@
 /* A schedule as a timeline of ranks. */
 #pragma once
 
-#include "simulate/clock.h"
+#include "verify/clock.h"
 
 #include <stdio.h>
 
@@ -12,6 +12,6 @@ typedef struct {
 } picture;
 
 /* Refuses one that no browser could show. */
-bool picture_is_drawable(const timeline *t, refusal *why);
+bool picture_is_drawable(const timeline *t, error_text *why);
 /* Takes a picture, and writes SVG. */
 bool write_picture(const void *what, FILE *to);

@@ -8,53 +8,53 @@
 
 #define ASKED ((question *)settings)
 
-TAKER(take_ranks)
+RECEIVER(take_ranks)
 {
     return parse_count(option, value, MOST_RANKS, &ASKED->ranks, why);
 }
 
-TAKER(take_nodes)
+RECEIVER(take_nodes)
 {
     return parse_count(option, value, MOST_RANKS, &ASKED->nodes, why);
 }
 
-TAKER(take_bytes)
+RECEIVER(take_bytes)
 {
     return (parse_bytes(value, &ASKED->bytes) && ASKED->bytes <= MiB * MiB) ||
-           refuse(why, "--bytes: '%.100s' is not a size up to 1T, such as 64k", value);
+           set_error(why, "--bytes: '%.100s' is not a size up to 1T, such as 64k", value);
 }
 
-TAKER(take_root)
+RECEIVER(take_root)
 {
     ASKED->root = 0;
     return !strcmp(value, "0") || parse_count(option, value, MOST_RANKS, &ASKED->root, why) ||
-           refuse(why, "--root: '%.100s' is not a rank", value);
+           set_error(why, "--root: '%.100s' is not a rank", value);
 }
 
-TAKER(take_round_robin)
+RECEIVER(take_round_robin)
 {
     return ASKED->round_robin = true;
 }
 
-TAKER(take_in_place)
+RECEIVER(take_in_place)
 {
     return ASKED->in_place = true;
 }
 
-TAKER(take_ordered)
+RECEIVER(take_ordered)
 {
     return ASKED->ordered = true;
 }
 
-TAKER(take_algorithm)
+RECEIVER(take_algorithm)
 {
     return (ASKED->algorithm = value);
 }
 
-TAKER(take_svg)
+RECEIVER(take_svg)
 {
     return *(ASKED->svg = value ? value : "tutti-explain.svg") ||
-           refuse(why, "--svg= needs a FILE");
+           set_error(why, "--svg= needs a FILE");
 }
 
 static const command_option options[] = {
@@ -86,28 +86,28 @@ const option_table explain_options = {
     "OMPI_MCA_ variables of its environment.\n",
     options, LENGTH(options)};
 
-static bool makes_sense(question *q, const char *name, refusal *why)
+static bool makes_sense(question *q, const char *name, error_text *why)
 {
     if (!name)
-        return refuse(why, "name a collective, such as bcast; see `tutti explain --help`");
+        return set_error(why, "name a collective, such as bcast; see `tutti explain --help`");
     if (!parse_collective(name, &q->collective, why))
         return false;
     if (q->nodes > q->ranks)
-        return refuse(why, "%d ranks cannot fill %d nodes", q->ranks, q->nodes);
+        return set_error(why, "%d ranks cannot fill %d nodes", q->ranks, q->nodes);
     if (q->root >= q->ranks)
-        return refuse(why, "root %d is not one of %d ranks", q->root, q->ranks);
+        return set_error(why, "root %d is not one of %d ranks", q->root, q->ranks);
     if (q->root && !collective_has_root(q->collective))
-        return refuse(why, "%s has no root", name);
+        return set_error(why, "%s has no root", name);
     if (q->ordered && !collective_reduces(q->collective))
-        return refuse(why, "%s has no operation", name);
+        return set_error(why, "%s has no operation", name);
     if (q->in_place && (q->collective == BARRIER || q->collective == BCAST))
-        return refuse(why, "%s has no MPI_IN_PLACE", name);
+        return set_error(why, "%s has no MPI_IN_PLACE", name);
     if (q->collective == BARRIER)
         q->bytes = 0;
-    return !q->algorithm || wish_parse(q->collective, q->algorithm, &q->forced, why);
+    return !q->algorithm || preference_parse(q->collective, q->algorithm, &q->forced, why);
 }
 
-options_outcome take_question(int argc, char **argv, question *q, refusal *why)
+options_outcome take_question(int argc, char **argv, question *q, error_text *why)
 {
     *q = (question){.ranks = 8, .nodes = 1, .bytes = KiB};
     options_outcome outcome = take_options(&explain_options, argc, argv, q, why);
@@ -118,7 +118,7 @@ options_outcome take_question(int argc, char **argv, question *q, refusal *why)
     if (outcome != OPTIONS_TAKEN)
         return outcome;
     if (name && at + optind < argc) {
-        refuse(why, "%.100s is not an option; see `tutti explain --help`", argv[at + optind]);
+        set_error(why, "%.100s is not an option; see `tutti explain --help`", argv[at + optind]);
         return OPTIONS_REFUSED;
     }
     return makes_sense(q, name, why) ? OPTIONS_TAKEN : OPTIONS_REFUSED;

@@ -1,8 +1,8 @@
 /* The call that `tutti explain` is asked about. */
 #pragma once
 
-#include "choose/wish.h"
 #include "options.h"
+#include "select/preference.h"
 
 typedef struct {
     collective collective;
@@ -10,9 +10,9 @@ typedef struct {
     size_t bytes;
     bool round_robin, in_place, ordered;
     const char *algorithm, *svg; /* or NULL */
-    wish forced;                 /* WISH_NONE without an algorithm */
+    preference forced;           /* PREFERENCE_NONE without an algorithm */
 } question;
 
 extern const option_table explain_options;
 
-options_outcome take_question(int argc, char **argv, question *q, refusal *why);
+options_outcome take_question(int argc, char **argv, question *q, error_text *why);

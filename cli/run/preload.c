@@ -31,7 +31,7 @@ static bool preload(const path *library)
     return set_list("LD_PRELOAD", name, getenv("LD_PRELOAD"));
 }
 
-bool preload_tutti(const host *chosen, const finding *program, refusal *why)
+bool preload_tutti(const host *chosen, const finding *program, error_text *why)
 {
     const linkage *loads = &program->linkage;
     path library, core;
@@ -39,24 +39,25 @@ bool preload_tutti(const host *chosen, const finding *program, refusal *why)
     if (!find_host_file(chosen, "lib/libtutti-", ".so", &library, why))
         return false;
     if (strchr(library.text, ':'))
-        return refuse(why, "%.300s cannot be preloaded, since its path has a colon", library.text);
+        return set_error(why, "%.300s cannot be preloaded, since its path has a colon",
+                         library.text);
     if (!is_dynamic(library.text))
-        return refuse(why, "%.300s is not a library for this machine", library.text);
+        return set_error(why, "%.300s is not a library for this machine", library.text);
     if (!find_host_file(chosen, "lib/tutti/libtutti-core-", ".so", &core, why))
         return false;
     if (!probe_linkage(core.text, &tutti))
-        return refuse(why, "%.300s is not a library for this machine", core.text);
+        return set_error(why, "%.300s is not a library for this machine", core.text);
     if (*loads->soname && *tutti.soname && strcmp(loads->soname, tutti.soname) != 0)
-        return refuse(why,
-                      "%.150s uses %.150s, but Tutti is built for %.50s; build it with that MPI's "
-                      "wrapper: make MPICC=PATH",
-                      program->user.text, *loads->mpi.text ? loads->mpi.text : loads->soname,
-                      tutti.soname);
+        return set_error(
+            why,
+            "%.150s uses %.150s, but Tutti is built for %.50s; build it with that MPI's "
+            "wrapper: make MPICC=PATH",
+            program->user.text, *loads->mpi.text ? loads->mpi.text : loads->soname, tutti.soname);
     /* The core gets the MPI that the program has loaded by then, from whichever prefix. */
     if (*tutti.missing && strcmp(tutti.missing, tutti.soname) != 0)
-        return refuse(why, "%.300s needs %.100s, which is missing", core.text, tutti.missing);
+        return set_error(why, "%.300s needs %.100s, which is missing", core.text, tutti.missing);
 
     const path *sanitizer = *loads->sanitizer.text ? &loads->sanitizer : &tutti.sanitizer;
     return (preload(&library) && (!*sanitizer->text || preload(sanitizer))) ||
-           refuse(why, "out of memory");
+           set_error(why, "out of memory");
 }

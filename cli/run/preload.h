@@ -3,4 +3,4 @@
 
 #include "run/detect.h"
 
-bool preload_tutti(const host *chosen, const finding *program, refusal *why);
+bool preload_tutti(const host *chosen, const finding *program, error_text *why);

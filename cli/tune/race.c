@@ -1,7 +1,7 @@
 #include "tune/race.h"
 
-#include "choose/rules.h"
-#include "cost/predict.h"
+#include "select/predict.h"
+#include "select/rules.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -24,16 +24,16 @@ static method in_effect(method how, size_t bytes)
     return how;
 }
 
-static void enter(race *r, wish w)
+static void enter(race *r, preference w)
 {
     const method new = in_effect(w.method, r->bytes);
-    for (size_t i = 0; w.kind == WISH_METHOD && i < r->count; i++) {
-        const method old = in_effect(r->entrants[i].wish.method, r->bytes);
+    for (size_t i = 0; w.kind == PREFERENCE_METHOD && i < r->count; i++) {
+        const method old = in_effect(r->entrants[i].preference.method, r->bytes);
         if (methods_equal(&old, &new))
             return;
     }
     if (r->count < MOST_ENTRANTS)
-        r->entrants[r->count++].wish = w;
+        r->entrants[r->count++].preference = w;
 }
 
 /* Each algorithm runs with the cost model's parameters and, in case the model is wrong, its own. */
@@ -49,16 +49,16 @@ race *race_create(collective which, size_t bytes, const problem *ranks, const li
     x.unit = collective_reduces(which) ? sizeof(double) : 1;
     x.commutes = true;
     x.bytes = problem_bytes(which, bytes, x.ranks);
-    enter(r, (wish){.kind = WISH_AUTO});
-    enter(r, (wish){.kind = WISH_HOST});
+    enter(r, (preference){.kind = PREFERENCE_AUTO});
+    enter(r, (preference){.kind = PREFERENCE_HOST});
     if (!x.placement)
-        enter(r, (wish){.kind = WISH_NODE});
+        enter(r, (preference){.kind = PREFERENCE_NODE});
     candidate ranked[ALGORITHMS];
     const size_t count = rank_candidates(&x, link, ranked);
     for (size_t i = 0; i < count; i++)
-        enter(r, (wish){WISH_METHOD, ranked[i].method});
+        enter(r, (preference){PREFERENCE_METHOD, ranked[i].method});
     for (size_t i = 0; i < count; i++)
-        enter(r, (wish){WISH_METHOD, method_of(ranked[i].method.algorithm)});
+        enter(r, (preference){PREFERENCE_METHOD, method_of(ranked[i].method.algorithm)});
     return r;
 }
 

@@ -2,13 +2,13 @@
  * call, so candidates are compared by ratios of times that were taken moments apart. */
 #pragma once
 
-#include "choose/wish.h"
-#include "cost/link.h"
+#include "select/link.h"
+#include "select/preference.h"
 
 enum { MOST_ENTRANTS = 48, FEWEST_ROUNDS = 3, MOST_ROUNDS = 256 };
 
 typedef struct {
-    wish wish;
+    preference preference;
     bool out; /* it takes no further part */
     int rounds;
     float seconds[MOST_ROUNDS];

@@ -1,7 +1,7 @@
 #include "tune/verdict.h"
 
-#include "choose/rules_file.h"
 #include "drawing.h"
+#include "select/rules_file.h"
 
 #include <math.h>
 
@@ -21,10 +21,10 @@ static size_t count_races(race *const *races)
     return count;
 }
 
-static const entrant *find_entrant(const race *r, const wish *w)
+static const entrant *find_entrant(const race *r, const preference *w)
 {
     for (const entrant *e = r->entrants; e < r->entrants + r->count; e++)
-        if (e->wish.kind == w->kind && methods_equal(&e->wish.method, &w->method))
+        if (e->preference.kind == w->kind && methods_equal(&e->preference.method, &w->method))
             return e;
     return NULL;
 }
@@ -32,7 +32,7 @@ static const entrant *find_entrant(const race *r, const wish *w)
 /* On one node `auto` is the node path, so any gain of that over it is noise. */
 static bool deserves_rule(const race *r, const entrant *e)
 {
-    return e && !e->out && e->wish.kind != WISH_NODE && beats_first(r, e);
+    return e && !e->out && e->preference.kind != PREFERENCE_NODE && beats_first(r, e);
 }
 
 /* Keeps the choice of the size before if that is as good, so that the file stays short. */
@@ -42,7 +42,7 @@ static const entrant *pick(const race *r, const entrant *before)
     for (const entrant *e = r->entrants + 1; e < r->entrants + r->count; e++)
         if (deserves_rule(r, e) && compare_entrants(e, best).median < 1)
             best = e;
-    const entrant *const kept = before ? find_entrant(r, &before->wish) : NULL;
+    const entrant *const kept = before ? find_entrant(r, &before->preference) : NULL;
     return deserves_rule(r, kept) && compare_entrants(kept, best).median < AS_GOOD ? kept : best;
 }
 
@@ -55,7 +55,7 @@ static const entrant *pick_for_all_sizes(race *const *races, size_t count)
         bool wins = false, loses = false;
         double product = 1;
         for (size_t i = 0; i < count && !loses; i++) {
-            const entrant *const same = find_entrant(races[i], &e->wish);
+            const entrant *const same = find_entrant(races[i], &e->preference);
             const double time = same ? compare_entrants(same, races[i]->entrants).median : INFINITY;
             wins |= deserves_rule(races[i], same);
             loses |= time > AS_GOOD;
@@ -89,7 +89,7 @@ static bounds sizes_of(race *const *races, size_t count, size_t first, size_t en
 }
 
 static void write_rule(const tuning *t, race *const *races, size_t count, bounds sizes,
-                       const wish *w, FILE *to)
+                       const preference *w, FILE *to)
 {
     rule r = unconditional_rule(SOURCE_RULES, 0);
     r.form = BLOCKING;
@@ -97,7 +97,7 @@ static void write_rule(const tuning *t, race *const *races, size_t count, bounds
     r.bounds[BY_NODES] = (bounds){(size_t)t->nodes, (size_t)t->nodes + 1};
     r.bounds[BY_BYTES] = sizes;
     fprintf(to, "%-20s %-53s %-28s #", collective_name(races[0]->collective),
-            conditions_format(&r).text, wish_format(w).text);
+            conditions_format(&r).text, preference_format(w).text);
     for (size_t i = 0; i < count; i++)
         fprintf(to, "%s %.2fx at %s", i ? "," : "",
                 compare_entrants(races[i]->entrants, find_entrant(races[i], w)).median,
@@ -111,7 +111,7 @@ static void write_rules_by_size(const tuning *t, race *const *races, size_t coun
     for (size_t i = 0; i < count; i++)
         picks[i] = pick(races[i], i ? picks[i - 1] : NULL);
     for (size_t first = 0, end; first < count; first = end) {
-        const wish *const w = &picks[first]->wish;
+        const preference *const w = &picks[first]->preference;
         for (end = first + 1; end < count && picks[end] == find_entrant(races[end], w);)
             end++;
         if (picks[first] != races[first]->entrants)
@@ -138,7 +138,7 @@ bool write_rules(const void *what, FILE *to)
         if (!single)
             write_rules_by_size(t, races, count, to);
         else if (single != races[0]->entrants)
-            write_rule(t, races, count, (bounds){0, SIZE_MAX}, &single->wish, to);
+            write_rule(t, races, count, (bounds){0, SIZE_MAX}, &single->preference, to);
     }
     return true;
 }
@@ -164,7 +164,8 @@ size_t print_audit(const tuning *t, FILE *to)
                     collective_name(which), format_bytes(r->bytes).text, r->rounds,
                     format_seconds(median_seconds(r->entrants)).text,
                     format_seconds(median_seconds(best)).text, slower.median, slower.low,
-                    slower.high, best == r->entrants ? "the rules" : wish_format(&best->wish).text,
+                    slower.high,
+                    best == r->entrants ? "the rules" : preference_format(&best->preference).text,
                     missed ? "  MISS"
                     : far  ? "  (no rule can name the size)"
                            : "");

@@ -1,2 +1,3 @@
-tutti_module(algorithms tutti_plan tutti_shapes tutti_call)
-tutti_integers_only(tutti_algorithms)
+tutti_module(algorithms tutti_plan tutti_shm)
+file(GLOB sources CONFIGURE_DEPENDS *.c p2p/*/*.c hier/*.c)
+tutti_integers_only(${sources})

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "call/problem.h"
+#include "core/problem.h"
 #include "plan/plan.h"
 
 typedef enum {
@@ -74,7 +74,7 @@ extern const algorithm *const catalogue[ALGORITHMS + 1]; /* ends with NULL */
     for (const algorithm *const *a##_place = catalogue, *a; (a = *a##_place); a##_place++)
 
 /* Ignores letter case. A refusal lists the collectives. */
-bool parse_collective(const char *name, collective *result, refusal *why);
+bool parse_collective(const char *name, collective *result, error_text *why);
 
 /* These ignore letter case, and give NULL if there is none. */
 const algorithm *algorithm_named(collective which, const char *name);
@@ -93,7 +93,7 @@ method method_of(const algorithm *a);
 bool methods_equal(const method *a, const method *b);
 
 /* Reads "name" or "name:key=value,...", in any letter case. Open MPI's number will do as a name. */
-bool method_parse(collective which, const char *text, method *result, refusal *why);
+bool method_parse(collective which, const char *text, method *result, error_text *why);
 
 typedef struct {
     char text[160];

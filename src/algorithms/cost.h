@@ -3,7 +3,7 @@
 
 #include "algorithms/catalogue.h"
 #include "base/duration.h"
-#include "shapes/fold.h"
+#include "plan/shapes/fold.h"
 
 /* What a processor takes for a local step of a plan, and for a byte. */
 #define STEP_TIME (60 * NANOSECOND)

@@ -1,7 +1,7 @@
 /* Looking algorithms up, and methods as text. */
 #include "algorithms/catalogue.h"
 
-#include "shapes/tree.h"
+#include "plan/shapes/tree.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -17,14 +17,14 @@ const parameter_range parameter_ranges[PARAMETERS] = {
     [PARAMETER_FRAGMENT] = {"fragment", 0, (MiB * MiB), true},
 };
 
-bool parse_collective(const char *name, collective *result, refusal *why)
+bool parse_collective(const char *name, collective *result, error_text *why)
 {
     *result = collective_named(name);
     if (*result != COLLECTIVES)
         return true;
-    refuse(why, "there is no collective '%.100s'; choose from", name);
+    set_error(why, "there is no collective '%.100s'; choose from", name);
     for (collective which = 0; which < COLLECTIVES; which++)
-        refuse_more(why, "%s %s", which ? "," : "", collective_name(which));
+        append_error(why, "%s %s", which ? "," : "", collective_name(which));
     return false;
 }
 
@@ -83,7 +83,7 @@ static bool parse_count(const char *text, size_t *count)
     return !text[strspn(text, "0123456789")] && parse_bytes(text, count);
 }
 
-static bool parse_name(collective which, const char *name, method *how, refusal *why)
+static bool parse_name(collective which, const char *name, method *how, error_text *why)
 {
     size_t number;
     const algorithm *found = parse_count(name, &number) && number <= ALGORITHMS
@@ -93,51 +93,52 @@ static bool parse_name(collective which, const char *name, method *how, refusal 
         *how = method_of(found);
         return true;
     }
-    refuse(why, "%s has no algorithm '%s'", collective_name(which), name);
+    set_error(why, "%s has no algorithm '%s'", collective_name(which), name);
     const char *separator = "; choose from ";
     FOR_EACH_ALGORITHM (a)
         if (a->collective == which) {
-            refuse_more(why, "%s%s", separator, a->name);
+            append_error(why, "%s%s", separator, a->name);
             separator = ", ";
         }
     return false;
 }
 
-static bool parse_place(const char *value, method *how, refusal *why)
+static bool parse_place(const char *value, method *how, error_text *why)
 {
     how->on_device = !strcasecmp(value, "device");
     if (!how->on_device && strcasecmp(value, "p2p") != 0)
-        return refuse(why, "on must be p2p or device, not '%s'", value);
+        return set_error(why, "on must be p2p or device, not '%s'", value);
     if (!how->on_device || how->algorithm->on_device)
         return true;
     const collective which = how->algorithm->collective;
-    refuse(why, "%s %s cannot run on a device", collective_name(which), how->algorithm->name);
+    set_error(why, "%s %s cannot run on a device", collective_name(which), how->algorithm->name);
     const char *separator = "; these can: ";
     FOR_EACH_ALGORITHM (a)
         if (a->collective == which && a->on_device) {
-            refuse_more(why, "%s%s", separator, a->name);
+            append_error(why, "%s%s", separator, a->name);
             separator = ", ";
         }
     return false;
 }
 
-static bool parse_value(const parameter_range *range, const char *text, size_t *value, refusal *why)
+static bool parse_value(const parameter_range *range, const char *text, size_t *value,
+                        error_text *why)
 {
     const bool read = range->is_bytes ? parse_bytes(text, value) : parse_count(text, value);
     if (read && *value >= range->least && *value <= range->most)
         return true;
     if (range->is_bytes)
-        return refuse(why, "%s must be a size such as 32k, up to %s, not '%s'", range->name,
-                      format_bytes(range->most).text, text);
-    return refuse(why, "%s must be a number from %zu to %zu, not '%s'", range->name, range->least,
-                  range->most, text);
+        return set_error(why, "%s must be a size such as 32k, up to %s, not '%s'", range->name,
+                         format_bytes(range->most).text, text);
+    return set_error(why, "%s must be a number from %zu to %zu, not '%s'", range->name,
+                     range->least, range->most, text);
 }
 
-static bool parse_setting(char *setting, method *how, refusal *why)
+static bool parse_setting(char *setting, method *how, error_text *why)
 {
     const char *key = trimmed(strsep(&setting, "="));
     if (!setting)
-        return refuse(why, "expected key=value, not '%s'", key);
+        return set_error(why, "expected key=value, not '%s'", key);
     const char *value = trimmed(setting);
     if (!strcasecmp(key, "on"))
         return parse_place(value, how, why);
@@ -145,20 +146,20 @@ static bool parse_setting(char *setting, method *how, refusal *why)
     for (parameter i = 0; i < PARAMETERS; i++)
         if (algorithm_takes(a, i) && !strcasecmp(key, parameter_ranges[i].name))
             return parse_value(&parameter_ranges[i], value, &how->value[i], why);
-    refuse(why, "%s %s has no parameter '%s'; it takes ", collective_name(a->collective), a->name,
-           key);
+    set_error(why, "%s %s has no parameter '%s'; it takes ", collective_name(a->collective),
+              a->name, key);
     for (parameter i = 0; i < PARAMETERS; i++)
         if (algorithm_takes(a, i))
-            refuse_more(why, "%s, ", parameter_ranges[i].name);
-    return refuse_more(why, "on");
+            append_error(why, "%s, ", parameter_ranges[i].name);
+    return append_error(why, "on");
 }
 
-bool method_parse(collective which, const char *text, method *result, refusal *why)
+bool method_parse(collective which, const char *text, method *result, error_text *why)
 {
     char copy[256], *rest = copy;
     if ((size_t)snprintf(copy, sizeof copy, "%s", text) >= sizeof copy)
-        return refuse(why, "an algorithm and its parameters may have at most %zu characters",
-                      sizeof copy - 1);
+        return set_error(why, "an algorithm and its parameters may have at most %zu characters",
+                         sizeof copy - 1);
     method how;
     if (!parse_name(which, trimmed(strsep(&rest, ":")), &how, why))
         return false;

@@ -4,8 +4,8 @@
 
 #include "algorithms/cost.h"
 #include "algorithms/task.h"
-#include "shapes/double_tree.h"
-#include "shapes/fold.h"
+#include "plan/shapes/double_tree.h"
+#include "plan/shapes/fold.h"
 
 /* Defines a descriptor. After the cost come Open MPI's number or 0, and any of the traits below. A
  * parameter's trait gives its default. */

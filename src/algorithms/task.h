@@ -4,8 +4,8 @@
 
 #include "algorithms/catalogue.h"
 #include "plan/build.h"
-#include "shapes/ring.h"
-#include "shapes/tree.h"
+#include "plan/shapes/ring.h"
+#include "plan/shapes/tree.h"
 
 /* A span cut into one block for each rank: at `starts`, or else evenly. */
 typedef struct {

@@ -10,7 +10,7 @@
 
 static const char prefixes[] = "kMGT";
 
-void complain(const char *format, ...)
+void log_line(const char *format, ...)
 {
     char text[2048];
     va_list arguments;
@@ -20,7 +20,7 @@ void complain(const char *format, ...)
     fprintf(stderr, "tutti: %s\n", text);
 }
 
-bool refuse(refusal *why, const char *format, ...)
+bool set_error(error_text *why, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -29,7 +29,7 @@ bool refuse(refusal *why, const char *format, ...)
     return false;
 }
 
-bool refuse_more(refusal *why, const char *format, ...)
+bool append_error(error_text *why, const char *format, ...)
 {
     const size_t used = strlen(why->text);
     va_list arguments;

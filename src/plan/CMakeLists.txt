@@ -1,1 +1,1 @@
-tutti_module(plan tutti_shapes tutti_call)
+tutti_module(plan tutti_core)

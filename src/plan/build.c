@@ -1,6 +1,6 @@
 #include "plan/build.h"
 
-#include "shapes/ring.h"
+#include "plan/shapes/ring.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * A plan holds no addresses and no run state, so a whole one can be kept and run again. */
 #pragma once
 
-#include "call/problem.h"
+#include "core/problem.h"
 #include "plan/span.h"
 
 typedef enum {

@@ -16,7 +16,7 @@ foreach(host ${TUTTI_HOSTS})
   target_include_directories(support-${host} PUBLIC .)
   # MPICH's MPI_STATUSES_IGNORE looks to GCC like an array with no room.
   target_compile_options(support-${host} PUBLIC $<$<C_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
-  target_link_libraries(support-${host} PUBLIC mpi_${host} tutti_call Threads::Threads m)
+  target_link_libraries(support-${host} PUBLIC mpi_${host} tutti_core Threads::Threads m)
   foreach(name cases random hello heap)
     file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c programs/${name}.c)
     tutti_mpi_program(${host} ${name} ${sources})

@@ -1,7 +1,7 @@
 #include "network.h"
 
-#include "trigger/devices/network/group.h"
-#include "trigger/lane.h"
+#include "exec/offload/devices/network/group.h"
+#include "exec/offload/lane.h"
 #include "watched.h"
 
 #include <setjmp.h>
@@ -86,10 +86,10 @@ enum { OPENED = 10, REFUSED, LEAKED };
 
 static int try_to_open(int refused)
 {
-    device_card card;
-    refusal why = {""};
+    device_address card;
+    error_text why = {""};
     until_refusal = refused;
-    device *const d = tutti_device.open(&(device_setup){.residents = 1}, &card, &why);
+    device *const d = tutti_device.open(&(device_setup){.local_ranks = 1}, &card, &why);
     const bool opened = d && tutti_device.connect(d, &card, 1, &why);
     if (d)
         tutti_device.close(d);
@@ -114,7 +114,7 @@ static void refused_while_joining(member *m)
 {
     for (int refused = 1; refused <= (int)group_reserve(m->ranks); refused++) {
         const int before = handles;
-        group_card card;
+        group_address card;
         until_refusal = refused;
         if (lane_join(m->device, m->rank, m->ranks, &card) || handles != before)
             job_fail(m, "a lane has joined without its counters, or has kept some");
@@ -165,7 +165,7 @@ static void card_is_taken(member *m)
     enum { LANES = 2, EACH = 3 };
     lane *const lanes[LANES] = {m->lane, job_lane(m)};
     card_has_no_counters = true;
-    if (lane_join(m->device, m->rank, m->ranks, &(group_card){0}))
+    if (lane_join(m->device, m->rank, m->ranks, &(group_address){0}))
         job_fail(m, "a lane has joined without counters");
     const trial t = {.collective = ALLREDUCE, .ranks = m->ranks, .bytes = 512};
     exercise all[LANES][EACH];

@@ -1,7 +1,7 @@
 /* The ofi device on the sockets provider: as that is, and passing for cxi. */
+#include "exec/offload/devices/network/group.h"
 #include "network.h"
 #include "strict.h"
-#include "trigger/devices/network/group.h"
 
 #include <rdma/fi_cxi_ext.h>
 #include <setjmp.h>
@@ -16,7 +16,7 @@ enum { FIRST_STANDARD_KEY = 100, MOST_OBJECTS = 4096 };
 enum { PROVIDERS_ENTRIES = 8, CARDS_COUNTERS = 2047 };
 
 static bool is_strict;
-static int entries, residents; /* Slurm grants a job one entry for each of its CPUs on the node */
+static int entries, local_ranks; /* Slurm grants a job one entry for each of its CPUs on the node */
 static int counters, flushes;
 
 /* A region, or a counter that has had work. */
@@ -32,7 +32,7 @@ static size_t object_count;
 static void rule(bool kept, const char *which)
 {
     if (is_strict && !kept) {
-        complain("cxi requires that %s", which);
+        log_line("cxi requires that %s", which);
         abort();
     }
 }
@@ -86,7 +86,7 @@ int strict_open_ops(struct fid *fid, const char *name, uint64_t flags, void **op
 int strict_cntr_open(struct fid_domain *domain, struct fi_cntr_attr *attr, struct fid_cntr **made,
                      void *context)
 {
-    rule(++counters * residents <= CARDS_COUNTERS, "ranks share the card's counters");
+    rule(++counters * local_ranks <= CARDS_COUNTERS, "ranks share the card's counters");
     return fi_cntr_open(domain, attr, made, context);
 }
 
@@ -150,7 +150,7 @@ static void check_work(const struct fi_deferred_work *w)
     uint64_t queued = 0;
     for (const object *o = objects; o < objects + object_count; o++)
         queued += o->work ? o->work - smaller(o->work, fi_cntr_read((struct fid_cntr *)o->fid)) : 0;
-    rule((int)queued * residents <= entries - PROVIDERS_ENTRIES, "its queue never overflows");
+    rule((int)queued * local_ranks <= entries - PROVIDERS_ENTRIES, "its queue never overflows");
 }
 
 int strict_control(struct fid *fid, int command, void *argument)
@@ -164,7 +164,7 @@ int strict_control(struct fid *fid, int command, void *argument)
 static void run_on_cxi(int ranks, int granted, void (*body)(member *), const char *(*audit)(void))
 {
     is_strict = true;
-    residents = ranks;
+    local_ranks = ranks;
     entries = granted;
     test_device s = network_setting;
     s.audit = audit;
@@ -196,7 +196,7 @@ static void takes_its_share(member *m)
     lane *lanes[14];
     for (size_t i = 0; i < LENGTH(lanes); i++)
         lanes[i] = job_lane(m);
-    if (lane_join(m->device, m->rank, m->ranks, &(group_card){0}))
+    if (lane_join(m->device, m->rank, m->ranks, &(group_address){0}))
         job_fail(m, "a lane has joined beyond the rank's share");
     each_algorithm_and_root(m);
     for (size_t i = 0; i < LENGTH(lanes); i++)
@@ -210,7 +210,7 @@ static void ranks_share_a_card(void **state)
 
 static void abandons_a_trigger(member *m)
 {
-    device_group *const g = tutti_device.join(m->device, 0, 1, &(group_card){0});
+    device_group *const g = tutti_device.join(m->device, 0, 1, &(group_address){0});
     counter *never, *done;
     tutti_device.make_counter(g, &never);
     tutti_device.make_counter(g, &done);
@@ -234,11 +234,11 @@ static void too_small_a_queue_is_refused_with_the_cure(void **state)
                 {2, 2, "may queue 0 operations"}};
     is_strict = true;
     for (size_t i = 0; i < LENGTH(jobs); i++) {
-        refusal why;
+        error_text why;
         entries = jobs[i].entries;
-        residents = jobs[i].ranks;
-        assert_null(
-            tutti_device.open(&(device_setup){.residents = residents}, &(device_card){0}, &why));
+        local_ranks = jobs[i].ranks;
+        assert_null(tutti_device.open(&(device_setup){.local_ranks = local_ranks},
+                                      &(device_address){0}, &why));
         assert_non_null(strstr(why.text, jobs[i].saying));
         assert_non_null(strstr(why.text, "--network=def_tles="));
     }

@@ -1,7 +1,7 @@
 /* The portals4 device on whichever Portals is installed. */
+#include "exec/offload/devices/network/group.h"
+#include "exec/offload/devices/portals4/portals.h"
 #include "network.h"
-#include "trigger/devices/network/group.h"
-#include "trigger/devices/portals4/portals.h"
 
 #include <sched.h>
 #include <setjmp.h>
@@ -17,7 +17,7 @@ static bool has_map;
 void needs_map(const char *call)
 {
     if (!has_map) {
-        complain("%s has come before PtlSetMap", call);
+        log_line("%s has come before PtlSetMap", call);
         abort();
     }
 }
@@ -33,7 +33,7 @@ int strict_append(ptl_handle_ni_t interface, ptl_pt_index_t index, const ptl_me_
 {
     ptl_uid_t own;
     if (PtlGetUid(interface, &own) != PTL_OK || entry->uid != own) {
-        complain("an entry is not for the job's own user alone");
+        log_line("an entry is not for the job's own user alone");
         abort();
     }
     return PtlMEAppend(interface, index, entry, list, pointer, made);
@@ -43,7 +43,7 @@ int strict_append(ptl_handle_ni_t interface, ptl_pt_index_t index, const ptl_me_
 static void increments(member *m)
 {
     ((network *)m->device)->engine->adds_by_message = false;
-    group_card card;
+    group_address card;
     device_group *const g = tutti_device.join(m->device, 0, 1, &card);
     counter *first, *second;
     tutti_device.make_counter(g, &first);
@@ -69,7 +69,7 @@ static void meets_another_user(member *m)
 {
     engine_address other = ((network *)m->device)->facts.address;
     other.bytes[sizeof(ptl_process_t)] ^= 1;
-    refusal why = {""};
+    error_text why = {""};
     if (engine_connect(((network *)m->device)->engine, &other, 1, &why) ||
         strcmp(why.text, "rank 0 runs as another user") != 0)
         job_fail(m, "connecting says '%s'", why.text);

@@ -11,7 +11,7 @@ extern bool card_has_no_counters;
 int handle_taken(int result);
 int handle_released(int result);
 
-#define TAKES(call, refusal) (handle_is_refused() ? (refusal) : handle_taken(call))
+#define TAKES(call, error_text) (handle_is_refused() ? (error_text) : handle_taken(call))
 
 #ifdef WATCH_portals4
 #include <portals4.h>

@@ -1,7 +1,7 @@
 /* Ranks choose alike whatever their floating-point state, and at any scale. */
 #include "check.h"
 
-#include "cost/predict.h"
+#include "select/predict.h"
 
 #include <fenv.h>
 #include <stdio.h>
@@ -18,7 +18,7 @@ static uint64_t roll(uint64_t sides)
 static link_model link_of(const char *text)
 {
     link_model link;
-    refusal why;
+    error_text why;
     assert_true(link_parse(text, &link, &why));
     assert_true(link_parse(link_format(&link).text, &link, &why));
     return link;

@@ -3,7 +3,7 @@
 #include "check.h"
 
 #include "algorithms/catalogue.h"
-#include "simulate/sweep.h"
+#include "verify/sweep.h"
 
 #include <stdlib.h>
 
@@ -12,7 +12,7 @@
 static method named(collective which, const char *text)
 {
     method how;
-    refusal why;
+    error_text why;
     if (!method_parse(which, text, &how, &why))
         fail_msg("%s", why.text);
     return how;
@@ -21,7 +21,7 @@ static method named(collective which, const char *text)
 static void assert_proved(scenario s, const char *text)
 {
     const method how = named(s.collective, text);
-    refusal why;
+    error_text why;
     s.unit = larger(s.unit, 1);
     assert_true(scenario_suits(&s, how.algorithm));
     if (!verify(&s, &how, &why))
@@ -163,7 +163,7 @@ TEST(rounds_stay_narrow_at_4096_ranks)
 }
 
 /* Checks rank by rank that a plan has transfers in one stretch, and only copies around them. */
-static bool suits_a_device(const scenario *s, const method *how, refusal *why)
+static bool suits_a_device(const scenario *s, const method *how, error_text *why)
 {
     for (int rank = 0; rank < s->ranks; rank++) {
         role r;
@@ -190,13 +190,13 @@ TEST(device_algorithms_keep_their_promise)
     FOR_EACH_ALGORITHM (a)
         for (int ranks = 1; a->on_device && ranks <= 24; ranks++) {
             const sweep w = {method_of(a), true, ranks, NOBODY, ANY_SIZE, 24, suits_a_device};
-            refusal why;
+            error_text why;
             if (!sweep_run(&w, &cases, &why))
                 fail_msg("%s", why.text);
         }
     assert_true(cases > 5000);
     const method ring = named(ALLGATHER, "ring");
-    refusal why;
+    error_text why;
     assert_false(
         verify_step_by_step(&(scenario){ALLGATHER, 3, .bytes = 8, .unit = 1}, &ring, &why));
 }

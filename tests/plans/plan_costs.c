@@ -1,8 +1,8 @@
 /* The cost model, against the clock, which runs the real plans. */
 #include "check.h"
 
-#include "cost/predict.h"
-#include "simulate/clock.h"
+#include "select/predict.h"
+#include "verify/clock.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -23,7 +23,7 @@ static problem first_problem(const scenario *s)
 static double clocked(const scenario *s, const method *how, const link_model *link)
 {
     timeline t;
-    refusal why;
+    error_text why;
     if (!clock_run(s, how, link, &t, &why))
         fail_msg("%s", why.text);
     const double seconds = t.end;
@@ -126,7 +126,7 @@ TEST(links_are_read_and_written_back)
         {"tcp:speed=1Gbit", "not 'speed'"},           {"tcp:latency", "key=value"},
     };
     link_model link;
-    refusal why;
+    error_text why;
     for (size_t i = 0; i < LENGTH(good); i++)
         for (size_t spelling = 0; spelling < 2; spelling++) {
             assert_true(link_parse(good[i][spelling], &link, &why));

@@ -1,7 +1,7 @@
 #include "check.h"
 
-#include "choose/defaults.h"
-#include "simulate/verify.h"
+#include "select/defaults.h"
+#include "verify/verify.h"
 
 #include <stdlib.h>
 
@@ -18,7 +18,7 @@ static void assert_sound(const scenario *s)
         chosen = mine;
         free(r.starts);
     }
-    refusal why;
+    error_text why;
     if (!verify(s, &chosen, &why))
         fail_msg("%s", why.text);
 }

@@ -2,8 +2,8 @@
 #include "check.h"
 
 #include "algorithms/cost.h"
-#include "cost/predict.h"
-#include "simulate/clock.h"
+#include "select/predict.h"
+#include "verify/clock.h"
 
 #include <stdlib.h>
 
@@ -16,14 +16,14 @@ static const size_t sizes[] = {8, 2 * KiB, 32 * KiB, 256 * KiB};
 
 typedef struct {
     int checked, off;
-    refusal first_off;
+    error_text first_off;
 } tally;
 
 static void compare(tally *t, const scenario *s, const problem *x, const method *how,
                     const link_model *link)
 {
     timeline clocked;
-    refusal why;
+    error_text why;
     if (!clock_run(s, how, link, &clocked, &why))
         fail_msg("%s", why.text);
     const int handicap = clocked.of[0].scratch_bytes > MUCH_SCRATCH ? 2 : 1;
@@ -32,8 +32,9 @@ static void compare(tally *t, const scenario *s, const problem *x, const method 
     t->checked++;
     if ((ratio >= 0.5 && ratio <= 2) || t->off++)
         return;
-    refuse(&t->first_off, "%s %s is predicted at %.2f times the clock, on %s with ",
-           collective_name(s->collective), method_format(how).text, ratio, link_format(link).text);
+    set_error(&t->first_off, "%s %s is predicted at %.2f times the clock, on %s with ",
+              collective_name(s->collective), method_format(how).text, ratio,
+              link_format(link).text);
     scenario_describe(s, &t->first_off);
 }
 

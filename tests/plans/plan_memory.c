@@ -1,6 +1,6 @@
 #include "check.h"
 
-#include "simulate/memory.h"
+#include "verify/memory.h"
 
 #include <stdlib.h>
 

@@ -11,7 +11,7 @@ TEST(spellings_of_one_method_agree)
                                      "2:fanout=3,segment=32K"};
     for (size_t i = 0; i < LENGTH(spellings); i++) {
         method how;
-        refusal why;
+        error_text why;
         assert_true(method_parse(BCAST, spellings[i], &how, &why));
         const method_text written = method_format(&how);
         assert_string_equal(written.text, spellings[0]);
@@ -21,7 +21,7 @@ TEST(spellings_of_one_method_agree)
 static void assert_reads_back(const method *how)
 {
     method again;
-    refusal why;
+    error_text why;
     assert_true(method_parse(how->algorithm->collective, method_format(how).text, &again, &why));
     assert_true(methods_equal(how, &again));
 }
@@ -64,7 +64,7 @@ TEST(refusals_name_the_cause_and_the_choices)
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {
         method how = {0};
-        refusal why;
+        error_text why;
         assert_false(method_parse(BCAST, cases[i][0], &how, &why));
         assert_says(why.text, cases[i][1]);
         assert_null(how.algorithm);
@@ -78,9 +78,9 @@ TEST(random_text_is_read_back_or_refused)
                                          " ",        "\xff",  "%s",     "99999999999"};
     unsigned seed = 1, accepted = 0;
     for (int i = 0; i < 100000; i++) {
-        refusal text = {"kary:"}, why = {""};
+        error_text text = {"kary:"}, why = {""};
         for (int n = i % 1000 ? 1 + i % 6 : 200; n > 0; n--)
-            refuse_more(&text, "%s", pieces[(size_t)rand_r(&seed) % LENGTH(pieces)]);
+            append_error(&text, "%s", pieces[(size_t)rand_r(&seed) % LENGTH(pieces)]);
         method how;
         if (method_parse(REDUCE, text.text, &how, &why)) {
             assert_reads_back(&how);

@@ -2,13 +2,13 @@
 #include "check.h"
 
 #include "algorithms/parts.h"
-#include "simulate/verify.h"
+#include "verify/verify.h"
 
 static void assert_caught(builder *faulty, scenario s, const char *place, const char *cause)
 {
     const algorithm a = {.collective = s.collective, .name = "faulty", .build = faulty};
     const method how = method_of(&a);
-    refusal why;
+    error_text why;
     s.unit = collective_reduces(s.collective) ? 8 : 1;
     s.bytes = s.bytes ? s.bytes : 64;
     assert_false(verify(&s, &how, &why));

@@ -1,8 +1,8 @@
 #include "check.h"
 
-#include "shapes/fold.h"
-#include "shapes/ring.h"
-#include "shapes/tree.h"
+#include "plan/shapes/fold.h"
+#include "plan/shapes/ring.h"
+#include "plan/shapes/tree.h"
 
 #include <limits.h>
 

@@ -1,5 +1,5 @@
 /* A benchmark, not a test: what it costs one rank to choose a method and build a whole plan. */
-#include "cost/predict.h"
+#include "select/predict.h"
 
 #include <stdio.h>
 #include <stdlib.h>

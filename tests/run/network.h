@@ -2,7 +2,7 @@
  * moment that MPI may, and ends requests in random order. */
 #pragma once
 
-#include "run/transport.h"
+#include "exec/p2p/transport.h"
 #include "trial.h"
 
 enum { MOST_PROCESSES = 72 };

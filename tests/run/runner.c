@@ -1,6 +1,6 @@
 /* The point-to-point runner, over a mock transport. */
+#include "exec/p2p/run.h"
 #include "network.h"
-#include "run/run.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -200,7 +200,7 @@ static void every_algorithm_is_right(void **state)
 static method parsed(collective which, const char *text)
 {
     method how;
-    refusal why;
+    error_text why;
     assert_true(method_parse(which, text, &how, &why));
     return how;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "algorithms/catalogue.h"
-#include "call/call.h"
+#include "core/call.h"
 
 typedef enum {
     SUM_OF_INTEGERS,

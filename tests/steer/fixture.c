@@ -56,10 +56,11 @@ call call_for(occasion o)
         .reducer = reduces ? &sum : NULL};
 }
 
-method_text wished(const settings *s, occasion o)
+method_text preferred(const settings *s, occasion o)
 {
     const call c = call_for(o);
-    const verdict found = find_wish(s, &(abilities){.node = o.nodes <= 1}, &c, o.form);
+    const selection found = find_preference(s, &(abilities){.node = o.nodes <= 1}, &c, o.form);
     free((void *)c.problem.placement);
-    return found.source == SOURCE_DEFAULT ? (method_text){"default"} : wish_format(found.wish);
+    return found.source == SOURCE_DEFAULT ? (method_text){"default"}
+                                          : preference_format(found.preference);
 }

@@ -1,7 +1,7 @@
 /* What the tests of choosing share: files in memory, seeded numbers, and the choice as text. */
 #pragma once
 
-#include "choose/choose.h"
+#include "select/select.h"
 
 /* The name of a file with this content, until the next call. */
 const char *file_of(const void *content, size_t length);
@@ -19,10 +19,10 @@ typedef struct {
     form form;
 } occasion;
 
-/* What the settings wish for such a call, or "default". */
-method_text wished(const settings *s, occasion o);
+/* What the settings preference for such a call, or "default". */
+method_text preferred(const settings *s, occasion o);
 /* The call is on doubles. Free its placement. */
 call call_for(occasion o);
 
 /* For cmocka, in a file whose settings are `s`. */
-#define EXPECT(wanted, ...) assert_string_equal(wished(&s, (occasion){__VA_ARGS__}).text, wanted)
+#define EXPECT(wanted, ...) assert_string_equal(preferred(&s, (occasion){__VA_ARGS__}).text, wanted)

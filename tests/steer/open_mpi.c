@@ -1,6 +1,6 @@
 /* Open MPI's variables and rules files. The meanings are those of ompi/mca/coll/tuned. */
-#include "choose/open_mpi.h"
 #include "fixture.h"
+#include "select/open_mpi/settings.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -11,7 +11,7 @@
 #include <cmocka.h>
 
 static settings s;
-static refusal why;
+static error_text why;
 
 /* Takes names after OMPI_MCA_coll_ and their values, up to a NULL. */
 static bool follow(int version, const char *file, const char *const *variables)
@@ -69,9 +69,9 @@ static void the_file_wins_until_version_5_and_tutti_always(void **state)
     EXPECT("linear", BCAST, 8, 1, 8, BLOCKING);
     FOLLOW(5, sample("open-mpi-1.conf"), "tuned_bcast_algorithm", "1");
     EXPECT("linear", BCAST, 4, 1, 8, BLOCKING);
-    s.wishes[BCAST].kind = WISH_NODE;
+    s.preferences[BCAST].kind = PREFERENCE_NODE;
     EXPECT("node", BCAST, 4, 1, 8, BLOCKING);
-    s.wishes[BCAST].kind = WISH_NONE;
+    s.preferences[BCAST].kind = PREFERENCE_NONE;
 }
 
 static void each_format_opens(void **state)

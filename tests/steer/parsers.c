@@ -1,8 +1,8 @@
 /* Gives any bytes to each parser of choices. What is refused must say why; what is read must print
  * as text that reads back alike. With LIBFUZZER defined, libFuzzer supplies the bytes. */
-#include "choose/rules_file.h"
-#include "choose/tuned_file.h"
 #include "fixture.h"
+#include "select/open_mpi/tuned_file.h"
+#include "select/rules_file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,17 +11,17 @@
 static size_t accepted;
 
 #define REQUIRE(condition) \
-    ((condition) ? (void)0 : (complain("line %d: not so: %s", __LINE__, #condition), abort()))
+    ((condition) ? (void)0 : (log_line("line %d: not so: %s", __LINE__, #condition), abort()))
 
 static void check_book(const rulebook *book)
 {
     for (collective which = 0; which < COLLECTIVES; which++)
         for (size_t i = 0; i < book->lists[which].count; i++) {
-            const wish *const w = &book->lists[which].rules[i].wish;
-            wish again;
-            if (w->kind == WISH_NONE)
+            const preference *const w = &book->lists[which].rules[i].preference;
+            preference again;
+            if (w->kind == PREFERENCE_NONE)
                 continue;
-            REQUIRE(wish_parse(which, wish_format(w).text, &again, &(refusal){""}));
+            REQUIRE(preference_parse(which, preference_format(w).text, &again, &(error_text){""}));
             REQUIRE(again.kind == w->kind && methods_equal(&again.method, &w->method));
         }
 }
@@ -29,7 +29,7 @@ static void check_book(const rulebook *book)
 static void try_file(const char *name, bool as_open_mpi)
 {
     rulebook book = {0};
-    refusal why = {""};
+    error_text why = {""};
     const bool read = as_open_mpi ? tuned_file_read(name, &(tuned_constants){5, 4, 0}, &book, &why)
                                   : rules_file_read(name, &book, &(link_model){0}, &why);
     REQUIRE(read || (strstr(why.text, name) == why.text && !strpbrk(why.text, "\n\r\033")));
@@ -42,7 +42,7 @@ static void try_variable(const uint8_t *data, size_t size)
 {
     static settings s, again;
     char variable[512];
-    refusal why = {""};
+    error_text why = {""};
     snprintf(variable, sizeof variable, "TUTTI_%.*s", (int)smaller(size, sizeof variable), data);
     if (!settings_read(&s, (char *[]){variable, NULL}, &why)) {
         REQUIRE(strstr(why.text, "TUTTI_") == why.text);

@@ -1,8 +1,8 @@
 /* Tutti's rules file, and what rules make of a call. */
-#include "choose/rules_file.h"
-#include "choose/text_file.h"
+#include "exec/shm/eager.h"
 #include "fixture.h"
-#include "node/brief.h"
+#include "select/rules_file.h"
+#include "select/text_file.h"
 
 #include <ctype.h>
 #include <setjmp.h>
@@ -14,7 +14,7 @@
 #include <cmocka.h>
 
 static settings s;
-static refusal why;
+static error_text why;
 
 static bool load(const char *name)
 {
@@ -177,7 +177,8 @@ static rule random_rule(collective which, unsigned line)
     do
         a = catalogue[roll(ALGORITHMS)];
     while (a->collective != which || a->between_groups);
-    r.wish = (wish){roll(2) ? WISH_METHOD : (wish_kind)(WISH_AUTO + roll(3)), method_of(a)};
+    r.preference = (preference){
+        roll(2) ? PREFERENCE_METHOD : (preference_kind)(PREFERENCE_AUTO + roll(3)), method_of(a)};
     return r;
 }
 
@@ -188,7 +189,7 @@ static void load_random_rules(collective which)
     for (unsigned i = 0; i < LENGTH(rules); i++) {
         rules[i] = random_rule(which, i + 2);
         end += sprintf(end, "%s %s %s\n", collective_name(which), conditions_format(&rules[i]).text,
-                       wish_format(&rules[i].wish).text);
+                       preference_format(&rules[i].preference).text);
     }
     if (!load(text_file(text)))
         fail_msg("%s in\n%s", why.text, text);
@@ -196,7 +197,8 @@ static void load_random_rules(collective which)
         const rule *const read = &s.book.lists[which].rules[i];
         assert_memory_equal(read->bounds, rules[i].bounds, sizeof read->bounds);
         assert_true(read->form == rules[i].form && read->line == rules[i].line);
-        assert_string_equal(wish_format(&read->wish).text, wish_format(&rules[i].wish).text);
+        assert_string_equal(preference_format(&read->preference).text,
+                            preference_format(&rules[i].preference).text);
     }
 }
 
@@ -204,7 +206,7 @@ static void load_random_rules(collective which)
 static void random_rules_read_back_and_choose_only_what_applies(void **state)
 {
     (void)state;
-    size_t planned = 0, brief = 0;
+    size_t planned = 0, eager = 0;
     for (int trial = 0; trial < 20000; trial++) {
         occasion o = {(collective)(trial / 20 % COLLECTIVES), 1 + (int)roll(9), 1, 8 * roll(12),
                       (form)roll(FORMS)};
@@ -222,13 +224,13 @@ static void random_rules_read_back_and_choose_only_what_applies(void **state)
         planned += made.path == PATH_P2P;
         assert_true(made.path != PATH_P2P || algorithm_applies(made.method.algorithm, &c.problem));
         assert_true(made.path != PATH_NODE || can.node);
-        if (o.form == BLOCKING && c.problem.bytes < brief_limit(&s, &can, o.collective, o.ranks)) {
+        if (o.form == BLOCKING && c.problem.bytes < eager_limit(&s, &can, o.collective, o.ranks)) {
             assert_int_equal(made.path, PATH_NODE);
-            brief++;
+            eager++;
         }
         free((void *)c.problem.placement);
     }
-    assert_true(planned > 1000 && brief > 100);
+    assert_true(planned > 1000 && eager > 100);
 }
 
 int main(void)

@@ -1,6 +1,6 @@
 /* What `tutti tune` makes of times, which are invented here. */
-#include "choose/rules_file.h"
 #include "fixture.h"
+#include "select/rules_file.h"
 #include "tune/verdict.h"
 
 #include <setjmp.h>
@@ -19,7 +19,9 @@ static race *run_race(collective which, size_t bytes, double share, double noise
     race *const r = race_create(which, bytes, &(problem){.ranks = 4}, &(link_model){0});
     while (race_is_open(r)) {
         for (entrant *e = r->entrants; e < r->entrants + r->count; e++) {
-            const double time = e == r->entrants ? 1 : e->wish.kind == WISH_HOST ? share : 2;
+            const double time = e == r->entrants                        ? 1
+                                : e->preference.kind == PREFERENCE_HOST ? share
+                                                                        : 2;
             if (!e->out)
                 e->seconds[e->rounds++] =
                     (float)(1e-6 * time * (1 + noise * ((double)roll(2001) / 1000 - 1)));
@@ -41,7 +43,7 @@ static size_t tune(collective which, const double shares[4], double noise)
     FILE *const memory = fmemopen(text, sizeof text, "w");
     write_rules(&t, memory);
     fflush(memory);
-    refusal why;
+    error_text why;
     rulebook_free(&s.book);
     if (!rules_file_read(text_file(text), &s.book, &s.link, &why))
         fail_msg("%s", why.text);

@@ -21,8 +21,8 @@ typedef struct job {
     void (*body)(member *);
     pthread_barrier_t barrier;
     atomic_int failures;
-    device_card device_cards[MOST_RANKS];
-    group_card group_cards[MOST_RANKS];
+    device_address device_addresses[MOST_RANKS];
+    group_address group_addresses[MOST_RANKS];
 } job;
 
 void job_fail(const member *m, const char *format, ...)
@@ -33,13 +33,13 @@ void job_fail(const member *m, const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     if (atomic_fetch_add(&m->job->failures, 1) < 10)
-        complain("rank %d of %d: %s", m->rank, m->ranks, text);
+        log_line("rank %d of %d: %s", m->rank, m->ranks, text);
 }
 
 static void require(const member *m, bool holds, const char *otherwise)
 {
     if (!holds) {
-        complain("rank %d of %d: %s", m->rank, m->ranks, otherwise);
+        log_line("rank %d of %d: %s", m->rank, m->ranks, otherwise);
         abort();
     }
 }
@@ -51,10 +51,10 @@ void job_barrier(const member *m)
 
 lane *job_lane(const member *m)
 {
-    lane *const l = lane_join(m->device, m->rank, m->ranks, &m->job->group_cards[m->rank]);
+    lane *const l = lane_join(m->device, m->rank, m->ranks, &m->job->group_addresses[m->rank]);
     require(m, l, "cannot join");
     job_barrier(m);
-    lane_connect(l, m->job->group_cards);
+    lane_connect(l, m->job->group_addresses);
     job_barrier(m);
     return l;
 }
@@ -112,11 +112,11 @@ static void *live(void *argument)
     member *const m = argument;
     const device_functions *const f = m->setting->functions;
     const device_setup setup = {m->pool, m->rank, m->ranks};
-    refusal why = {""};
-    m->device = f->open(&setup, &m->job->device_cards[m->rank], &why);
+    error_text why = {""};
+    m->device = f->open(&setup, &m->job->device_addresses[m->rank], &why);
     require(m, m->device, why.text);
     job_barrier(m);
-    require(m, f->connect(m->device, m->job->device_cards, m->ranks, &why), why.text);
+    require(m, f->connect(m->device, m->job->device_addresses, m->ranks, &why), why.text);
     device_functions reluctant;
     hobble(m, &reluctant);
     m->lane = job_lane(m);
@@ -175,7 +175,7 @@ static void run_processes(job *j, const test_device *s, int ranks)
     int how;
     for (pid_t ended; (ended = wait(&how)) > 0;) {
         if (how && !j->failures++)
-            complain("a rank has died with status %#x", how);
+            log_line("a rank has died with status %#x", how);
         for (int r = 0; r < ranks; r++)
             if (living[r] == ended)
                 living[r] = 0;
@@ -257,9 +257,9 @@ void exercise_expect_failure(const member *m, exercise *e, status expected)
 method method_named(collective which, const char *text)
 {
     method how;
-    refusal why;
+    error_text why;
     if (!method_parse(which, text, &how, &why)) {
-        complain("%s", why.text);
+        log_line("%s", why.text);
         abort();
     }
     return how;

@@ -1,8 +1,8 @@
 /* Threads or processes as the ranks of a job, each with its own device. */
 #pragma once
 
+#include "exec/offload/offload.h"
 #include "trial.h"
-#include "trigger/offload.h"
 
 enum { MOST_RANKS = 16 };
 

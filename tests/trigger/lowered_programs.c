@@ -1,6 +1,6 @@
 /* The verifier passes the real lowered programs, and catches faults planted in them. */
-#include "simulate/lowered.h"
-#include "simulate/sweep.h"
+#include "verify/lowered.h"
+#include "verify/sweep.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -14,7 +14,7 @@ static void every_lowered_algorithm_is_right(void **state)
     FOR_EACH_ALGORITHM (a) {
         for (int ranks = 1; a->on_device && ranks <= 33; ranks++) {
             const sweep w = {method_of(a), false, ranks, NOBODY, ANY_SIZE, 12, verify_lowered};
-            refusal why;
+            error_text why;
             if (!sweep_run(&w, &cases, &why))
                 fail_msg("%s", why.text);
         }
@@ -44,7 +44,7 @@ static void expect_fault(collective which, const char *text, tampering *tamper, 
 {
     const scenario s = {which, 5, .bytes = which == BARRIER ? 0 : 96, .unit = 1, .commutes = true};
     method how;
-    refusal why;
+    error_text why;
     assert_true(method_parse(which, text, &how, &why));
     assert_true(verify_lowered(&s, &how, &why));
     assert_false(verify_tampered(&s, &how, tamper, &why));

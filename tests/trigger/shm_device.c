@@ -1,7 +1,7 @@
 /* The shm device, and what is peculiar to it. */
+#include "exec/offload/devices/shm/counter.h"
+#include "exec/offload/devices/shm/shm.h"
 #include "suite.h"
-#include "trigger/devices/shm/counter.h"
-#include "trigger/devices/shm/shm.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

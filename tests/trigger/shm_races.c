@@ -1,6 +1,6 @@
 /* The shm device under ThreadSanitizer. With staging, it sees all the data as well. */
+#include "exec/offload/devices/shm/shm.h"
 #include "suite.h"
-#include "trigger/devices/shm/shm.h"
 
 int main(void)
 {

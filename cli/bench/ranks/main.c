@@ -1,33 +1,35 @@
 /* The MPI program behind `tutti bench`. It is linked with Tutti, and built for each host. */
 #include "bench/output.h"
 #include "bench/plots.h"
+#include "bench/preferences.h"
 #include "bench/ranks/calls.h"
 #include "bench/ranks/measure.h"
-#include "bench/wishes.h"
 #include "files.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static size_t list_cells(const grid *wishes, cell *cells)
+static size_t list_cells(const grid *preferences, cell *cells)
 {
     size_t count = 0;
     for (collective c = 0; c < COLLECTIVES; c++)
-        for (size_t i = 0; wishes->collectives[c] && i < (c == BARRIER ? 1 : wishes->size_count);
-             i++)
-            cells[count++] = (cell){.collective = c, .bytes = c == BARRIER ? 0 : wishes->sizes[i]};
+        for (size_t i = 0;
+             preferences->collectives[c] && i < (c == BARRIER ? 1 : preferences->size_count); i++)
+            cells[count++] =
+                (cell){.collective = c, .bytes = c == BARRIER ? 0 : preferences->sizes[i]};
     return count;
 }
 
 /* Finds what would spoil the run before it begins. */
-static bool can_run(const bench_wishes *wishes, refusal *why)
+static bool can_run(const bench_preferences *preferences, error_text *why)
 {
     if (!tutti_is_loaded())
-        return refuse(why, "Tutti's library is not in front of the host's");
-    if (!find_entry_point(HOST, BARRIER, wishes->method.form).function)
-        return refuse(why, "this MPI has no %s collectives", form_name(wishes->method.form));
+        return set_error(why, "Tutti's library is not in front of the host's");
+    if (!find_entry_point(HOST, BARRIER, preferences->method.form).function)
+        return set_error(why, "this MPI has no %s collectives",
+                         form_name(preferences->method.form));
     for (file_format f = 0; f < FILE_FORMATS; f++)
-        if (wishes->files[f] && !can_write_file(wishes->files[f], why))
+        if (preferences->files[f] && !can_write_file(preferences->files[f], why))
             return false;
     return true;
 }
@@ -65,14 +67,14 @@ static bool write_delivery(const void *what, FILE *to)
     return true;
 }
 
-static bool deliver(const bench_wishes *wishes, const bench_results *results)
+static bool deliver(const bench_preferences *preferences, const bench_results *results)
 {
     bool printed = false, written = true;
     for (file_format f = 0; f <= FILE_FORMATS; f++) {
-        const char *const name = f < FILE_FORMATS ? wishes->files[f] : printed ? NULL : "-";
-        refusal why;
+        const char *const name = f < FILE_FORMATS ? preferences->files[f] : printed ? NULL : "-";
+        error_text why;
         if (name && !write_file(name, write_delivery, &(delivery){results, f}, &why)) {
-            complain("%s", why.text);
+            log_line("%s", why.text);
             written = false;
         }
         printed |= name && !strcmp(name, "-");
@@ -85,7 +87,7 @@ static bool tutti_was_right(const bench_results *results)
     for (size_t i = 0; i < results->count; i++) {
         const cell *c = &results->cells[i];
         if (c->wrong[TUTTI]) {
-            complain("WRONG RESULT in %s of %s bytes%s", collective_name(c->collective),
+            log_line("WRONG RESULT in %s of %s bytes%s", collective_name(c->collective),
                      format_bytes(c->bytes).text, c->wrong[HOST] ? ", as without Tutti" : "");
             return false;
         }
@@ -95,9 +97,9 @@ static bool tutti_was_right(const bench_results *results)
 
 int main(int argc, char **argv)
 {
-    bench_wishes wishes;
-    refusal why;
-    const options_outcome outcome = take_bench_options(argc, argv, &wishes, &why);
+    bench_preferences preferences;
+    error_text why;
+    const options_outcome outcome = take_bench_options(argc, argv, &preferences, &why);
     if (outcome != OPTIONS_TAKEN)
         return answer_options(&bench_options, outcome, &why);
 
@@ -108,18 +110,18 @@ int main(int argc, char **argv)
     bench_results results = {.ranks = g.ranks,
                              .nodes = g.nodes,
                              .crowded = g.crowded,
-                             .method = wishes.method,
+                             .method = preferences.method,
                              .cells = cells,
-                             .count = list_cells(&wishes.grid, cells)};
+                             .count = list_cells(&preferences.grid, cells)};
     name_host(results.host, sizeof results.host);
-    const bool ready = gate_all(&g, g.rank != 0 || can_run(&wishes, &why));
+    const bool ready = gate_all(&g, g.rank != 0 || can_run(&preferences, &why));
     if (ready)
-        measure_all(&g, wishes.grid.progress && g.rank == 0, &results);
+        measure_all(&g, preferences.grid.progress && g.rank == 0, &results);
     else if (g.rank == 0)
-        complain("%s", why.text);
+        log_line("%s", why.text);
     gate_close(&g);
     MPI_Finalize();
-    if (g.rank == 0 && !(ready && deliver(&wishes, &results) && tutti_was_right(&results)))
+    if (g.rank == 0 && !(ready && deliver(&preferences, &results) && tutti_was_right(&results)))
         return EXIT_FAILURE;
     return EXIT_SUCCESS;
 }

@@ -2,10 +2,10 @@
  * key names it. All ranks get the same times and the same clock, so all decide alike. */
 #include "bench/output.h"
 #include "bench/ranks/sample.h"
-#include "choose/settings.h"
 #include "files.h"
+#include "select/settings.h"
+#include "tune/preferences.h"
 #include "tune/verdict.h"
-#include "tune/wishes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +19,7 @@ enum { ROUNDS_IN_A_VISIT = 16, WARM_UP_ROUNDS = 2 };
 
 typedef struct {
     gate gate;
-    const tune_wishes *wishes;
+    const tune_preferences *preferences;
     MPI_Comm comms[MOST_ENTRANTS];
     problem ranks;
     int64_t began;
@@ -49,7 +49,9 @@ static void steer(tuner *t, const race *r, size_t i)
     snprintf(key, sizeof key, "tutti_%s", collective_name(r->collective));
     MPI_Info_create(&info);
     MPI_Info_set(info, key,
-                 i == 0 && t->wishes->audited ? "default" : wish_format(&r->entrants[i].wish).text);
+                 i == 0 && t->preferences->audited
+                     ? "default"
+                     : preference_format(&r->entrants[i].preference).text);
     MPI_Comm_set_info(*comm, info);
     MPI_Info_free(&info);
 }
@@ -83,8 +85,9 @@ static void run_round(tuner *t, sampler *s, race *r, bool counts)
         return;
     for (size_t i = 0; i < r->count; i++)
         if (wrong[i]) {
-            complain("WRONG RESULT in %s of %s bytes, with %s", collective_name(r->collective),
-                     format_bytes(r->bytes).text, wish_format(&r->entrants[i].wish).text);
+            log_line("WRONG RESULT in %s of %s bytes, with %s", collective_name(r->collective),
+                     format_bytes(r->bytes).text,
+                     preference_format(&r->entrants[i].preference).text);
             MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
         }
 }
@@ -94,8 +97,8 @@ static bool visit(tuner *t, race *r, double round_seconds)
 {
     const cell measured = {.collective = r->collective, .bytes = r->bytes};
     const double arrived = t->elapsed;
-    if (t->wishes->grid.progress && t->gate.rank == 0)
-        show_progress((size_t)arrived, (size_t)t->wishes->seconds, " s", &measured);
+    if (t->preferences->grid.progress && t->gate.rank == 0)
+        show_progress((size_t)arrived, (size_t)t->preferences->seconds, " s", &measured);
     sampler s;
     const bool fits = sampler_open(&s, &t->gate, &measured, &(bench_method){0}, MPI_COMM_WORLD);
     for (size_t i = 0; fits && i < r->count; i++)
@@ -109,7 +112,8 @@ static bool visit(tuner *t, race *r, double round_seconds)
         run_round(t, &s, r, true);
         race_thin_out(r);
         read_clock(t);
-        if (t->elapsed >= t->wishes->seconds || (t->elapsed >= end && r->rounds >= FEWEST_ROUNDS))
+        if (t->elapsed >= t->preferences->seconds ||
+            (t->elapsed >= end && r->rounds >= FEWEST_ROUNDS))
             break;
     }
     workload_free(&s.work);
@@ -129,14 +133,14 @@ static double seconds_of_round(const race *r, bool with_all)
 /* A size is guessed to take longer than the one before in proportion, once calls are long. */
 static bool survey_cell(tuner *t, collective which, size_t i)
 {
-    const size_t bytes = which == BARRIER ? 0 : t->wishes->grid.sizes[i];
+    const size_t bytes = which == BARRIER ? 0 : t->preferences->grid.sizes[i];
     const race *const before = i ? t->found.races[which][i - 1] : NULL;
     if (i && !before)
         return false;
     const double growth =
         before && before->bytes >= 8 * KiB ? (double)bytes / (double)before->bytes : 2;
     const double round_seconds = before ? growth * seconds_of_round(before, true) : 0;
-    if (t->elapsed + FEWEST_ROUNDS * round_seconds > SURVEY_SHARE * t->wishes->seconds)
+    if (t->elapsed + FEWEST_ROUNDS * round_seconds > SURVEY_SHARE * t->preferences->seconds)
         return false;
     race *const r = race_create(which, bytes, &t->ranks, &t->found.link);
     if (gate_all(&t->gate, r) && r && visit(t, r, round_seconds))
@@ -147,7 +151,7 @@ static bool survey_cell(tuner *t, collective which, size_t i)
 
 static void survey(tuner *t)
 {
-    const grid *const g = &t->wishes->grid;
+    const grid *const g = &t->preferences->grid;
     for (size_t i = 0; i < g->size_count; i++) {
         gate_set_clocks(&t->gate);
         for (collective which = 0; which < COLLECTIVES; which++)
@@ -164,7 +168,7 @@ static race *neediest(const tuner *t)
         for (race *const *r = t->found.races[which]; r < t->found.races[which] + MOST_SIZES && *r;
              r++)
             if (race_is_open(*r) && (!found || (*r)->spent < found->spent) &&
-                t->elapsed + 2 * seconds_of_round(*r, false) < t->wishes->seconds)
+                t->elapsed + 2 * seconds_of_round(*r, false) < t->preferences->seconds)
                 found = *r;
     return found;
 }
@@ -193,7 +197,7 @@ static placement *find_placement(gate *g)
     }
     free(labels);
     if (!where) {
-        complain("out of memory");
+        log_line("out of memory");
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
         return NULL;
     }
@@ -205,7 +209,7 @@ static placement *find_placement(gate *g)
 static void find_link(tuner *t)
 {
     static settings in_force;
-    refusal why;
+    error_text why;
     if (t->gate.rank == 0 && settings_read(&in_force, environ, &why))
         settings_read_rules(&in_force, &why);
     rulebook_free(&in_force.book);
@@ -226,7 +230,7 @@ static void measure(tuner *t)
     t->began = gate_pass(&t->gate, (interval){0}).start;
     survey(t);
     settle(t);
-    if (t->wishes->grid.progress && t->gate.rank == 0)
+    if (t->preferences->grid.progress && t->gate.rank == 0)
         clear_progress();
     for (size_t i = 0; i < MOST_ENTRANTS; i++)
         if (t->comms[i] != MPI_COMM_NULL)
@@ -236,55 +240,56 @@ static void measure(tuner *t)
 
 static bool deliver(const tuner *t)
 {
-    const tune_wishes *const wishes = t->wishes;
-    refusal why;
-    complain("measured %zu cells in %.0f s", t->found.measured, t->elapsed);
+    const tune_preferences *const preferences = t->preferences;
+    error_text why;
+    log_line("measured %zu cells in %.0f s", t->found.measured, t->elapsed);
     if (t->found.skipped)
-        complain("left out %zu cells, the largest, for lack of time or memory", t->found.skipped);
-    if (wishes->audited)
+        log_line("left out %zu cells, the largest, for lack of time or memory", t->found.skipped);
+    if (preferences->audited)
         return print_audit(&t->found, stdout) == 0;
-    const bool written = write_file(wishes->output, write_rules, &t->found, &why);
+    const bool written = write_file(preferences->output, write_rules, &t->found, &why);
     if (!written) {
-        complain("%s; here are the rules", why.text);
+        log_line("%s; here are the rules", why.text);
         write_rules(&t->found, stdout);
-    } else if (strcmp(wishes->output, "-") != 0) {
-        complain("wrote %s; use it with `tutti run --rules`", wishes->output);
+    } else if (strcmp(preferences->output, "-") != 0) {
+        log_line("wrote %s; use it with `tutti run --rules`", preferences->output);
     }
     return written;
 }
 
 /* These would override the candidates, or be timed with them. */
-static void set_variables(const tune_wishes *wishes)
+static void set_variables(const tune_preferences *preferences)
 {
     unsetenv("TUTTI_REPRODUCIBLE");
     unsetenv("TUTTI_CHECK");
     unsetenv("TUTTI_TIMEOUT");
-    if (wishes->audited)
-        setenv("TUTTI_RULES", wishes->audited, 1);
+    if (preferences->audited)
+        setenv("TUTTI_RULES", preferences->audited, 1);
     else
         unsetenv("TUTTI_RULES");
 }
 
 int main(int argc, char **argv)
 {
-    static tune_wishes wishes;
-    static tuner t = {.wishes = &wishes};
-    refusal why;
-    const options_outcome outcome = take_tune_options(argc, argv, &wishes, &why);
+    static tune_preferences preferences;
+    static tuner t = {.preferences = &preferences};
+    error_text why;
+    const options_outcome outcome = take_tune_options(argc, argv, &preferences, &why);
     if (outcome != OPTIONS_TAKEN)
         return answer_options(&tune_options, outcome, &why);
 
-    set_variables(&wishes);
+    set_variables(&preferences);
     MPI_Init(NULL, NULL);
     gate_open(&t.gate);
-    refuse(&why, "Tutti's library is not in front of the host's");
-    const bool ready = gate_all(
-        &t.gate, t.gate.rank != 0 || (tutti_is_loaded() &&
-                                      (wishes.audited || can_write_file(wishes.output, &why))));
+    set_error(&why, "Tutti's library is not in front of the host's");
+    const bool ready =
+        gate_all(&t.gate, t.gate.rank != 0 ||
+                              (tutti_is_loaded() &&
+                               (preferences.audited || can_write_file(preferences.output, &why))));
     if (ready)
         measure(&t);
     else if (t.gate.rank == 0)
-        complain("%s", why.text);
+        log_line("%s", why.text);
     const bool delivered = t.gate.rank != 0 || (ready && deliver(&t));
     gate_close(&t.gate);
     MPI_Finalize();

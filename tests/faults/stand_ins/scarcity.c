@@ -33,12 +33,12 @@ static int find_tutti(struct dl_phdr_info *library, size_t size, void *unused)
 
 __attribute__((constructor)) static void start(void)
 {
-    char *wish = getenv("SCARCITY");
-    if (!wish)
+    char *preference = getenv("SCARCITY");
+    if (!preference)
         return;
-    failing_site = strtoul(wish, &wish, 16);
-    failing_visit = strtoul(wish, &wish, 10);
-    stays_scarce = *wish;
+    failing_site = strtoul(preference, &preference, 16);
+    failing_visit = strtoul(preference, &preference, 10);
+    stays_scarce = *preference;
     is_asked = true;
 }
 

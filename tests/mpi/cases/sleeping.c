@@ -1,7 +1,7 @@
 /* A collective ends on the other ranks while one that has started it makes no MPI call. The
  * sleeper wakes only once they have all ended, so a library that needs it never gets there. */
-#include "call/problem.h"
 #include "cases/cases.h"
+#include "core/problem.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>

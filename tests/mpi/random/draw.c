@@ -1,5 +1,5 @@
-#include "node/channel.h"
 #include "random/trial.h"
+#include "shm/channel.h"
 
 static int draw_bit(unsigned bits, dice *d)
 {

@@ -1,7 +1,7 @@
 /* Sets of collectives, with a bit for each. */
 #pragma once
 
-#include "call/problem.h"
+#include "core/problem.h"
 
 enum {
     GATHERS = 1 << GATHER | 1 << GATHERV,

@@ -65,12 +65,12 @@ static void sizes_are_written_short_and_exact(void **state)
 static void a_refusal_grows_until_it_is_full(void **state)
 {
     (void)state;
-    refusal why;
-    assert_false(refuse(&why, "no %s", "such"));
-    assert_false(refuse_more(&why, " %d", 7));
+    error_text why;
+    assert_false(set_error(&why, "no %s", "such"));
+    assert_false(append_error(&why, " %d", 7));
     assert_string_equal(why.text, "no such 7");
     for (int i = 0; i < 3; i++)
-        refuse_more(&why, "%400d", i);
+        append_error(&why, "%400d", i);
     assert_int_equal(strlen(why.text), sizeof why.text - 1);
 }
 
@@ -80,7 +80,7 @@ static void a_complaint_is_one_line(void **state)
     FILE *const file = tmpfile();
     const int saved = dup(STDERR_FILENO);
     dup2(fileno(file), STDERR_FILENO);
-    complain("bad %s", "100%n");
+    log_line("bad %s", "100%n");
     dup2(saved, STDERR_FILENO);
     close(saved);
     char text[64] = "";

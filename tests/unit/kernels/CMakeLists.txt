@@ -1,3 +1,3 @@
-tutti_unit_test(reduce_kernels tutti_kernels)
+tutti_unit_test(reduce_kernels tutti_core)
 # The reference is plain C: one element at a time, each operation rounded.
 target_compile_options(test_reduce_kernels PRIVATE -O0 -ffp-contract=off)

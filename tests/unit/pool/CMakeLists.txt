@@ -1,1 +1,1 @@
-tutti_unit_test(pool tutti_pool)
+tutti_unit_test(pool tutti_shm)

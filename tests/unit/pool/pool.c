@@ -1,5 +1,5 @@
-#include "pool/pool.h"
-#include "pool/remote.h"
+#include "shm/pool.h"
+#include "shm/cross_memory.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,0 +1,16 @@
+/* The options of `tutti tune`, which the command and its ranks both read. */
+#pragma once
+
+#include "bench/grid.h"
+
+typedef struct {
+    grid grid; /* its sizes rise, and none comes twice */
+    int seconds;
+    const char *output;
+    const char *audited; /* or NULL */
+} tune_preferences;
+
+extern const option_table tune_options;
+
+options_outcome take_tune_options(int argc, char **argv, tune_preferences *preferences,
+                                  error_text *why);

@@ -1,0 +1,214 @@
+/* Gather, scatter, allgather and reduce_scatter_block in two levels. Slice i has piece i of every
+ * rank's block. The pieces lie in scratch by seat, so that those of a node travel as one message.
+ * Where that is how the user's buffer has them already, it is used instead. */
+#include "algorithms/hier/levels.h"
+
+static size_t slices_of(const task *x)
+{
+    return segment_count((span){.bytes = x->bytes}, x->slice);
+}
+
+static span piece_of(const levels *l, span whole, size_t i)
+{
+    return segment(whole, l->x->slice, i);
+}
+
+static size_t piece_bytes(const levels *l, size_t i)
+{
+    return piece_of(l, (span){.bytes = l->x->bytes}, i).bytes;
+}
+
+static bool lies_by_seat(const levels *l)
+{
+    return l->in_order && slices_of(l->x) == 1;
+}
+
+/* The user's buffer that has a block for each rank. It is empty away from a root. */
+static const blocks *users(const levels *l)
+{
+    return l->x->ins.whole.bytes ? &l->x->ins : &l->x->outs;
+}
+
+static blocks all_pieces(const levels *l, size_t i)
+{
+    const size_t piece = piece_bytes(l, i);
+    return by_node(l, l->sets.bytes ? set_for(l, i, piece * (size_t)l->x->ranks) : users(l)->whole,
+                   piece);
+}
+
+static span node_pieces(const levels *l, size_t i)
+{
+    const blocks all = all_pieces(l, i);
+    return users(l)->whole.bytes ? block(&all, l->node)
+                                 : set_for(l, i, piece_bytes(l, i) * (size_t)l->size);
+}
+
+static void rearrange(plan *p, const levels *l, size_t i, bool packing)
+{
+    if (lies_by_seat(l) || !users(l)->whole.bytes)
+        return;
+    const blocks seated = equal_blocks(all_pieces(l, i).whole, piece_bytes(l, i));
+    for (batch b = plan_batch(p, 0, l->x->ranks); b.first < b.end; b.first++) {
+        const span packed = block(&seated, b.first);
+        const span spread = piece_of(l, block(users(l), rank_seated(l, b.first)), i);
+        plan_copy(p, packing ? packed : spread, packing ? spread : packed);
+    }
+}
+
+static void move_in_stages(plan *p, const task *x, const stages *s)
+{
+    levels l = levels_of(x);
+    const int held =
+        users(&l)->whole.bytes ? (lies_by_seat(&l) ? 0 : x->ranks) : (leads(&l) ? l.size : 0);
+    claim_sets(p, &l, slices_of(x), (size_t)held * piece_bytes(&l, 0));
+    run_stages(p, &l, slices_of(x), s);
+}
+
+static void lift_pieces(plan *p, const levels *l, size_t i)
+{
+    if (plan_round(p))
+        node_gather(p, l, node_pieces(l, i), piece_of(l, l->x->in, i));
+}
+
+static void collect(plan *p, const levels *l, size_t i)
+{
+    task part = task_between(l);
+    part.bytes = piece_bytes(l, i);
+    part.in = node_pieces(l, i);
+    part.outs = all_pieces(l, i);
+    part.out = part.outs.whole;
+    l->x->between(p, &part);
+}
+
+static void unpack(plan *p, const levels *l, size_t i)
+{
+    rearrange(p, l, i, false);
+}
+
+static void gather_by_node(plan *p, const task *x)
+{
+    move_in_stages(p, x, &(stages){lift_pieces, collect, unpack});
+}
+
+static void lower_all(plan *p, const levels *l, size_t i)
+{
+    if (plan_round(p))
+        node_bcast(p, l, all_pieces(l, i).whole);
+    unpack(p, l, i);
+}
+
+static void allgather_by_node(plan *p, const task *x)
+{
+    move_in_stages(p, x, &(stages){lift_pieces, collect, lower_all});
+}
+
+static void pack(plan *p, const levels *l, size_t i)
+{
+    rearrange(p, l, i, true);
+}
+
+static void deal(plan *p, const levels *l, size_t i, span to)
+{
+    task part = task_between(l);
+    part.bytes = piece_bytes(l, i);
+    part.ins = all_pieces(l, i);
+    part.in = part.ins.whole;
+    part.out = to;
+    l->x->between(p, &part);
+}
+
+static void deal_pieces(plan *p, const levels *l, size_t i)
+{
+    deal(p, l, i, node_pieces(l, i));
+}
+
+static void lower_pieces(plan *p, const levels *l, size_t i)
+{
+    const blocks here = equal_blocks(node_pieces(l, i), piece_bytes(l, i));
+    const bool stays = l->x->out.area == AREA_IN; /* a root's own block, in place */
+    if (plan_round(p))
+        node_scatter(p, l, stays ? block(&here, l->leader) : piece_of(l, l->x->out, i), here.whole);
+}
+
+static void scatter_by_node(plan *p, const task *x)
+{
+    move_in_stages(p, x, &(stages){pack, deal_pieces, lower_pieces});
+}
+
+/* Lies after all the pieces, in the same set. */
+static span node_sums(const levels *l, size_t i)
+{
+    return subspan(set_for(l, i, l->set_bytes), piece_bytes(l, 0) * (size_t)l->x->ranks,
+                   piece_bytes(l, i) * (size_t)l->size);
+}
+
+static void lift_sums(plan *p, const levels *l, size_t i)
+{
+    const span sums = all_pieces(l, i).whole;
+    pack(p, l, i);
+    if (plan_round(p))
+        node_reduce(p, l, sums, lies_by_seat(l) ? l->x->in : sums);
+}
+
+static void deal_sums(plan *p, const levels *l, size_t i)
+{
+    deal(p, l, i, node_sums(l, i));
+}
+
+static void lower_sums(plan *p, const levels *l, size_t i)
+{
+    if (plan_round(p))
+        node_scatter(p, l, piece_of(l, l->x->out, i), node_sums(l, i));
+}
+
+static void reduce_scatter_block_by_node(plan *p, const task *x)
+{
+    levels l = levels_of(x);
+    claim_sets(p, &l, slices_of(x), (size_t)(x->ranks + l.size) * piece_bytes(&l, 0));
+    run_stages(p, &l, slices_of(x), &(stages){lift_sums, deal_sums, lower_sums});
+}
+
+/* A node's pieces go to or from its leader. Beside that, the node may share or sum all pieces. */
+static estimate pieces_cost(const setting *s, collective on_all)
+{
+    const size_t slices = piece_count(s->bytes, s->slice), piece = divide_up(s->bytes, slices);
+    const size_t here = s->widest * piece, all = s->ranks * piece;
+    const bool sorts = (s->cycle && s->widest > 1) || slices > 1;
+    estimate inside = within(s, GATHER, piece);
+    if (on_all != COLLECTIVES)
+        inside = then(inside, within(s, on_all, all));
+    inside.work += sorts ? s->ranks * STEP_TIME + all * COPY_PER_BYTE : 0;
+    inside.scratch = sorts || s->summing ? all : on_all == BCAST ? 0 : here;
+    return in_two_levels(s, slices, s->has_root ? divide_up(all, s->nodes) : here, inside);
+}
+
+static estimate rooted_cost(const setting *s)
+{
+    return pieces_cost(s, COLLECTIVES);
+}
+
+static estimate allgather_cost(const setting *s)
+{
+    return pieces_cost(s, BCAST);
+}
+
+static estimate reduce_scatter_cost(const setting *s)
+{
+    return pieces_cost(s, REDUCE);
+}
+
+ALGORITHM(GATHER, node_linear, gather_by_node, rooted_cost, 0, OVER(GATHER_linear),
+          SLICE(32 * KiB));
+ALGORITHM(GATHER, node_binomial, gather_by_node, rooted_cost, 0, OVER(GATHER_binomial), SLICE(0));
+ALGORITHM(SCATTER, node_linear, scatter_by_node, rooted_cost, 0, OVER(SCATTER_linear),
+          SLICE(32 * KiB));
+ALGORITHM(SCATTER, node_binomial, scatter_by_node, rooted_cost, 0, OVER(SCATTER_binomial),
+          SLICE(0));
+ALGORITHM(ALLGATHER, node_circulant, allgather_by_node, allgather_cost, 0,
+          OVER(ALLGATHER_circulant), RADIX(2), SLICE(0));
+ALGORITHM(ALLGATHER, node_ring, allgather_by_node, allgather_cost, 0, OVER(ALLGATHER_ring),
+          SLICE(16 * KiB));
+ALGORITHM(REDUCE_SCATTER_BLOCK, node_circulant, reduce_scatter_block_by_node, reduce_scatter_cost,
+          0, OVER(REDUCE_SCATTER_BLOCK_circulant), RADIX(2), SLICE(0), WHEN(commuting));
+ALGORITHM(REDUCE_SCATTER_BLOCK, node_pairwise, reduce_scatter_block_by_node, reduce_scatter_cost, 0,
+          OVER(REDUCE_SCATTER_BLOCK_pairwise), SLICE(16 * KiB));

@@ -1,1 +1,0 @@
-tutti_module(call tutti_base tutti_kernels)

@@ -1,1 +1,0 @@
-tutti_module(choose tutti_cost tutti_node tutti_trigger PkgConfig::JANSSON)

@@ -1,0 +1,76 @@
+/* What a collective call asks for, free of MPI and of addresses. Sizes are bytes of the type
+ * signature. A choice of path or algorithm may rest only on the fields marked "agreed". */
+#pragma once
+
+#include "core/placement.h"
+
+typedef enum {
+    BARRIER,
+    BCAST,
+    REDUCE,
+    ALLREDUCE,
+    GATHER,
+    GATHERV,
+    SCATTER,
+    SCATTERV,
+    ALLGATHER,
+    ALLGATHERV,
+    ALLTOALL,
+    ALLTOALLV,
+    ALLTOALLW,
+    REDUCE_SCATTER,
+    REDUCE_SCATTER_BLOCK,
+    SCAN,
+    EXSCAN,
+    COLLECTIVES
+} collective;
+
+typedef enum { BLOCKING, NONBLOCKING, PERSISTENT, FORMS } form;
+
+const char *form_name(form shape);
+
+/* "bcast", "reduce_scatter_block". */
+const char *collective_name(collective which);
+/* Ignores letter case. COLLECTIVES if there is none of that name. */
+collective collective_named(const char *name);
+bool collective_has_root(collective which);
+bool collective_reduces(collective which);
+
+/* The root between two groups, as its own group sees it: MPI_ROOT and MPI_PROC_NULL. */
+enum { ROOT_IS_ME = -2, ROOT_IS_BESIDE_ME = -3 };
+
+typedef struct {
+    collective collective; /* agreed */
+    int ranks;             /* agreed */
+    int rank;
+    int root; /* agreed; 0 where there is none. Between groups, a remote rank or ROOT_IS_... */
+
+    /* Between two groups, the size of the other; otherwise 0. As a peer, remote rank r has the
+     * number ranks + r. */
+    int remote_ranks;
+
+    /* Agreed. The whole vector of bcast, reduce, allreduce, reduce_scatter and the scans; one
+     * rank's block in gather, scatter, allgather, alltoall and reduce_scatter_block; the sum of
+     * all blocks in allgatherv. 0 where only pairs know: gatherv, scatterv, alltoallv/w. */
+    size_t bytes;
+    /* Allgather and alltoall between groups: a block that arrives. `bytes` is one that leaves. */
+    size_t remote_bytes;
+
+    /* Where a buffer has blocks of unequal size: one start per block, then the total, counted
+     * as if the blocks lay packed in rank order. Otherwise NULL. Agreed for the output of
+     * allgatherv and the input of reduce_scatter. */
+    const size_t *in_starts, *out_starts;
+    /* The block of this rank alone, in gatherv, scatterv and allgatherv. */
+    size_t own_bytes;
+
+    size_t unit;   /* agreed: a reduction may be cut only at multiples of this. Otherwise 1 */
+    bool commutes; /* agreed */
+
+    /* MPI_IN_PLACE: the input lies in the output buffer, where MPI says. At the root of a scatter
+     * the output is left in the input buffer instead. Agreed only for the all-to-alls. */
+    bool in_place;
+
+    const placement *placement; /* agreed. NULL if all ranks share a node, and between groups */
+    /* Agreed: the call may block in the node path's collectives among the ranks of each node. */
+    bool shares_memory;
+} problem;

@@ -1,0 +1,1 @@
+tutti_module(diagnostics tutti_select)

@@ -1,0 +1,173 @@
+#include "exec/p2p/run.h"
+
+#include "exec/p2p/execution.h"
+
+#include <stdlib.h>
+
+/* A longer plan is built round by round at each start. */
+enum { MOST_STEPS_HELD = 512 };
+
+struct run {
+    runner *runner;
+    schedule *schedule;
+    call call;
+    status status;
+    run *next;
+};
+
+struct runner {
+    execution execution;
+    schedule_cache schedules;
+    run *oldest, *newest; /* those that are pending; the oldest is in flight */
+    size_t backlog;
+    run *spare;
+    status broken; /* STATUS_DONE, or why messages no longer match */
+    uint16_t unconfirmed[];
+};
+
+runner *runner_create(transport *t, int peers)
+{
+    runner *const r = calloc(1, sizeof *r + (size_t)peers * sizeof *r->unconfirmed);
+    if (r)
+        r->execution.workspace = (workspace){.transport = t, .unconfirmed = r->unconfirmed};
+    return r;
+}
+
+void runner_destroy(runner *r)
+{
+    execution_free(&r->execution);
+    schedule_cache_free(&r->schedules);
+    free(r->spare);
+    free(r);
+}
+
+status runner_play(runner *r, const script *s, const char *in, char *out, const reducer *how)
+{
+    if (r->broken != STATUS_DONE)
+        return r->broken;
+    workspace *const w = &r->execution.workspace;
+    const size_t scratch_bytes = script_scratch_bytes(s);
+    char *const scratch =
+        scratch_bytes ? scratch_pool_borrow(&w->scratch_pool, scratch_bytes) : NULL;
+    if (scratch_bytes && !scratch)
+        return r->broken = STATUS_NO_MEMORY;
+    w->reducer = how;
+    status outcome = STATUS_DONE;
+    r->broken = script_play(s, w, (char *const[AREAS]){(char *)in, out, scratch}, &outcome);
+    if (r->broken != STATUS_DONE) {
+        r->execution.scratch.base = scratch; /* abandoned messages may still reach it */
+        return r->broken;
+    }
+    if (scratch)
+        scratch_pool_return(&w->scratch_pool, scratch, scratch_bytes);
+    return outcome;
+}
+
+run *run_create(runner *r, const call *c, const method *how)
+{
+    if (!r->spare && !(r->spare = calloc(1, sizeof *r->spare)))
+        return NULL;
+    run *const x = r->spare;
+    if (!(x->schedule = schedule_acquire(&r->schedules, &c->problem, how, MOST_STEPS_HELD)))
+        return NULL;
+    r->spare = NULL;
+    x->runner = r;
+    x->call = *c;
+    x->status = STATUS_DONE;
+    return x;
+}
+
+void run_destroy(run *x)
+{
+    runner *const r = x->runner;
+    schedule_release(&r->schedules, x->schedule);
+    if (r->spare)
+        free(x);
+    else
+        r->spare = x;
+}
+
+status run_start(run *x)
+{
+    runner *const r = x->runner;
+    if (r->broken != STATUS_DONE)
+        return x->status = r->broken;
+    x->status = STATUS_PENDING;
+    x->next = NULL;
+    if (r->oldest) {
+        r->newest->next = x;
+    } else {
+        r->oldest = x;
+        execution_begin(&r->execution, x->schedule, &x->call);
+    }
+    r->newest = x;
+    r->backlog++;
+    return run_advance(x);
+}
+
+void runner_break(runner *r, status why)
+{
+    execution_abandon(&r->execution);
+    r->broken = why;
+    r->backlog = 0;
+    for (; r->oldest; r->oldest = r->oldest->next)
+        r->oldest->status = why;
+}
+
+status run_advance(run *x)
+{
+    runner *const r = x->runner;
+    while (r->oldest) {
+        const status outcome = execution_advance(&r->execution);
+        if (outcome == STATUS_PENDING)
+            break;
+        if (outcome != STATUS_DONE) {
+            runner_break(r, outcome);
+            break;
+        }
+        r->oldest->status = r->execution.outcome;
+        r->backlog--;
+        if ((r->oldest = r->oldest->next))
+            execution_begin(&r->execution, r->oldest->schedule, &r->oldest->call);
+    }
+    return x->status;
+}
+
+void runner_hold_reductions(runner *r, bool holds)
+{
+    r->execution.holds_reductions = holds;
+}
+
+bool run_awaits_messages(const run *x)
+{
+    return x->runner->execution.request_count > 0;
+}
+
+call *run_take_node_call(run *x)
+{
+    execution *const f = &x->runner->execution;
+    if (x->runner->oldest != x || f->node_stage != NODE_CALL_READY)
+        return NULL;
+    f->node_stage = NODE_CALL_TAKEN;
+    return &f->node_call.call;
+}
+
+void run_end_node_call(run *x, status outcome)
+{
+    runner *const r = x->runner;
+    if (!r->oldest) /* it broke down meanwhile */
+        return;
+    const status ended = execution_end_node_call(&r->execution, outcome);
+    if (ended != STATUS_DONE)
+        runner_break(r, ended);
+}
+
+status run_status(const run *x)
+{
+    return x->status;
+}
+
+size_t run_backlog(const run *x)
+{
+    return x->runner->backlog;
+}

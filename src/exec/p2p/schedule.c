@@ -1,0 +1,136 @@
+#include "exec/p2p/schedule.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_CACHED = 32, CACHE_BYTES = 256 << 10 };
+
+static void schedule_free(schedule *s)
+{
+    if (!s)
+        return;
+    plan_free(&s->plan);
+    free(s->round_ends);
+    free(s);
+}
+
+void schedule_release(schedule_cache *cache, schedule *s)
+{
+    if (--s->users)
+        return;
+    if (cache->spare || plan_footprint(&s->plan) > CACHE_BYTES)
+        schedule_free(s);
+    else
+        cache->spare = s;
+}
+
+void schedule_cache_free(schedule_cache *cache)
+{
+    for (schedule *s = cache->recent, *next; s; s = next) {
+        next = s->next;
+        schedule_free(s);
+    }
+    schedule_free(cache->spare);
+}
+
+/* A cache serves one rank of one communicator, which settles the rest of the problem. */
+static bool serves(const schedule *s, const problem *x, const method *how)
+{
+    const problem *const y = &s->problem;
+    return s->method.algorithm == how->algorithm && x->bytes == y->bytes && x->root == y->root &&
+           x->collective == y->collective && x->remote_bytes == y->remote_bytes &&
+           x->own_bytes == y->own_bytes && x->unit == y->unit && x->commutes == y->commutes &&
+           x->in_place == y->in_place && x->placement == y->placement &&
+           x->shares_memory == y->shares_memory &&
+           !memcmp(s->method.value, how->value, sizeof how->value);
+}
+
+static schedule *look_up(schedule_cache *cache, const problem *x, const method *how)
+{
+    for (schedule **link = &cache->recent, *s; (s = *link); link = &s->next) {
+        if (serves(s, x, how)) {
+            *link = s->next;
+            s->next = cache->recent;
+            s->users++;
+            return cache->recent = s;
+        }
+    }
+    return NULL;
+}
+
+static void remember(schedule_cache *cache, schedule *s)
+{
+    s->footprint = sizeof *s + plan_footprint(&s->plan) + s->round_room * sizeof *s->round_ends;
+    if (s->footprint > CACHE_BYTES)
+        return;
+    s->users++;
+    s->next = cache->recent;
+    cache->recent = s;
+    size_t count = 0, bytes = 0;
+    for (schedule **link = &cache->recent; (s = *link);) {
+        bytes += s->footprint;
+        if (++count <= MOST_CACHED && bytes <= CACHE_BYTES) {
+            link = &s->next;
+        } else {
+            *link = s->next;
+            schedule_release(cache, s);
+        }
+    }
+}
+
+static bool note_round(schedule *s)
+{
+    if (s->plan.end == (s->round_count ? s->round_ends[s->round_count - 1] : 0))
+        return true;
+    if (s->round_count == s->round_room) {
+        const size_t room = larger(4, 2 * s->round_room);
+        size_t *const ends = realloc(s->round_ends, room * sizeof *ends);
+        if (!ends)
+            return false;
+        s->round_ends = ends;
+        s->round_room = room;
+    }
+    s->round_ends[s->round_count++] = s->plan.end;
+    return true;
+}
+
+/* Judges by the first few rounds, so that little is built in vain. */
+static size_t likely_steps(const plan *p)
+{
+    return larger(p->rounds, p->rounds_built < 4 ? p->end : p->end * p->rounds / p->rounds_built);
+}
+
+static bool build(schedule *s, size_t most_steps)
+{
+    plan_clear(&s->plan);
+    s->round_count = 0;
+    do {
+        s->whole = !plan_next_round(&s->plan, &s->problem, &s->method);
+        if (s->plan.failed || !note_round(s))
+            return false;
+    } while (!s->whole && likely_steps(&s->plan) <= most_steps);
+    return true;
+}
+
+schedule *schedule_acquire(schedule_cache *cache, const problem *x, const method *how,
+                           size_t most_steps)
+{
+    const bool has_key = !x->in_starts && !x->out_starts;
+    schedule *s = has_key ? look_up(cache, x, how) : NULL;
+    if (s)
+        return s;
+    s = cache->spare ? cache->spare : calloc(1, sizeof *s);
+    if (!s)
+        return NULL;
+    cache->spare = NULL;
+    s->problem = *x;
+    s->method = *how;
+    s->users = 1;
+    if (!build(s, most_steps)) {
+        schedule_free(s);
+        return NULL;
+    }
+    if (has_key && s->whole)
+        remember(cache, s);
+    return s;
+}

@@ -1,0 +1,102 @@
+#include "exec/p2p/steps.h"
+
+/* Operands that are not packed are combined in pieces that stay in the cache. */
+enum { PIECE = 32 << 10 };
+
+static char *address_of(const workspace *w, span s)
+{
+    const buffer *const b = w->areas[s.area];
+    return buffer_is_packed(b) ? b->base + s.offset : buffer_address(b, s.offset, s.bytes);
+}
+
+status step_send(workspace *w, const step *s, char **temporary, transport_request *request)
+{
+    const size_t bytes = s->from.bytes;
+    const char *from = bytes ? address_of(w, s->from) : NULL;
+    if (bytes && !from) {
+        if (!(from = *temporary = scratch_pool_borrow(&w->scratch_pool, bytes)))
+            return STATUS_NO_MEMORY;
+        buffer_read(w->areas[s->from.area], s->from.offset, bytes, *temporary);
+    }
+    return w->transport->send(w->transport, s->peer, from, bytes, asks_confirmation(w, s->peer),
+                              request);
+}
+
+status step_receive(workspace *w, const step *s, bool early, char **temporary,
+                    transport_request *request)
+{
+    const size_t bytes = s->to.bytes;
+    const bool to_is_free = s->kind != STEP_COMBINE || (!early && !spans_equal(s->to, s->from));
+    char *to = bytes && to_is_free ? address_of(w, s->to) : NULL;
+    if (bytes && !to && !(to = *temporary = scratch_pool_borrow(&w->scratch_pool, bytes)))
+        return STATUS_NO_MEMORY;
+    return w->transport->receive(w->transport, s->peer, to, bytes, request);
+}
+
+typedef struct {
+    char *address; /* NULL: the span is not packed */
+    span span;
+} operand;
+
+static operand operand_at(const workspace *w, span s)
+{
+    return (operand){address_of(w, s), s};
+}
+
+static const char *packed_piece(const workspace *w, operand o, size_t offset, size_t bytes,
+                                char *room)
+{
+    if (o.address)
+        return o.address + offset;
+    buffer_read(w->areas[o.span.area], o.span.offset + offset, bytes, room);
+    return room;
+}
+
+static status reduce(workspace *w, operand to, operand left, operand right)
+{
+    if (to.address && left.address && right.address) {
+        combine(w->reducer, to.address, left.address, right.address, to.span.bytes);
+        return STATUS_DONE;
+    }
+    const size_t piece =
+        w->reducer->wants_whole ? to.span.bytes : round_up(PIECE, w->reducer->unit);
+    const size_t apart = round_up(piece, CACHE_LINE);
+    char *const room = scratch_pool_borrow(&w->scratch_pool, 2 * apart);
+    if (!room)
+        return STATUS_NO_MEMORY;
+    for (size_t done = 0; done < to.span.bytes; done += piece) {
+        const size_t bytes = smaller(piece, to.span.bytes - done);
+        const char *const a = packed_piece(w, left, done, bytes, room);
+        const char *const b = packed_piece(w, right, done, bytes, room + apart);
+        combine(w->reducer, to.address ? to.address + done : room + apart, a, b, bytes);
+        if (!to.address)
+            buffer_write(w->areas[to.span.area], to.span.offset + done, bytes, room + apart);
+    }
+    scratch_pool_return(&w->scratch_pool, room, 2 * apart);
+    return STATUS_DONE;
+}
+
+static status combine_incoming(workspace *w, const step *s, char *temporary)
+{
+    const operand to = operand_at(w, s->to), own = operand_at(w, s->from);
+    const operand incoming = {.address = temporary ? temporary : to.address};
+    return s->incoming_first ? reduce(w, to, incoming, own) : reduce(w, to, own, incoming);
+}
+
+status step_finish(workspace *w, const step *s, size_t unused, char **temporary)
+{
+    status outcome = STATUS_DONE;
+    if (s->kind == STEP_COMBINE)
+        outcome = combine_incoming(w, s, *temporary);
+    else if (s->kind == STEP_RECV && *temporary)
+        buffer_write(w->areas[s->to.area], s->to.offset, s->to.bytes - unused, *temporary);
+    else if (s->kind == STEP_COPY)
+        buffer_copy(w->areas[s->to.area], s->to.offset, w->areas[s->from.area], s->from.offset,
+                    smaller(s->to.bytes, s->from.bytes));
+    else if (s->kind == STEP_REDUCE)
+        outcome = reduce(w, operand_at(w, s->to), operand_at(w, s->from), operand_at(w, s->with));
+    if (*temporary)
+        scratch_pool_return(&w->scratch_pool, *temporary, message_bytes(s));
+    *temporary = NULL;
+    return outcome;
+}

@@ -1,0 +1,100 @@
+#include "exec/shm/nonblocking.h"
+
+#include "exec/shm/blocking.h"
+
+#include <sched.h>
+
+/* Readers that keep up let a few buffers serve a whole message. Past this many turns without a sign
+ * of them, they are taken to be away, and all the rest is staged. */
+enum { PATIENCE = 2000, CROWDED_PATIENCE = 16, STAGED_BYTES = 128 << 20 };
+enum { STALLS_BETWEEN_AUDITS = 1024 };
+
+void nonblocking_add(nonblocking_queue *all, transfer *x, team *t, const call *c)
+{
+    node_begin(x, t, c, NONBLOCKING);
+    x->call.overtakes = all->oldest;
+    x->next = NULL;
+    x->previous = all->oldest ? all->newest : NULL;
+    *(all->oldest ? &all->newest->next : &all->oldest) = x;
+    all->newest = x;
+    if (!all->unsent)
+        all->unsent = x;
+}
+
+static bool send_next(nonblocking_queue *all)
+{
+    while (all->unsent && !all->unsent->is_sending)
+        all->unsent = all->unsent->next;
+    return all->unsent && transfer_send(all->unsent);
+}
+
+static bool receive_next(nonblocking_queue *all, transfer *urgent)
+{
+    return transfer_receive(all->oldest) ||
+           (urgent && urgent != all->oldest && transfer_receive(urgent));
+}
+
+/* Returns whether there is any point in another try. */
+static bool wait_for_room(transfer *x, unsigned *turns)
+{
+    const node *const n = x->flow.team->node;
+    if (x->offers || x->window == STAGED_BYTES)
+        return false;
+    if (++*turns > (n->crowded ? CROWDED_PATIENCE : PATIENCE) || x->call.overtakes)
+        x->window = STAGED_BYTES;
+    else if (n->crowded)
+        sched_yield();
+    else
+        relax();
+    return true;
+}
+
+static transfer *first_ended(const nonblocking_queue *all, transfer *urgent)
+{
+    return transfer_has_ended(all->oldest)        ? all->oldest
+           : urgent && transfer_has_ended(urgent) ? urgent
+                                                  : NULL;
+}
+
+static void advance(nonblocking_queue *all, bool receives, transfer *urgent)
+{
+    channel *const c = all->oldest->call.channel;
+    send_next(all); /* a round ahead, so that nobody waits for a flag */
+    for (unsigned turns = 0; c->failure == STATUS_DONE;) {
+        const bool has_sent = send_next(all);
+        c->awaited = NOBODY;
+        if ((receives && receive_next(all, urgent)) || has_sent)
+            turns = 0;
+        else if (!all->unsent || !wait_for_room(all->unsent, &turns))
+            break;
+        if (first_ended(all, urgent))
+            return;
+    }
+    if (++all->stalls % STALLS_BETWEEN_AUDITS)
+        return;
+    channel_audit(c);
+    if (all->unsent && all->unsent->next) /* its receivers may be waiting for a later call */
+        all->unsent->withdraws = true;
+}
+
+transfer *nonblocking_advance(nonblocking_queue *all, bool receives, transfer *urgent)
+{
+    if (!all->oldest)
+        return NULL;
+    if (!first_ended(all, urgent))
+        advance(all, receives, urgent);
+    transfer *const x = first_ended(all, urgent);
+    if (!x)
+        return NULL;
+    *(x->previous ? &x->previous->next : &all->oldest) = x->next;
+    *(x->next ? &x->next->previous : &all->newest) = x->previous;
+    if (all->unsent == x)
+        all->unsent = x->next;
+    if (!all->oldest) {
+        channel_end(x->call.channel);
+    } else if (all->oldest->call.overtakes) {
+        channel_finish_step(x->call.channel, all->oldest->call.first - 1);
+        all->oldest->call.overtakes = false;
+    }
+    return x;
+}

@@ -1,6 +1,0 @@
-/* The host's messages, for what the node's pool has no room for. */
-#pragma once
-
-#include "node/node.h"
-
-extern const courier host_courier;

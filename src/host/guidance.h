@@ -1,9 +1,0 @@
-/* The job's rules: the first rank reads Tutti's file and Open MPI's settings for all. */
-#pragma once
-
-#include "base/text.h"
-
-/* At the first rank. A fault in Open MPI's file is only told, since Open MPI too goes on. */
-bool guidance_read(refusal *why);
-/* Collective over the world. False if some rank is out of memory. */
-bool guidance_share(void);

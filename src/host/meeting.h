@@ -1,8 +1,0 @@
-/* Persistent requests may be started in any order, so each has a context of its own. Making one
- * waits for nobody: its ranks meet in nonblocking calls of the communicator's context. */
-#pragma once
-
-#include "host/context.h"
-
-/* With only what this path needs. It becomes ready later. NULL without memory. */
-context *context_open_later(context *parent, path wanted);

@@ -1,0 +1,116 @@
+#include "mpi/comm/communicators.h"
+
+#include "mpi/host/errors.h"
+#include "mpi/host/job.h"
+
+static int keyval = MPI_KEYVAL_INVALID;
+static context *world;
+
+/* Looking up an attribute costs a quarter of a short collective, so each thread remembers a few.
+ * Handles are reused, so all that is remembered lapses when any communicator is freed. */
+enum { REMEMBERED_BITS = 3 };
+static atomic_ullong frees = 1;
+static _Thread_local struct {
+    MPI_Comm comm;
+    context *context;
+    unsigned long long frees;
+} remembered[1 << REMEMBERED_BITS];
+
+/* The program's delete callbacks may call collectives on a communicator that is being freed. By
+ * then its attributes cannot be trusted, so its context is kept here. Such frees may nest. */
+typedef struct departure {
+    MPI_Comm comm;
+    context *context; /* or NULL */
+    struct departure *outer;
+} departure;
+static _Thread_local departure *departing;
+
+static departure *departure_of(MPI_Comm comm)
+{
+    departure *d = departing;
+    while (d && d->comm != comm)
+        d = d->outer;
+    return d;
+}
+
+static int detach(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)key, (void)extra;
+    context *const x = value;
+    atomic_fetch_add(&frees, 1);
+    if (world) { /* or else it was closed with the job */
+        if (!departure_of(comm))
+            x->comm = MPI_COMM_NULL;
+        context_release(x);
+    }
+    return MPI_SUCCESS;
+}
+
+bool communicators_start(void)
+{
+    world = context_open(MPI_COMM_WORLD);
+    return PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, detach, &keyval, NULL) == MPI_SUCCESS &&
+           context_attach(MPI_COMM_SELF);
+}
+
+void communicators_stop(void)
+{
+    world = NULL;
+    contexts_close_all();
+    PMPI_Comm_free_keyval(&keyval);
+}
+
+__attribute__((noinline)) static context *look_up(MPI_Comm comm)
+{
+    if (comm == MPI_COMM_NULL || !comm)
+        return NULL;
+    const size_t i = hash_bits((uintptr_t)comm, REMEMBERED_BITS);
+    const unsigned long long now = atomic_load_explicit(&frees, memory_order_acquire);
+    if (remembered[i].comm == comm && remembered[i].frees == now)
+        return remembered[i].context;
+    const departure *const d = departure_of(comm);
+    if (d)
+        return d->context;
+    context *x;
+    int found = 0;
+    PMPI_Comm_get_attr(comm, keyval, (void *)&x, &found);
+    if (!found)
+        return NULL;
+    remembered[i].comm = comm;
+    remembered[i].frees = now;
+    return remembered[i].context = x;
+}
+
+context *context_of(MPI_Comm comm)
+{
+    return comm == MPI_COMM_WORLD ? world : look_up(comm);
+}
+
+context *context_attach(MPI_Comm comm)
+{
+    context *const x = context_open(comm);
+    departure *const d = departure_of(comm);
+    if (d)
+        d->context = x;
+    else if (PMPI_Comm_set_attr(comm, keyval, x) != MPI_SUCCESS)
+        abort_job("the host MPI could not set an attribute");
+    return x;
+}
+
+int communicator_free(MPI_Comm *comm, int (*host_free)(MPI_Comm *))
+{
+    if (job.declined || !comm)
+        return host_free(comm);
+    departure d = {*comm, context_of(*comm), departing};
+    if (d.context)
+        context_retain(d.context);
+    departing = &d;
+    const int code = host_free(comm);
+    departing = d.outer;
+    if (d.context) {
+        if (code == MPI_SUCCESS)
+            d.context->comm = MPI_COMM_NULL;
+        context_release(d.context);
+    }
+    return code;
+}

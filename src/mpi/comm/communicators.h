@@ -1,0 +1,15 @@
+/* Ties a context to each of the program's communicators. */
+#pragma once
+
+#include "mpi/comm/context.h"
+
+/* Collective over the world. */
+bool communicators_start(void);
+void communicators_stop(void);
+
+/* NULL if the communicator has none yet. */
+context *context_of(MPI_Comm comm);
+/* Collective over the communicator, and may block. */
+context *context_attach(MPI_Comm comm);
+/* Runs the host's MPI_Comm_free or MPI_Comm_disconnect. The context lasts until that returns. */
+int communicator_free(MPI_Comm *comm, int (*host_free)(MPI_Comm *));

@@ -1,0 +1,267 @@
+#include "mpi/comm/context.h"
+
+#include "mpi/host/errors.h"
+#include "mpi/host/functions.h"
+#include "mpi/host/job.h"
+#include "mpi/request/work.h"
+#include "select/link.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static LIST_HEAD(, context) open_contexts;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static int peer_count(const context *x)
+{
+    return x->blank.ranks + x->blank.remote_ranks;
+}
+
+/* False if some member was started by another mpirun, or spawned. */
+static bool translate(MPI_Group group, int count, address *peers)
+{
+    MPI_Group world;
+    int *const from = job_allocate(2 * (size_t)count, sizeof *from), *const to = from + count;
+    int likeness;
+    for (int i = 0; i < count; i++)
+        from[i] = to[i] = i;
+    PMPI_Comm_group(job.world, &world);
+    PMPI_Group_compare(group, world, &likeness);
+    if (likeness != MPI_IDENT) /* translating may take time in the square of the ranks */
+        PMPI_Group_translate_ranks(group, count, from, world, to);
+    bool known = true;
+    for (int i = 0; i < count; i++)
+        known &= (peers[i].world_rank = to[i]) != MPI_UNDEFINED;
+    PMPI_Group_free(&world);
+    PMPI_Group_free(&group);
+    free(from);
+    return known;
+}
+
+static bool find_peers(context *x)
+{
+    MPI_Group group;
+    int between_groups;
+    PMPI_Comm_rank(x->comm, &x->blank.rank);
+    PMPI_Comm_size(x->comm, &x->blank.ranks);
+    PMPI_Comm_test_inter(x->comm, &between_groups);
+    if (between_groups)
+        PMPI_Comm_remote_size(x->comm, &x->blank.remote_ranks);
+    x->peers = job_allocate((size_t)peer_count(x), sizeof *x->peers);
+    PMPI_Comm_group(x->comm, &group);
+    const bool known = translate(group, x->blank.ranks, x->peers);
+    if (!known || !between_groups)
+        return known;
+    PMPI_Comm_remote_group(x->comm, &group);
+    return translate(group, x->blank.remote_ranks, x->peers + x->blank.ranks);
+}
+
+static const home *home_of(const context *x, int rank)
+{
+    return &job.homes[x->peers[rank].world_rank];
+}
+
+static bool is_neighbour(const context *x, int rank)
+{
+    return home_of(x, rank)->node == job.homes[job.rank].node;
+}
+
+static void find_placement(context *x)
+{
+    int *const homes = job_allocate((size_t)x->blank.ranks, sizeof *homes);
+    for (int rank = 0; rank < x->blank.ranks; rank++)
+        homes[rank] = home_of(x, rank)->node;
+    if (!(x->blank.placement = x->placement = placement_create(homes, x->blank.ranks)))
+        abort_job("out of memory");
+    free(homes);
+}
+
+static void join_team(context *x, endpoint *mine)
+{
+    int *const local_ranks = malloc((size_t)x->blank.ranks * sizeof *local_ranks);
+    int count = 0, me = 0;
+    for (int rank = 0; local_ranks && rank < x->blank.ranks; rank++) {
+        me = rank == x->blank.rank ? count : me;
+        if (is_neighbour(x, rank))
+            local_ranks[count++] = home_of(x, rank)->local_rank;
+    }
+    if (local_ranks)
+        x->team =
+            team_create(&job.node, local_ranks, count, me, x->tag + TAGS_COURIER, &mine->mailbox);
+    free(local_ranks);
+}
+
+/* Readies this rank's side, as far as it can. */
+static void prepare(context *x, bool wants_team, bool wants_lane, endpoint *mine)
+{
+    memset(mine, 0, sizeof *mine); /* its padding travels too */
+    mine->tag = x->tag = job_take_tags();
+    mine->has_fabric = x->blank.placement && machine_has_fabric();
+    mine->has_session = job.has_session;
+    if (x->blank.remote_ranks)
+        return;
+    if (wants_team && job.node.pool)
+        join_team(x, mine);
+    if (wants_lane && job.device && (job.device->limits.spans_nodes || !x->blank.placement))
+        x->lane = lane_join(job.device, x->blank.rank, x->blank.ranks, &mine->lane);
+    mine->has_lane = x->lane;
+}
+
+/* Between groups an allgather brings the other group's endpoints. Its first rank returns ours. */
+static void exchange_endpoints(const context *x, const endpoint *mine, endpoint *all)
+{
+    const int ranks = x->blank.ranks, remote = x->blank.remote_ranks, size = sizeof *mine;
+    host.MPI_Allgather(mine, size, MPI_BYTE, all + (remote ? ranks : 0), size, MPI_BYTE, x->comm);
+    for (int turn = 0; remote && turn < 2; turn++)
+        if (turn == context_group_is_first(x))
+            host.MPI_Bcast(all, ranks * size, MPI_BYTE, 0, x->comm);
+        else
+            host.MPI_Bcast(all + ranks, remote * size, MPI_BYTE,
+                           x->blank.rank ? MPI_PROC_NULL : MPI_ROOT, x->comm);
+}
+
+static void connect_team(context *x, const endpoint *all, bool everyone_has_one)
+{
+    for (int rank = 0, member = 0; everyone_has_one && rank < x->blank.ranks; rank++)
+        if (is_neighbour(x, rank))
+            team_connect(x->team, member++, all[rank].mailbox);
+    if (x->team && !everyone_has_one) {
+        team_destroy(x->team);
+        x->team = NULL;
+    }
+    x->can.node = x->team && !x->blank.placement;
+}
+
+static void connect_lane(context *x, const endpoint *all, bool everyone_has_one)
+{
+    if (everyone_has_one) {
+        group_address *const endpoints = job_allocate((size_t)x->blank.ranks, sizeof *endpoints);
+        for (int rank = 0; rank < x->blank.ranks; rank++)
+            endpoints[rank] = all[rank].lane;
+        lane_connect(x->lane, endpoints);
+        free(endpoints);
+        x->can.device = job.device;
+    } else if (x->lane) {
+        lane_leave(x->lane);
+        x->lane = NULL;
+    }
+}
+
+void context_connect(context *x, const endpoint *all)
+{
+    bool teams = all, lanes = all, fabric = true;
+    for (int peer = 0; all && peer < peer_count(x); peer++) {
+        if ((x->peers[peer].tag = all[peer].tag) < 0)
+            x->declined = "too many communicators and persistent requests";
+        teams &= all[peer].mailbox != 0;
+        lanes &= all[peer].has_lane;
+        fabric &= all[peer].has_fabric;
+        x->may_outlive_job |= all[peer].has_session;
+    }
+    if (x->placement)
+        x->placement->has_fabric = fabric;
+    connect_team(x, all, teams);
+    connect_lane(x, all, lanes);
+    for (collective which = 0; !x->declined && !x->parent && which < COLLECTIVES; which++)
+        x->eager_below[which] =
+            (uint16_t)eager_limit(&job.settings, &x->can, which, x->blank.ranks);
+    messenger_init(&x->blocking, x->peers, peer_count(x), x->tag, TAGS_BLOCKING);
+    messenger_init(&x->nonblocking, x->peers, peer_count(x), x->tag, TAGS_NONBLOCKING);
+    x->failure = x->declined ? STATUS_NO_MEMORY : x->failure;
+    x->is_ready = true;
+}
+
+static void agree(context *x)
+{
+    endpoint mine, *const all = job_allocate((size_t)peer_count(x), sizeof *all);
+    for (int rank = 0; !x->blank.remote_ranks && !x->placement && rank < x->blank.ranks; rank++)
+        if (!is_neighbour(x, rank))
+            find_placement(x);
+    prepare(x, true, true, &mine);
+    exchange_endpoints(x, &mine, all);
+    context_connect(x, all);
+    free(all);
+}
+
+static void enlist(context *x)
+{
+    x->users = 1;
+#ifdef OPEN_MPI
+    x->can.host_gathers_directly = true;
+#endif
+    queue_init(&x->queue);
+    pthread_mutex_lock(&lock);
+    LIST_INSERT_HEAD(&open_contexts, x, link);
+    pthread_mutex_unlock(&lock);
+}
+
+context *context_open(MPI_Comm comm)
+{
+    context *const x = job_allocate(1, sizeof *x);
+    x->comm = comm;
+    x->blank = (problem){.unit = 1, .commutes = true};
+    x->tag = -1;
+    enlist(x);
+    if (find_peers(x))
+        agree(x);
+    else
+        x->declined = "some ranks were spawned or belong to another job";
+    return x;
+}
+
+context *context_prepare_like(context *parent, path wanted, endpoint *mine)
+{
+    const size_t bytes = (size_t)peer_count(parent) * sizeof(address);
+    context *const x = calloc(1, sizeof *x);
+    if (!x || !(x->peers = malloc(bytes))) {
+        free(x);
+        return NULL;
+    }
+    memcpy(x->peers, parent->peers, bytes);
+    x->comm = MPI_COMM_NULL;
+    x->blank = parent->blank;
+    context_retain(x->parent = parent);
+    enlist(x);
+    prepare(x, wanted == PATH_NODE, wanted == PATH_DEVICE, mine);
+    return x;
+}
+
+/* Returns the parent, whose user it was. */
+static context *context_close(context *x)
+{
+    context *const parent = x->parent;
+    pthread_mutex_lock(&lock);
+    LIST_REMOVE(x, link);
+    pthread_mutex_unlock(&lock);
+    messenger_free(&x->blocking);
+    messenger_free(&x->nonblocking);
+    if (x->lane)
+        lane_leave(x->lane);
+    if (x->team)
+        team_destroy(x->team);
+    job_return_tags(x->tag);
+    free((void *)x->can.hints);
+    free(x->placement);
+    free(x->peers);
+    free(x);
+    return parent;
+}
+
+void context_retain(context *x)
+{
+    atomic_fetch_add(&x->users, 1);
+}
+
+void context_release(context *x)
+{
+    while (x && atomic_fetch_sub(&x->users, 1) == 1)
+        x = context_close(x);
+}
+
+void contexts_close_all(void)
+{
+    for (context *x = LIST_FIRST(&open_contexts), *next; x; x = next) {
+        next = LIST_NEXT(x, link);
+        context_close(x);
+    }
+}

@@ -1,0 +1,63 @@
+/* One sequence of collectives among the ranks of a communicator: its tags, its place in shared
+ * memory and on the device. A communicator has one, and so has each persistent request. */
+#pragma once
+
+#include "exec/offload/offload.h"
+#include "mpi/comm/messages.h"
+#include "mpi/comm/queue.h"
+#include "select/select.h"
+#include "shm/team.h"
+
+#include <mpi.h>
+
+typedef struct context {
+    MPI_Comm comm;        /* MPI_COMM_NULL once the program has freed it */
+    const char *declined; /* agreed: why its calls go to the host, or NULL */
+    problem blank;        /* what every call's problem begins as */
+    abilities can;
+    /* A blocking call whose blocks are shorter than this may take the shortcut. */
+    uint16_t eager_below[COLLECTIVES];
+    team *team; /* of the ranks on this node, or NULL */
+    lane *lane; /* or NULL */
+    int tag;
+    address *peers;
+    messenger blocking, nonblocking;
+    queue queue;
+    struct watch *watch; /* or NULL */
+
+    bool may_outlive_job; /* agreed: some rank has a session, which need not end in MPI_Finalize */
+    struct context *parent; /* of a persistent request's own context; otherwise NULL */
+    atomic_bool is_ready;   /* its ranks have met */
+    status failure;         /* STATUS_DONE, or why that went wrong */
+
+    placement *placement; /* or NULL, also where it is the parent's */
+    atomic_int users;
+    LIST_ENTRY(context) link;
+} context;
+
+/* What each rank tells the others. */
+typedef struct {
+    int tag; /* -1: this rank can do nothing */
+    bool has_lane, has_fabric, has_session;
+    pool_ref mailbox; /* 0: it has no team */
+    group_address lane;
+} endpoint;
+
+/* The two halves of opening a context among the ranks of another. The first is local, and gives
+ * NULL without memory. The second takes every peer's endpoint, or NULL once `failure` is set. */
+context *context_prepare_like(context *parent, path wanted, endpoint *mine);
+void context_connect(context *x, const endpoint *all);
+
+/* Of two groups, the one with the lower first rank comes first. */
+static inline bool context_group_is_first(const context *x)
+{
+    return !x->blank.remote_ranks || x->peers[0].world_rank < x->peers[x->blank.ranks].world_rank;
+}
+
+/* Collective over the communicator, and may block. The caller is its first user. */
+context *context_open(MPI_Comm comm);
+void context_retain(context *x);
+/* Local. The last user closes it. */
+void context_release(context *x);
+/* Closes those that the program has left open. */
+void contexts_close_all(void);

@@ -1,0 +1,215 @@
+#include "mpi/datatype/views.h"
+
+#include <limits.h>
+
+static inline int peers_of(const problem *x)
+{
+    return x->remote_ranks ? x->remote_ranks : x->ranks;
+}
+
+/* Gather, scatter and their v-forms: the root has `many` blocks, and the others have `one`. */
+static inline int describe_rooted(invocation *v, const arguments *a, role many_role,
+                                  const side *many, const side *one)
+{
+    problem *const x = &v->call.problem;
+    const bool unequal = a->collective == GATHERV || a->collective == SCATTERV;
+    int error = MPI_SUCCESS;
+    x->in_place = is_root(x) && !x->remote_ranks && one->address == MPI_IN_PLACE;
+    if (x->root >= 0 && !x->in_place)
+        error = equal_blocks(v, !many_role, one, 1, unequal ? &x->own_bytes : &x->bytes);
+    if (error || !is_root(x))
+        return error;
+    const size_t own = x->bytes;
+    error = unequal ? unequal_blocks(v, many_role, a, many, peers_of(x))
+                    : equal_blocks(v, many_role, many, peers_of(x), &x->bytes);
+    if (error || x->remote_ranks)
+        return error;
+    const size_t *const starts = many_role == INPUT ? x->in_starts : x->out_starts;
+    const size_t single = unequal ? x->own_bytes : own;
+    const size_t listed = unequal ? starts[x->rank + 1] - starts[x->rank] : x->bytes;
+    x->own_bytes = unequal ? listed : 0;
+    /* A root that expects nothing of itself may still offer a block. */
+    if (!x->in_place && (listed || !unequal))
+        v->call.spare = (ptrdiff_t)(many_role == INPUT ? single - listed : listed - single);
+    return MPI_SUCCESS;
+}
+
+/* Allgather and alltoall. */
+static inline int describe_equal_exchange(invocation *v, const arguments *a)
+{
+    problem *const x = &v->call.problem;
+    size_t arriving = 0;
+    int error = equal_blocks(v, OUTPUT, &a->receive, peers_of(x), &arriving);
+    x->bytes = arriving;
+    if (!error && !x->in_place)
+        error = equal_blocks(v, INPUT, &a->send, a->collective == ALLTOALL ? peers_of(x) : 1,
+                             &x->bytes);
+    if (x->remote_ranks) {
+        x->remote_bytes = arriving;
+        return error;
+    }
+    v->call.spare = (ptrdiff_t)(arriving - x->bytes);
+    if (a->collective == ALLGATHER)
+        x->bytes = arriving;
+    return error;
+}
+
+static int describe_unequal_exchange(invocation *v, const arguments *a)
+{
+    problem *const x = &v->call.problem;
+    int error = unequal_blocks(v, OUTPUT, a, &a->receive, peers_of(x));
+    if (error)
+        return error;
+    if (a->collective != ALLGATHERV)
+        return x->in_place ? MPI_SUCCESS : unequal_blocks(v, INPUT, a, &a->send, peers_of(x));
+    const size_t listed = x->remote_ranks ? 0 : x->out_starts[x->rank + 1] - x->out_starts[x->rank];
+    x->bytes = x->out_starts[peers_of(x)];
+    x->own_bytes = listed;
+    if (!x->in_place)
+        error = equal_blocks(v, INPUT, &a->send, 1, &x->own_bytes);
+    const size_t given = x->own_bytes;
+    if (error || x->remote_ranks)
+        return error;
+    x->own_bytes = listed;
+    v->call.spare = (ptrdiff_t)(listed - given);
+    return MPI_SUCCESS;
+}
+
+/* Counts the whole vector and this rank's share of it. */
+static int describe_shares(invocation *v, const arguments *a, side *whole, side *share)
+{
+    problem *const x = &v->call.problem;
+    if (!a->send.counts)
+        return MPI_ERR_ARG;
+    size_t *const starts = room_for_starts(v, INPUT, (size_t)x->ranks);
+    if (!starts)
+        return MPI_ERR_NO_MEM;
+    starts[0] = 0;
+    for (size_t i = 0; i < (size_t)x->ranks; i++) {
+        if (count_at(a, &a->send, i) < 0)
+            return MPI_ERR_COUNT;
+        if (count_at(a, &a->send, i) && a->send.type == MPI_DATATYPE_NULL)
+            return MPI_ERR_TYPE;
+        whole->count += count_at(a, &a->send, i);
+        starts[i + 1] = (size_t)whole->count * v->reducer.type->size;
+    }
+    share->count = count_at(a, &a->send, (size_t)x->rank);
+    x->in_starts = starts;
+    return MPI_SUCCESS;
+}
+
+static int describe_scattered_reduction(invocation *v, const arguments *a)
+{
+    problem *const x = &v->call.problem;
+    side whole = a->send, share = a->receive;
+    size_t whole_bytes = 0, share_bytes = 0;
+    whole.count *= x->ranks;
+    int error = a->collective == REDUCE_SCATTER ? describe_shares(v, a, &whole, &share) : 0;
+    if (x->in_place)
+        whole.address = share.address;
+    if (!error)
+        error = equal_blocks(v, x->in_place ? OUTPUT : INPUT, &whole, 1, &whole_bytes);
+    if (!error && !x->in_place)
+        error = equal_blocks(v, OUTPUT, &share, 1, &share_bytes);
+    x->bytes = a->collective == REDUCE_SCATTER ? whole_bytes : whole_bytes / (size_t)x->ranks;
+    return error;
+}
+
+static inline int describe_reduction(invocation *v, const arguments *a)
+{
+    problem *const x = &v->call.problem;
+    const datatype *type;
+    if (a->op == MPI_OP_NULL || !a->op || a->op == MPI_REPLACE || a->op == MPI_NO_OP)
+        return x->root == ROOT_IS_BESIDE_ME ? MPI_SUCCESS : MPI_ERR_OP;
+    const bool is_untyped = a->send.type == MPI_DATATYPE_NULL && !a->send.count;
+    int error = find_type(v, is_untyped ? MPI_BYTE : a->send.type, &type);
+    if (error)
+        return x->root == ROOT_IS_BESIDE_ME ? MPI_SUCCESS : error;
+    v->undefined_operation = !reducer_describe(&v->reducer, a->op, type) && !is_untyped;
+    v->call.reducer = &v->reducer.reducer;
+    if (v->references && v->call.reducer->apply)
+        references_add(v->references, HELD_OP, (uintptr_t)a->op);
+    const bool scatters = a->collective == REDUCE_SCATTER || a->collective == REDUCE_SCATTER_BLOCK;
+    /* On a predefined type, a user's function often sees structures or lists, which must not be
+     * cut. */
+    if (v->call.reducer->wants_whole && !scatters && a->send.count > 0 && a->send.count <= INT_MAX)
+        v->reducer.reducer.unit *= (size_t)a->send.count;
+    x->unit = v->reducer.reducer.unit;
+    x->commutes = v->reducer.commutes;
+
+    const bool has_output = a->collective != REDUCE || is_root(x);
+    /* MPI forbids one buffer for both, but hosts let it pass and programs do it. */
+    x->in_place = has_output && !x->remote_ranks &&
+                  (x->in_place || (a->send.address == a->receive.address &&
+                                   (a->send.address || a->send.count > 0)));
+    if (scatters)
+        return describe_scattered_reduction(v, a);
+    if (x->root >= 0 && !x->in_place)
+        error = equal_blocks(v, INPUT, &a->send, 1, &x->bytes);
+    return error || !has_output ? error : equal_blocks(v, OUTPUT, &a->receive, 1, &x->bytes);
+}
+
+static inline int describe_root(problem *x, int root)
+{
+    x->root = root;
+    if (x->remote_ranks && (root == MPI_ROOT || root == MPI_PROC_NULL))
+        x->root = root == MPI_ROOT ? ROOT_IS_ME : ROOT_IS_BESIDE_ME;
+    else if (root < 0 || root >= peers_of(x))
+        return MPI_ERR_ROOT;
+    return MPI_SUCCESS;
+}
+
+static inline int describe(invocation *v, const arguments *a)
+{
+    problem *const x = &v->call.problem;
+    v->call.in = v->call.out = packed_buffer(NULL);
+    v->call.reducer = NULL;
+    v->undefined_operation = false;
+    v->bytes = 0;
+    v->staged = NULL;
+    v->call.spare = 0;
+    v->call.outer = NULL;
+    v->call.withholds = false;
+    v->reach[INPUT] = v->reach[OUTPUT] = (reach){UINTPTR_MAX, 0};
+    v->input_bytes = 0;
+    v->input_copy = NULL;
+    v->own_type.handle = MPI_DATATYPE_NULL;
+    v->starts[INPUT] = v->starts[OUTPUT] = NULL;
+    v->blocks[INPUT] = v->blocks[OUTPUT] = NULL;
+    x->collective = a->collective;
+    x->in_place = a->send.address == MPI_IN_PLACE && !x->remote_ranks;
+    if (describe_root(x, a->root))
+        return MPI_ERR_ROOT;
+    switch (a->collective) {
+    case BARRIER:
+        return MPI_SUCCESS;
+    case BCAST:
+        return x->root == ROOT_IS_BESIDE_ME ? 0
+                                            : equal_blocks(v, OUTPUT, &a->receive, 1, &x->bytes);
+    case GATHER:
+    case GATHERV:
+        return describe_rooted(v, a, OUTPUT, &a->receive, &a->send);
+    case SCATTER:
+    case SCATTERV:
+        return describe_rooted(v, a, INPUT, &a->send, &a->receive);
+    case ALLGATHER:
+    case ALLTOALL:
+        return describe_equal_exchange(v, a);
+    case ALLGATHERV:
+    case ALLTOALLV:
+    case ALLTOALLW:
+        return describe_unequal_exchange(v, a);
+    case SCAN:
+    case EXSCAN:
+        return x->remote_ranks ? MPI_ERR_COMM : describe_reduction(v, a);
+    default:
+        return describe_reduction(v, a);
+    }
+}
+
+int invocation_describe(invocation *v, const arguments *a)
+{
+    const int error = describe(v, a);
+    const reach in = v->reach[INPUT], out = v->reach[OUTPUT];
+    return !error && in.low < out.high && out.low < in.high ? separate_input(v) : error;
+}

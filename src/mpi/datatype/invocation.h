@@ -1,0 +1,49 @@
+/* Turns MPI's arguments into a call, and owns the memory that this takes. */
+#pragma once
+
+#include "mpi/datatype/arguments.h"
+#include "mpi/datatype/operation.h"
+#include "mpi/datatype/references.h"
+
+/* A buffer whose elements are too large to cut is packed whole, into memory of its own. */
+typedef struct staged {
+    const datatype *type;
+    void *elements;
+    size_t count;
+    bool is_output;
+    struct staged *next;
+    _Alignas(16) char packed[];
+} staged;
+
+/* The addresses between a buffer's lowest byte and its highest. */
+typedef struct {
+    uintptr_t low, high;
+} reach;
+
+/* It points into itself, so it must not be moved. */
+typedef struct {
+    call call;
+    host_reducer reducer;
+    bool undefined_operation; /* see reducer_describe */
+    size_t bytes;             /* of this rank's larger buffer, for the report */
+    staged *staged;
+    reach reach[2]; /* of the input and the output */
+    /* An input that may overlap the output is packed first, into memory of its own. */
+    size_t input_bytes;
+    buffer input;
+    char *input_copy;
+    datatype own_type; /* described for this call alone, if its handle is not null */
+    /* Tables for the input and the output. The starts of a few blocks need no allocation. */
+    size_t *starts[2], few_starts[2][17];
+    buffer *blocks[2];
+    references
+        *references; /* takes the program's own types and operation; NULL in a blocking call */
+} invocation;
+
+/* The problem's group fields and `references` must be set. Returns an MPI error class. The
+ * invocation needs releasing either way. */
+int invocation_describe(invocation *v, const arguments *a);
+/* Before and after each run. */
+void invocation_load(const invocation *v);
+void invocation_store(const invocation *v);
+void invocation_release(invocation *v);

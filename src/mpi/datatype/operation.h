@@ -1,0 +1,16 @@
+/* An MPI operation on a datatype, as a reducer of packed data. */
+#pragma once
+
+#include "core/call.h"
+#include "mpi/datatype/datatype.h"
+
+typedef struct {
+    reducer reducer; /* first, so that `apply` can find the rest */
+    MPI_Op handle;
+    const datatype *type;
+    bool commutes;
+} host_reducer;
+
+/* False if the operation is predefined and MPI does not define it on this type. A host may, as an
+ * extension, so the verdict is left to it. */
+bool reducer_describe(host_reducer *r, MPI_Op handle, const datatype *type);

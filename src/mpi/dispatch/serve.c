@@ -1,0 +1,177 @@
+#include "mpi/dispatch/serve.h"
+
+#include "diagnostics/names.h"
+#include "exec/shm/blocking.h"
+#include "mpi/comm/communicators.h"
+#include "mpi/host/errors.h"
+#include "mpi/host/job.h"
+#include "mpi/request/request.h"
+
+/* Running such a call at once instead could block, which MPI forbids. */
+static void warn_of_host_order(const entry *e, const char *reason)
+{
+    static atomic_bool warned;
+    if (!atomic_exchange(&warned, true))
+        log_line("--reproducible does not hold for %s, which rank %d hands to the host: %s",
+                 function_name(e->collective, e->form).text, job.rank, reason);
+}
+
+static int hand_on(entry *e, const char *reason)
+{
+    e->choice.path = PATH_HOST;
+    e->choice.reason = reason;
+    if (job.settings.reproducible && collective_reduces(e->collective))
+        warn_of_host_order(e, reason);
+    return HANDED_ON;
+}
+
+/* Open MPI cuts such a vector, and with many ranks that makes it several times as fast. Bytes are
+ * nearly always structures, though, which would not survive that. */
+static bool host_gains_by_cutting(const invocation *v, const choice *made, form shape)
+{
+    const problem *const x = &v->call.problem;
+    return made->is_default && shape == BLOCKING && x->collective == ALLREDUCE && x->commutes &&
+           x->ranks > FAN_IN && !x->remote_ranks && x->unit > LARGEST_UNIT &&
+           v->call.reducer->wants_whole && v->reducer.type->size > 1;
+}
+
+/* Returns an error class, HANDED_ON, or MPI_SUCCESS with one of Tutti's paths in e->choice. */
+static int decide(invocation *v, const context *x, const arguments *a, entry *e)
+{
+    v->call.problem = x->blank;
+    const int error = invocation_describe(v, a);
+    e->bytes = v->bytes;
+    if (error)
+        return error;
+    if (v->undefined_operation)
+        return hand_on(e, "only the host knows this operation on this datatype");
+    v->call.problem.shares_memory =
+        a->form == BLOCKING && x->team && v->call.problem.unit <= LARGEST_UNIT;
+    choose(&e->choice, &job.settings, &x->can, &v->call, a->form);
+    if (host_gains_by_cutting(v, &e->choice, a->form))
+        return hand_on(e, "only the host may cut a long vector for a user's operation");
+    return e->choice.path == PATH_HOST ? HANDED_ON : MPI_SUCCESS;
+}
+
+typedef struct {
+    work work; /* first, so that its function can find the rest */
+    _Atomic status outcome;
+} awaited_work;
+
+static void note_end(work *w, status outcome)
+{
+    ((awaited_work *)w)->outcome = outcome;
+}
+
+/* The lane is shared with pending requests. */
+__attribute__((noinline)) static status run_on_device(context *x, const call *c, choice *made)
+{
+    awaited_work w = {.outcome = STATUS_PENDING};
+    work_init(&w.work, x, c, made, note_end);
+    work_start(&w.work);
+    for (unsigned turns = 0; w.outcome == STATUS_PENDING; work_advance(&w.work))
+        node_idle(&job.node, &turns);
+    work_destroy(&w.work);
+    return w.outcome;
+}
+
+__attribute__((noinline)) static status run_planned(context *x, const call *c, choice *made)
+{
+    planned p;
+    planned_init(&p, x, c, made, BLOCKING);
+    const status outcome = planned_start(&p, true);
+    planned_destroy(&p);
+    return outcome;
+}
+
+static int serve_blocking(context *x, const arguments *a, entry *e)
+{
+    invocation v;
+    v.references = NULL;
+    int error = decide(&v, x, a, e);
+    if (!error) {
+        invocation_load(&v);
+        const status outcome = e->choice.path == PATH_NODE  ? node_run(x->team, &v.call)
+                               : e->choice.path == PATH_P2P ? run_planned(x, &v.call, &e->choice)
+                                                            : run_on_device(x, &v.call, &e->choice);
+        if (!(error = error_class_of(outcome)))
+            invocation_store(&v);
+        accounts_end(e);
+    }
+    invocation_release(&v);
+    return error;
+}
+
+/* A persistent request takes its tags before it knows whether the other ranks have any left, so
+ * there must be plenty. */
+static const char *objection_to_request(const context *x, form shape)
+{
+    enum { FEWEST_CONTEXTS = 1 << 14 };
+    if (!progress_is_hooked())
+        return "the host has no progress hook";
+    if (shape == PERSISTENT && x->may_outlive_job)
+        return "with a session, the request may outlive MPI_Finalize";
+    return shape == PERSISTENT && job_context_limit() < FEWEST_CONTEXTS
+               ? "the host has too few tags"
+               : NULL;
+}
+
+static int serve_request(context *x, const arguments *a, entry *e)
+{
+    const char *const objection = objection_to_request(x, a->form);
+    if (objection)
+        return hand_on(e, objection);
+    if (!a->request)
+        return MPI_ERR_ARG;
+    request *const r = request_create(x, a);
+    if (!r)
+        return MPI_ERR_NO_MEM;
+    const int error = decide(&r->invocation, x, a, e);
+    if (!error)
+        return request_issue(r, e, a->request);
+    request_discard(r);
+    return error;
+}
+
+/* Setting up a context waits for every rank, so it is done only in a call that would anyway. */
+static bool waits_for_all(const arguments *a)
+{
+    int between_groups = false;
+    MPI_Count size = 0;
+    if (a->form != BLOCKING || a->collective == BARRIER)
+        return a->form == BLOCKING;
+    PMPI_Comm_test_inter(a->comm, &between_groups);
+    const bool is_mutual =
+        a->collective == ALLREDUCE ||
+        (!between_groups && (a->collective == ALLGATHER || a->collective == ALLTOALL));
+    if (is_mutual && a->receive.count > 0 && a->receive.type != MPI_DATATYPE_NULL)
+        PMPI_Type_size_x(a->receive.type, &size);
+    return size > 0;
+}
+
+int serve(const arguments *a, entry *e)
+{
+    e->collective = a->collective;
+    e->form = a->form;
+    e->bytes = 0;
+    e->own_context = NULL;
+    accounts_begin(e);
+    if (job.declined)
+        return hand_on(e, job.declined);
+    if (a->comm == MPI_COMM_NULL || !a->comm)
+        return hand_on(e, "the communicator is not valid");
+    context *x = context_of(a->comm);
+    if (!x && !waits_for_all(a))
+        return hand_on(e, "the communicator awaits a barrier or the like");
+    if (!x)
+        x = context_attach(a->comm);
+    if (x->declined)
+        return hand_on(e, x->declined);
+    if (job.settings.watched)
+        accounts_enter(e, x, a);
+    const int error = a->form == BLOCKING ? serve_blocking(x, a, e) : serve_request(x, a, e);
+    if (error <= 0)
+        return error;
+    accounts_abandon(e);
+    return raise_error(a->comm, a->collective, error);
+}

@@ -1,0 +1,311 @@
+#include "mpi/host/progress.h"
+
+#include "mpi/host/functions.h"
+#include "mpi/host/job.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <string.h>
+
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER,
+                       watch_lock = PTHREAD_MUTEX_INITIALIZER;
+static TAILQ_HEAD(, pending) listed = TAILQ_HEAD_INITIALIZER(listed);
+static atomic_size_t listed_count;
+static void (*_Atomic keep_watch)(void);
+
+/* While a thread is at Tutti's work, its own calls to the host must not lead it to more. It may
+ * hold a lock, or be starting a request, where the program expects none of its code to run. */
+static _Thread_local unsigned depth;
+static _Thread_local bool in_hook; /* MPICH's, from which its progress loop must not be entered */
+
+void pending_lock(void)
+{
+    if (job.threaded)
+        pthread_mutex_lock(&list_lock);
+}
+
+void pending_unlock(void)
+{
+    if (job.threaded)
+        pthread_mutex_unlock(&list_lock);
+}
+
+bool pending_enter(pending *p)
+{
+    if (p->is_entered)
+        return false;
+    depth++;
+    return p->is_entered = true;
+}
+
+void pending_leave(pending *p, bool has_more)
+{
+    depth--;
+    p->is_entered = false;
+    if (has_more == p->is_listed)
+        return;
+    if ((p->is_listed = has_more))
+        TAILQ_INSERT_TAIL(&listed, p, link);
+    else
+        TAILQ_REMOVE(&listed, p, link);
+    atomic_store_explicit(&listed_count, listed_count + (has_more ? 1 : SIZE_MAX),
+                          memory_order_relaxed);
+}
+
+void progress_lock(void)
+{
+    if (job.threaded)
+        pthread_mutex_lock(&watch_lock);
+    depth++;
+}
+
+void progress_unlock(void)
+{
+    depth--;
+    if (job.threaded)
+        pthread_mutex_unlock(&watch_lock);
+}
+
+bool progress_has_work(void)
+{
+    return atomic_load_explicit(&listed_count, memory_order_relaxed) || keep_watch;
+}
+
+/* Each piece of work goes to the back as it is entered, since any may be gone afterwards. */
+static void advance_all(void)
+{
+    for (size_t turns = listed_count; turns > 0; turns--) {
+        pending_lock();
+        pending *const p = TAILQ_FIRST(&listed);
+        if (p) {
+            TAILQ_REMOVE(&listed, p, link);
+            TAILQ_INSERT_TAIL(&listed, p, link);
+        }
+        const bool entered = p && pending_enter(p);
+        pending_unlock();
+        if (entered)
+            p->advance(p);
+    }
+    void (*const watch)(void) = keep_watch;
+    if (watch && (!job.threaded || pthread_mutex_trylock(&watch_lock) == 0)) {
+        depth++;
+        watch();
+        progress_unlock();
+    }
+}
+
+#ifdef HAS_ASYNC_THINGS
+#define HOST_IPROBE host.MPI_Iprobe
+#else
+#define HOST_IPROBE PMPI_Iprobe
+#endif
+
+/* A probe that finds a message returns without making progress, so this one must find none. */
+void progress_poll(void)
+{
+    int found;
+    HOST_IPROBE(job.rank, JOB_TAG, job.world, &found, MPI_STATUS_IGNORE);
+    if (!depth && !progress_is_hooked() && progress_has_work())
+        advance_all();
+}
+
+bool progress_probe(int tag, MPI_Status *result)
+{
+    int found = false;
+    return !in_hook && !HOST_IPROBE(MPI_ANY_SOURCE, tag, job.world, &found, result) && found;
+}
+
+void progress_keep_watch(void (*function)(void))
+{
+    keep_watch = function;
+    progress_arm();
+}
+
+/* Before 4.2, MPICH raises a request's error on MPI_COMM_WORLD, whoever's request it is. The
+ * program's handler is set aside meanwhile, unless another thread might miss it. */
+static int complete(MPI_Request *request, int *ended, MPI_Status *result)
+{
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
+    if (!job.threaded && PMPI_Comm_get_errhandler(MPI_COMM_WORLD, &handler) == MPI_SUCCESS)
+        PMPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+#endif
+    const int code = ended ? host.MPI_Test(request, ended, result) : host.MPI_Wait(request, result);
+    if (handler != MPI_ERRHANDLER_NULL) {
+        PMPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+        PMPI_Errhandler_free(&handler);
+    }
+    return code;
+}
+
+int progress_wait(MPI_Request *request, MPI_Status *result)
+{
+    return complete(request, NULL, result);
+}
+
+#ifdef OPEN_MPI
+
+static void test_some(int count, MPI_Request *requests, int *ended_count, int *ended,
+                      MPI_Status *statuses)
+{
+    *ended_count = 0;
+    const int code = host.MPI_Testsome(count, requests, ended_count, ended, statuses);
+    *ended_count = *ended_count < 0 ? 0 : *ended_count;
+    for (int i = 0; code == MPI_SUCCESS && i < *ended_count; i++)
+        statuses[i].MPI_ERROR = MPI_SUCCESS;
+}
+
+#else
+
+/* MPICH's MPI_Testsome raises errors on a communicator of the program's. */
+static void test_some(int count, MPI_Request *requests, int *ended_count, int *ended,
+                      MPI_Status *statuses)
+{
+    *ended_count = 0;
+    for (int i = 0; i < count; i++) {
+        int has_ended = false;
+        const int code = complete(&requests[i], &has_ended, &statuses[*ended_count]);
+        statuses[*ended_count].MPI_ERROR = code;
+        if (has_ended || code != MPI_SUCCESS)
+            ended[(*ended_count)++] = i;
+    }
+}
+
+#endif
+
+#ifdef HAS_ASYNC_THINGS
+
+/* Intel MPI has MPICH's ABI, but not these functions. */
+#pragma weak PMPIX_Async_start
+#pragma weak PMPIX_Request_is_complete
+
+/* MPICH polls a hook until it says that it is done. */
+static atomic_bool armed, finalizing;
+
+static int hook(MPIX_Async_thing thing)
+{
+    (void)thing;
+    if (!depth) {
+        in_hook = true;
+        advance_all();
+        in_hook = false;
+    }
+    pending_lock();
+    const bool again = armed = progress_has_work() && !finalizing;
+    pending_unlock();
+    return again ? MPIX_ASYNC_NOPROGRESS : MPIX_ASYNC_DONE;
+}
+
+void progress_arm(void)
+{
+    if (!armed && !in_hook && progress_is_hooked() && !atomic_exchange(&armed, true))
+        armed = PMPIX_Async_start(hook, NULL, MPIX_STREAM_NULL) == MPI_SUCCESS;
+}
+
+void progress_start(void) {}
+
+/* MPICH drops its hooks before it runs the program's last callbacks, which may call collectives. */
+void progress_before_finalize(void)
+{
+    finalizing = true;
+}
+
+bool progress_needs_polling(void)
+{
+    return finalizing;
+}
+
+bool progress_is_hooked(void)
+{
+    return PMPIX_Async_start && !finalizing;
+}
+
+void progress_test_some(int count, MPI_Request *requests, int *ended_count, int *ended,
+                        MPI_Status *statuses)
+{
+    if (!in_hook) {
+        test_some(count, requests, ended_count, ended, statuses);
+        return;
+    }
+    *ended_count = 0;
+    for (int i = 0; i < count; i++)
+        if (PMPIX_Request_is_complete(requests[i])) {
+            MPI_Status *const result = &statuses[*ended_count];
+            result->MPI_ERROR = host.MPI_Wait(&requests[i], result);
+            ended[(*ended_count)++] = i;
+        }
+}
+
+static void disarm(void) {}
+
+#else
+
+/* Open MPI polls a hook from when it is registered. MPICH before 4.3 has none. */
+typedef int registrar(int (*hook)(void));
+static bool hooked;
+static atomic_bool armed;
+
+static int hook(void)
+{
+    if (progress_has_work() && !depth)
+        advance_all();
+    return 0;
+}
+
+static bool call_registrar(const char *name)
+{
+    const void *const symbol = dlsym(RTLD_NEXT, name);
+    registrar *function;
+    memcpy(&function, &symbol, sizeof function);
+    return function && function(hook) == 0;
+}
+
+/* Not before it is needed, since the host then calls it in every wait. If the host has no memory
+ * for it, the next request tries again. */
+void progress_arm(void)
+{
+    if (!armed && hooked && !atomic_exchange(&armed, true))
+        armed = call_registrar("opal_progress_register");
+}
+
+void progress_start(void)
+{
+#ifdef OPEN_MPI /* the standard ABI promises no hook, whichever MPI is behind it */
+    hooked = dlsym(RTLD_NEXT, "opal_progress_register");
+#endif
+}
+
+void progress_before_finalize(void) {}
+
+bool progress_needs_polling(void)
+{
+    return false;
+}
+
+bool progress_is_hooked(void)
+{
+    return hooked;
+}
+
+void progress_test_some(int count, MPI_Request *requests, int *ended_count, int *ended,
+                        MPI_Status *statuses)
+{
+    test_some(count, requests, ended_count, ended, statuses);
+}
+
+static void disarm(void)
+{
+    if (armed)
+        call_registrar("opal_progress_unregister");
+}
+
+#endif
+
+/* A session may outlive MPI_Finalize, and go on waiting. */
+void progress_stop(void)
+{
+    TAILQ_INIT(&listed);
+    listed_count = 0;
+    keep_watch = NULL;
+    disarm();
+}

@@ -1,0 +1,82 @@
+/* No runtime is ever called: starting one would fix the choice of GPU before the program has made
+ * it, and would spoil a later fork. */
+#include "mpi/init/gpus.h"
+
+#include "mpi/host/job.h"
+#include "mpi/host/libraries.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+    const char *query;                           /* the function that asks the host */
+    const char *runtimes, *ucx_module, *devices; /* patterns */
+} vendor;
+
+static const vendor vendors[] = {
+    {"MPIX_Query_cuda_support", "libcuda?(rt)[.-]*", "libuct_cuda.*", "/dev/{nvidia[0-9]*,dxg}"},
+#ifdef OPEN_MPI
+    {"MPIX_Query_rocm_support",
+#else
+    {"MPIX_Query_hip_support",
+#endif
+     "lib@(amdhip64|hsa-runtime64)[.-]*", "libuct_rocm.*", "/dev/kfd"},
+    {"MPIX_Query_ze_support", "libze_loader.*", "libuct_ze.*", "/dev/dri/renderD*"},
+};
+
+/* With these the user turns on the GPU support of Cray's MPI, Intel's and MVAPICH. */
+static const char *const switches[] = {"MPICH_GPU_SUPPORT_ENABLED", "I_MPI_OFFLOAD", "MV2_USE_CUDA",
+                                       "MV2_USE_ROCM", "MVP_ENABLE_GPU"};
+
+static bool program_has_runtime[LENGTH(vendors)];
+
+void gpus_note_runtimes(void)
+{
+    for (size_t i = 0; i < LENGTH(vendors); i++)
+        program_has_runtime[i] = library_is_loaded(vendors[i].runtimes);
+}
+
+static bool is_switched_on(void)
+{
+    for (size_t i = 0; i < LENGTH(switches); i++) {
+        const char *const value = getenv(switches[i]);
+        if (value && *value && strcmp(value, "0") != 0)
+            return true;
+    }
+    return false;
+}
+
+/* A host that cannot be asked is judged by the runtime that its support would have loaded. */
+static bool host_is_aware_of(const vendor *v)
+{
+    const void *const symbol = dlsym(RTLD_DEFAULT, v->query);
+    int (*query)(void);
+    memcpy(&query, &symbol, sizeof query);
+    return is_switched_on() || library_is_loaded(v->ucx_module) ||
+           (query ? query() : library_is_loaded(v->runtimes));
+}
+
+/* A batch system denies access to the GPUs that the job has not asked for. */
+static bool has_device(const vendor *v)
+{
+    glob_t files;
+    const int outcome = glob(v->devices, GLOB_BRACE | GLOB_NOSORT, NULL, &files);
+    if (outcome)
+        return outcome != GLOB_NOMATCH;
+    bool usable = false;
+    for (size_t i = 0; i < files.gl_pathc; i++)
+        usable |= !access(files.gl_pathv[i], R_OK | W_OK);
+    globfree(&files);
+    return usable;
+}
+
+bool gpus_may_hold_buffers(void)
+{
+    for (size_t i = 0; job.settings.gpu_buffers && i < LENGTH(vendors); i++)
+        if (host_is_aware_of(&vendors[i]) && (program_has_runtime[i] || has_device(&vendors[i])))
+            return true;
+    return false;
+}

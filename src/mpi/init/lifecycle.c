@@ -1,0 +1,185 @@
+#include "mpi/init/lifecycle.h"
+
+#include "mpi/comm/communicators.h"
+#include "mpi/datatype/datatype.h"
+#include "mpi/datatype/predefined.h"
+#include "mpi/host/agree.h"
+#include "mpi/host/progress.h"
+#include "mpi/init/devices.h"
+#include "mpi/init/gpus.h"
+#include "mpi/init/job_rules.h"
+#include "mpi/init/muster.h"
+#include "mpi/init/node_peers.h"
+#include "mpi/init/tolerance.h"
+#include "mpi/request/request.h"
+#include "mpi/watch/accounts.h"
+#include "mpi/watch/totals.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool serving;
+
+/* Ends the job in good order if any rank has a complaint. The first such rank makes it. */
+static void stop_unless_all(bool content, const error_text *why)
+{
+    const int first = first_to_say(!content, job.world);
+    if (first == NOBODY)
+        return;
+    if (first == job.rank)
+        log_line("%s", why->text);
+    PMPI_Finalize();
+    exit(EXIT_FAILURE);
+}
+
+static bool settings_match_first_rank(error_text *why)
+{
+    setting_text first[settings_count()];
+    for (size_t i = 0; job.rank == 0 && i < LENGTH(first); i++)
+        first[i] = setting_format(&job.settings, i);
+    host.MPI_Bcast(first, (int)sizeof first, MPI_BYTE, 0, job.world);
+    bool match = true;
+    for (size_t i = 0; i < LENGTH(first); i++) {
+        const setting_text mine = setting_format(&job.settings, i);
+        if (!strcmp(mine.text, first[i].text))
+            continue;
+        if (match)
+            set_error(why, "settings must be the same on all ranks (see mpirun's -x)");
+        match = append_error(why, "; rank %d has %s, rank 0 has %s", job.rank, mine.text,
+                             first[i].text);
+    }
+    return match;
+}
+
+/* One rank's TUTTI_DISABLE is enough, since a launcher may not pass it on to other nodes. */
+static void agree_on_settings(void)
+{
+    settings *const s = &job.settings;
+    error_text why;
+    const bool understood = settings_read(s, environ, &why);
+    s->disable = !all_say(!s->disable, job.world);
+    if (s->disable) {
+        s->report = !all_say(!s->report, job.world);
+        settings_keep_report(s);
+        if (!accounts_open(&why))
+            log_line("%s", why.text);
+    } else {
+        stop_unless_all(understood && accounts_open(&why), &why);
+        stop_unless_all(settings_match_first_rank(&why), &why);
+    }
+}
+
+/* A child that outlived the job would keep the node's whole pool. */
+static void leave_in_child(void)
+{
+    job.forked = true;
+    job.declined = "the process is a forked child";
+    if (job.node.pool)
+        pool_detach(job.node.pool);
+}
+
+/* Returns why every call must go to the host instead, or NULL. All ranks get the same answer. */
+static const char *start_serving(void)
+{
+    static const char no_memory[] = "a rank ran out of memory in MPI_Init";
+    error_text why;
+    const bool ready = !pthread_atfork(NULL, NULL, leave_in_child);
+    if (job.settings.disable)
+        return "TUTTI_DISABLE is on";
+    if (!all_say(!gpus_may_hold_buffers(), job.world))
+        return "buffers may be on a GPU (see TUTTI_GPU_BUFFERS)";
+    stop_unless_all(job.rank > 0 || job_rules_read(&why), &why);
+    predefined_start();
+    if (!all_say(ready && datatypes_start(), job.world) || !job_rules_share() || !node_peers_meet())
+        return no_memory;
+    devices_open();
+    progress_start();
+    serving = true;
+    if (!all_say(communicators_start(), job.world))
+        return no_memory;
+    accounts_start();
+    return NULL;
+}
+
+/* One that has its answer may die while others still wait for theirs. */
+static bool ranks_may_die(void)
+{
+    const bool tolerant = job_tolerates_faults();
+    if (tolerant)
+        PMPI_Comm_set_errhandler(job.world, MPI_ERRORS_RETURN);
+    return !all_say(!tolerant, job.world) || tolerant;
+}
+
+/* Any rank may die, so none may wait for another from here on. The first reports on its own. */
+static const char *part_for_good(void)
+{
+    PMPI_Comm_free(&job.world);
+    PMPI_Comm_free(&job.self);
+    job.world = job.self = 0;
+    job.ranks = 1;
+    return "the job is fault-tolerant";
+}
+
+static int stop(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)value, (void)extra;
+    if (job.forked)
+        return MPI_SUCCESS;
+    job.declined = "MPI_Finalize has begun";
+    accounts_close();
+    if (serving) {
+        /* Nobody may still need memory that only this rank has mapped. */
+        host.MPI_Barrier(job.world);
+        progress_stop();
+        requests_stop();
+        communicators_stop();
+        devices_close();
+        datatypes_stop();
+    }
+    rulebook_free(&job.settings.book);
+    node_peers_part();
+    /* MPICH 5 would end the job for freeing job.world with a stray call's message in it. */
+    job.world = job.self = 0;
+    return MPI_SUCCESS;
+}
+
+/* MPI_Finalize first deletes the attributes of MPI_COMM_SELF, the newest first. So the program's
+ * own callbacks, which may call collectives, all run before this one. */
+static void stop_in_finalize(void)
+{
+    int key;
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop, &key, NULL);
+    PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    PMPI_Comm_free_keyval(&key);
+}
+
+void lifecycle_prepare(void)
+{
+    gpus_note_runtimes();
+}
+
+int lifecycle_start(int code)
+{
+    if (code != MPI_SUCCESS)
+        return code;
+    int level;
+    PMPI_Query_thread(&level);
+    job.threaded = level == MPI_THREAD_MULTIPLE;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
+    PMPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
+    muster();
+    job.world = job_copy_of(MPI_COMM_WORLD);
+    job.self = job_copy_of(MPI_COMM_SELF);
+
+    agree_on_settings();
+    const char *const objection = ranks_may_die() ? part_for_good() : start_serving();
+    if (job.world) {
+        PMPI_Comm_set_errhandler(job.world, MPI_ERRORS_RETURN);
+        PMPI_Comm_set_errhandler(job.self, MPI_ERRORS_RETURN);
+    }
+    stop_in_finalize();
+    totals_note_aside(objection);
+    job.declined = objection;
+    return code;
+}

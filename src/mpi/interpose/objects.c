@@ -1,0 +1,85 @@
+/* The calls that start or end MPI, or that make, start or free something Tutti keeps track of. */
+#include "mpi/comm/communicators.h"
+#include "mpi/datatype/references.h"
+#include "mpi/host/job.h"
+#include "mpi/host/progress.h"
+#include "mpi/init/lifecycle.h"
+#include "mpi/interpose/export.h"
+#include "mpi/request/request.h"
+
+MPI_FUNCTION(MPI_Init, (int *argc, char ***argv), (argc, argv))
+{
+    lifecycle_prepare();
+    return lifecycle_start(host.MPI_Init(argc, argv));
+}
+
+MPI_FUNCTION(MPI_Init_thread, (int *argc, char ***argv, int wanted, int *given),
+             (argc, argv, wanted, given))
+{
+    lifecycle_prepare();
+    return lifecycle_start(host.MPI_Init_thread(argc, argv, wanted, given));
+}
+
+MPI_FUNCTION(MPI_Finalize, (void), ())
+{
+    progress_before_finalize();
+    return host.MPI_Finalize();
+}
+
+/* Setting up may block, so it is done here, in case the first collective is a nonblocking one. */
+#define CONSTRUCTOR(name, parameters, passed)                                       \
+    MPI_FUNCTION(name, parameters, passed)                                          \
+    {                                                                               \
+        const int code = host.name passed;                                          \
+        if (!code && !job.declined && *made != MPI_COMM_NULL && !context_of(*made)) \
+            context_attach(*made);                                                  \
+        return code;                                                                \
+    }
+
+FOR_CONSTRUCTORS(CONSTRUCTOR)
+
+MPI_FUNCTION(MPI_Comm_free, (MPI_Comm * comm), (comm))
+{
+    return communicator_free(comm, host.MPI_Comm_free);
+}
+
+MPI_FUNCTION(MPI_Comm_disconnect, (MPI_Comm * comm), (comm))
+{
+    return communicator_free(comm, host.MPI_Comm_disconnect);
+}
+
+MPI_FUNCTION(MPI_Start, (MPI_Request * handle), (handle))
+{
+    return request_start(handle);
+}
+
+MPI_FUNCTION(MPI_Startall, (int count, MPI_Request handles[]), (count, handles))
+{
+    if (requests_are_all_the_hosts() || count <= 0 || !handles)
+        return host.MPI_Startall(count, handles);
+    int code = MPI_SUCCESS;
+    for (int i = 0; i < count && !code; i++)
+        code = request_start(&handles[i]);
+    return code;
+}
+
+MPI_FUNCTION(MPI_Request_free, (MPI_Request * handle), (handle))
+{
+    return request_free(handle);
+}
+
+MPI_FUNCTION(MPI_Type_free, (MPI_Datatype * type), (type))
+{
+    if (!type || !references_defer_free(HELD_TYPE, (uintptr_t)*type))
+        return host.MPI_Type_free(type);
+    *type = MPI_DATATYPE_NULL;
+    return MPI_SUCCESS;
+}
+
+MPI_FUNCTION(MPI_Op_free, (MPI_Op * op), (op))
+{
+    if (!op || !references_defer_free(HELD_OP, (uintptr_t)*op))
+        return host.MPI_Op_free(op);
+    *op = MPI_OP_NULL;
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,363 @@
+#include "mpi/request/planned.h"
+
+#include "exec/shm/blocking.h"
+#include "mpi/dispatch/repeat.h"
+#include "mpi/host/job.h"
+#include "select/announce.h"
+
+#include <endian.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- Spare room ---- */
+
+static void narrow(buffer *places, size_t place_bytes, size_t used_bytes)
+{
+    places->place_bytes = place_bytes;
+    places->used_bytes = used_bytes;
+}
+
+static size_t own_block(const size_t *starts, int rank)
+{
+    return starts[rank + 1] - starts[rank];
+}
+
+status fit_to_plan(call *fitted, const call *given)
+{
+    problem *const x = &fitted->problem;
+    const ptrdiff_t spare = given->spare;
+    *fitted = *given;
+    if (x->in_starts && x->out_starts && !x->remote_ranks) {
+        const size_t room = own_block(x->out_starts, x->rank);
+        return room && own_block(x->in_starts, x->rank) > room ? STATUS_TRUNCATED : STATUS_DONE;
+    }
+    if (!spare)
+        return STATUS_DONE;
+    if (spare < 0 && !collective_has_root(x->collective))
+        return STATUS_PENDING;
+    if (x->collective == ALLTOALL)
+        narrow(&fitted->out, x->bytes + (size_t)spare, x->bytes);
+    else
+        x->in_place = spare < 0 || (x->collective != SCATTER && x->collective != SCATTERV);
+    return spare < 0 ? STATUS_TRUNCATED : STATUS_DONE;
+}
+
+void load_fitted(const call *fitted, const call *given)
+{
+    const problem *const x = &given->problem;
+    if (!fitted->problem.in_place || x->in_place || given->spare < 0)
+        return;
+    const size_t place = x->out_starts ? x->own_bytes : x->bytes;
+    buffer_copy(&given->out, x->out_starts ? x->out_starts[x->rank] : (size_t)x->rank * place,
+                &given->in, 0, place - (size_t)given->spare);
+}
+
+/* Where each message ends at its last receiver, spare room is harmless. */
+static bool follows_senders(const problem *x, const algorithm *a)
+{
+    return !collective_reduces(x->collective) &&
+           (x->remote_ranks || !strncmp(a->name, "linear", strlen("linear")) ||
+            !strcmp(a->name, "pairwise"));
+}
+
+/* ---- Running one plan ---- */
+
+/* While the ranks of this node wait for each other, the plan's messages keep moving. */
+static bool keep_moving(void *r)
+{
+    const bool polls = run_awaits_messages(r);
+    run_advance(r);
+    return polls;
+}
+
+/* What a rank holds after a failure must not reach the others. */
+static bool make_node_call(planned *p)
+{
+    call *const within = run_take_node_call(p->run);
+    if (!within)
+        return false;
+    team *const t = p->context->team;
+    within->withholds = p->messenger->has_failed;
+    const wait_callback messages = {keep_moving, p->run};
+    node_set_wait_callback(&messages);
+    const status outcome = node_run(t, within);
+    node_set_wait_callback(NULL);
+    p->messenger->has_failed |= outcome != STATUS_DONE;
+    run_end_node_call(p->run, outcome);
+    return true;
+}
+
+static void drop_run(planned *p)
+{
+    if (p->run)
+        run_destroy(p->run);
+    p->run = NULL;
+}
+
+/* A run that is still there from an earlier start is the right one. */
+static status start_run(planned *p)
+{
+    runner *const r = p->messenger->runner;
+    const script *const s = p->blocks ? repeat_script(p->messenger, &p->call, &p->running) : NULL;
+    if (s)
+        return runner_play(r, s, p->call.in.base, p->call.out.base, p->call.reducer);
+    if (!p->run && !(p->run = run_create(r, &p->call, &p->running.method)))
+        return STATUS_NO_MEMORY;
+    status outcome = run_start(p->run);
+    for (; p->blocks && outcome == STATUS_PENDING; outcome = run_advance(p->run)) {
+        if (!make_node_call(p))
+            messenger_idle(p->messenger);
+        if (job.settings.timeout > 0)
+            job.node.poll();
+    }
+    return outcome;
+}
+
+/* ---- Announced sizes ---- */
+
+static bool knows_size(const problem *x)
+{
+    return (x->rank == x->root) != (x->collective == GATHER);
+}
+
+static status move_data(planned *p, size_t bytes)
+{
+    const call *const given = p->given;
+    const size_t room = given->problem.bytes;
+    const bool gathers = given->problem.collective == GATHER;
+    const status fit = fit_to_plan(&p->call, given);
+    const bool exchanges = given->problem.collective == ALLTOALL;
+    const bool overflows = bytes > room || (fit == STATUS_PENDING && exchanges);
+    p->verdict = overflows || fit == STATUS_PENDING ? STATUS_TRUNCATED : fit;
+    if (fit == STATUS_PENDING && !exchanges) /* its block fits no rank's place */
+        p->messenger->has_failed = p->call.problem.in_place = true;
+    p->stage = MOVING;
+    if (bytes != room) {
+        p->call.problem.bytes = bytes;
+        p->call.problem.in_place |= gathers;
+        p->choice->method = announced_method(&p->call.problem, &job.settings.link);
+    }
+    load_fitted(&p->call, given);
+    if (overflows) { /* other ranks may have the room, and depend on this one */
+        if (!(p->overflow = calloc(gathers || exchanges ? (size_t)given->problem.ranks : 1, bytes)))
+            return STATUS_NO_MEMORY;
+        p->call.out = packed_buffer(p->overflow);
+    } else if (bytes && bytes < room && gathers) {
+        narrow(&p->call.out, room, bytes);
+    }
+    p->running = *p->choice;
+    return start_run(p);
+}
+
+/* A note for each rank, and behind them this rank's own. */
+static status pass_notes(planned *p)
+{
+    const problem *const x = &p->given->problem;
+    const size_t others = x->rank == x->root && x->collective != BCAST ? (size_t)x->ranks : 0;
+    const uint64_t bytes = htole64(x->bytes);
+    if (!(p->notes = malloc((others + 1) * NOTE_BYTES)))
+        return STATUS_NO_MEMORY;
+    for (size_t i = 0; i <= others; i++)
+        memcpy(p->notes + i * NOTE_BYTES, &bytes, NOTE_BYTES);
+    const buffer all = packed_buffer(p->notes), own = packed_buffer(p->notes + others * NOTE_BYTES);
+    p->call = (call){*x, .in = x->collective == GATHER ? own : all,
+                     .out = x->collective == GATHER ? all : own};
+    p->call.problem.bytes = NOTE_BYTES;
+    p->call.problem.in_place = false;
+    p->stage = NOTING;
+    return start_run(p);
+}
+
+/* The senders of a gather have each chosen by their own size, so those must be equal. */
+static status follow_notes(planned *p)
+{
+    const problem *const x = &p->given->problem;
+    drop_run(p);
+    if (knows_size(x))
+        return move_data(p, x->bytes);
+    const char *const first = p->notes + (x->collective == GATHER && x->root == 0 ? NOTE_BYTES : 0);
+    for (int rank = 0; x->collective == GATHER && rank < x->ranks; rank++)
+        if (rank != x->root && memcmp(p->notes + (size_t)rank * NOTE_BYTES, first, NOTE_BYTES) != 0)
+            return STATUS_TRUNCATED;
+    uint64_t bytes = 0;
+    memcpy(&bytes, first, NOTE_BYTES);
+    return move_data(p, le64toh(bytes));
+}
+
+/* The step of the envelope that tells this rank the size, as it is for blocks of one byte. */
+static status find_telling_step(const planned *p, step *found)
+{
+    problem x = p->given->problem;
+    plan steps = {0};
+    x.bytes = 1;
+    found->kind = STEP_COPY;
+    for (bool more = true; more && found->kind == STEP_COPY;) {
+        size_t number = steps.end;
+        more = plan_next_round(&steps, &x, &p->running.method);
+        for (; number < steps.end && found->kind == STEP_COPY; number++) {
+            const step *const s = plan_step(&steps, number);
+            if (s->kind == STEP_RECV || (s->kind == STEP_NODE && x.collective != GATHER))
+                *found = *s;
+        }
+    }
+    plan_free(&steps);
+    return found->kind == STEP_COPY ? STATUS_NO_MEMORY : STATUS_DONE;
+}
+
+static status peek(planned *p)
+{
+    const step *const s = &p->telling;
+    size_t bytes = 0;
+    const status outcome =
+        s->kind == STEP_NODE ? node_peek(p->context->team, s->collective, s->root, &bytes)
+                             : messenger_peek(p->messenger, s->peer,
+                                              s->to.bytes * MOST_ENCLOSED_BYTES, p->blocks, &bytes);
+    if (outcome != STATUS_DONE)
+        return outcome;
+    bytes /= s->kind == STEP_NODE ? 1 : s->to.bytes;
+    /* An empty message tells of a failure, which running the envelope passes on. */
+    return bytes && bytes != NOTE_BYTES ? move_data(p, bytes) : pass_notes(p);
+}
+
+static status announce(planned *p)
+{
+    const problem *const x = &p->given->problem;
+    if (p->blocks && !x->bytes) /* as the hosts do */
+        return STATUS_DONE;
+    p->running = *p->choice;
+    p->running.method = envelope_method(x, &job.settings.link);
+    if (knows_size(x))
+        return is_enclosed(x, &p->choice->method, &p->running.method) ? move_data(p, x->bytes)
+                                                                      : pass_notes(p);
+    p->choice->method = p->chosen;
+    p->stage = PEEKING;
+    const status outcome = find_telling_step(p, &p->telling);
+    return outcome == STATUS_DONE ? peek(p) : outcome;
+}
+
+/* ---- Sizes that are asked for ---- */
+
+static size_t bytes_sent(const call *c)
+{
+    return c->problem.bytes - (c->problem.collective == ALLGATHER ? (size_t)c->spare : 0);
+}
+
+/* All blocks travel as long as the longest. The padded output lies first, and then the input. */
+static status move_padded(planned *p)
+{
+    const call *const given = p->given;
+    const size_t ranks = (size_t)given->problem.ranks, own = bytes_sent(given);
+    const size_t inputs = given->problem.collective == ALLTOALL ? ranks : 1;
+    size_t longest = 0;
+    for (size_t rank = 0; rank < ranks; rank++)
+        longest = larger(longest, p->messenger->query.sizes[rank]);
+    if (!(p->padded = calloc(ranks + inputs, larger(longest, 1))))
+        return STATUS_NO_MEMORY;
+    p->call = (call){given->problem, .in = packed_buffer(p->padded + ranks * longest),
+                     .out = packed_buffer(p->padded)};
+    p->call.problem.bytes = longest;
+    for (size_t i = 0; i < inputs; i++)
+        buffer_read(&given->in, i * own, own, p->call.in.base + i * longest);
+    choose_plan(p->choice, &job.settings, &p->context->can, &p->call,
+                p->blocks ? BLOCKING : NONBLOCKING);
+    p->messenger->wants_full_blocks = true;
+    p->running = *p->choice;
+    p->stage = MOVING;
+    return start_run(p);
+}
+
+static status unpad(const planned *p)
+{
+    const size_t room = bytes_sent(p->given) + (size_t)p->given->spare;
+    status outcome = STATUS_DONE;
+    for (size_t rank = 0; rank < (size_t)p->call.problem.ranks; rank++) {
+        const size_t bytes = p->messenger->query.sizes[rank];
+        if (bytes > room)
+            outcome = STATUS_TRUNCATED;
+        else
+            buffer_write(&p->given->out, rank * room, bytes,
+                         p->padded + rank * p->call.problem.bytes);
+    }
+    return outcome;
+}
+
+static status hear_answers(planned *p, status outcome)
+{
+    for (; p->blocks && outcome == STATUS_PENDING; outcome = query_advance(&p->messenger->query))
+        messenger_idle(p->messenger);
+    return outcome == STATUS_DONE ? move_padded(p) : outcome;
+}
+
+static status ask_if_need_be(planned *p)
+{
+    const problem *const x = &p->given->problem;
+    size_query *const q = &p->messenger->query;
+    if (p->given->spare > 0) {
+        p->stage = ASKING;
+        return hear_answers(p, query_ask(q, x->rank, bytes_sent(p->given)));
+    }
+    query_expect(q, x->rank, x->bytes);
+    return move_data(p, x->bytes);
+}
+
+/* ---- The whole ---- */
+
+void planned_init(planned *p, context *x, const call *c, choice *made, form shape)
+{
+    p->context = x;
+    p->messenger = shape == BLOCKING ? &x->blocking : &x->nonblocking;
+    p->given = c;
+    p->choice = made;
+    p->chosen = made->method;
+    p->blocks = shape == BLOCKING;
+    p->notes = p->overflow = p->padded = NULL;
+    p->run = NULL;
+}
+
+static status go_on(planned *p, status outcome)
+{
+    if (outcome == STATUS_DONE && p->stage == NOTING)
+        outcome = follow_notes(p);
+    if (outcome == STATUS_PENDING)
+        return outcome;
+    if (outcome == STATUS_DONE && p->padded)
+        outcome = unpad(p);
+    query_end(&p->messenger->query);
+    if (outcome == STATUS_NO_MEMORY) /* messages that it has left out would be awaited */
+        runner_break(p->messenger->runner, outcome);
+    if (p->choice->announces || p->padded || p->overflow)
+        planned_destroy(p);
+    return outcome == STATUS_DONE ? p->verdict : outcome;
+}
+
+status planned_start(planned *p, bool may_reduce)
+{
+    const problem *const x = &p->given->problem;
+    if (!messenger_runner(p->messenger))
+        return STATUS_NO_MEMORY;
+    runner_hold_reductions(p->messenger->runner, !may_reduce);
+    messenger_begin(p->messenger, x->collective,
+                    p->choice->announces || !follows_senders(x, p->choice->method.algorithm));
+    p->stage = MOVING;
+    p->verdict = STATUS_DONE;
+    if (p->choice->may_ask && x->bytes)
+        return go_on(p, ask_if_need_be(p));
+    return go_on(p, p->choice->announces ? announce(p) : move_data(p, x->bytes));
+}
+
+status planned_advance(planned *p, bool may_reduce)
+{
+    runner_hold_reductions(p->messenger->runner, !may_reduce);
+    if (p->stage == ASKING)
+        return go_on(p, hear_answers(p, query_advance(&p->messenger->query)));
+    return go_on(p, p->stage == PEEKING ? peek(p) : run_advance(p->run));
+}
+
+void planned_destroy(planned *p)
+{
+    drop_run(p);
+    free(p->notes);
+    free(p->overflow);
+    free(p->padded);
+    p->notes = p->overflow = p->padded = NULL;
+}

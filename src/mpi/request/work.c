@@ -1,0 +1,206 @@
+#include "mpi/request/work.h"
+
+#include "mpi/host/job.h"
+
+/* One visit to a queue. */
+typedef struct {
+    queue *queue;
+    bool may_reduce;
+    work *urgent; /* or NULL */
+    struct task_list ended;
+} visit;
+
+static bool runs_program(const work *w)
+{
+    return w->call->reducer && w->call->reducer->apply;
+}
+
+static void end(visit *v, work *w, status outcome)
+{
+    v->queue->users_operations -= runs_program(w);
+    w->is_nonblocking = false;
+    w->outcome = outcome;
+    STAILQ_INSERT_TAIL(&v->ended, w, link);
+}
+
+static status start_offload(work *w)
+{
+    const status fit = fit_to_plan(&w->fitted, w->call);
+    if (fit == STATUS_PENDING)
+        return STATUS_TRUNCATED;
+    load_fitted(&w->fitted, w->call);
+    if (!w->is_created)
+        w->offload = offload_create(w->context->lane, &w->fitted, &w->choice->method);
+    if (!(w->is_created = w->offload))
+        return STATUS_NO_MEMORY;
+    offload_start(w->offload);
+    w->outcome = fit;
+    return STATUS_PENDING;
+}
+
+/* A persistent request's own context may turn out to lack the path that was chosen for it. */
+static void check_path(work *w)
+{
+    const context *const x = w->context;
+    if (w->choice->path == PATH_NODE ? x->can.node : w->choice->path != PATH_DEVICE || x->lane)
+        return;
+    w->choice->reason = "there is no room for another request on that path";
+    choose_plan(w->choice, &job.settings, &x->can, w->call, PERSISTENT);
+}
+
+static void admit(visit *v, work *w)
+{
+    queue *const q = v->queue;
+    status outcome = w->context->failure;
+    q->users_operations += runs_program(w);
+    check_path(w);
+    if (outcome != STATUS_DONE) {
+        end(v, w, outcome);
+    } else if (w->choice->path == PATH_NODE) {
+        w->is_nonblocking = true;
+        nonblocking_add(&q->posted, &w->transfer, w->context->team, w->call);
+    } else if (w->choice->path == PATH_P2P) {
+        if (!w->is_created)
+            planned_init(&w->planned, w->context, w->call, w->choice, NONBLOCKING);
+        w->is_created = true;
+        STAILQ_INSERT_TAIL(&q->planned, w, link);
+    } else if ((outcome = start_offload(w)) == STATUS_PENDING) {
+        STAILQ_INSERT_TAIL(&q->offloaded, w, link);
+    } else {
+        end(v, w, outcome);
+    }
+}
+
+static void advance_posted(visit *v)
+{
+    for (;;) {
+        transfer *const urgent =
+            v->urgent && v->urgent->is_nonblocking ? &v->urgent->transfer : NULL;
+        transfer *const x = nonblocking_advance(&v->queue->posted, v->may_reduce, urgent);
+        if (!x)
+            return;
+        end(v, (work *)((char *)x - offsetof(work, transfer)), transfer_conclude(x));
+    }
+}
+
+/* A persistent request keeps its run, since it has the context to itself. */
+static void advance_planned(visit *v)
+{
+    queue *const q = v->queue;
+    for (work *w; (w = STAILQ_FIRST(&q->planned));) {
+        const status outcome =
+            (q->first_plan_runs ? planned_advance : planned_start)(&w->planned, v->may_reduce);
+        if ((q->first_plan_runs = outcome == STATUS_PENDING))
+            return;
+        STAILQ_REMOVE_HEAD(&q->planned, link);
+        if (!w->context->parent)
+            work_destroy(w);
+        end(v, w, outcome);
+    }
+}
+
+/* One advance serves the whole lane. */
+static void advance_offloaded(visit *v)
+{
+    struct task_list *const list = &v->queue->offloaded;
+    if (!STAILQ_EMPTY(list))
+        offload_advance(STAILQ_FIRST(list)->offload);
+    for (work *w; (w = STAILQ_FIRST(list)) && offload_status(w->offload) != STATUS_PENDING;) {
+        STAILQ_REMOVE_HEAD(list, link);
+        end(v, w,
+            offload_status(w->offload) == STATUS_DONE ? w->outcome : offload_status(w->offload));
+    }
+}
+
+/* With the lock. Nothing begins before the context's ranks have met. */
+static void take_incoming(queue *q, struct task_list *taken)
+{
+    STAILQ_INIT(taken);
+    if (!STAILQ_EMPTY(&q->incoming) && STAILQ_FIRST(&q->incoming)->context->is_ready)
+        STAILQ_CONCAT(taken, &q->incoming);
+}
+
+/* The queue has been entered, and may be gone once its last work has been told of its end. */
+static void visit_queue(queue *q, struct task_list *taken, bool may_run_program, work *urgent)
+{
+    visit v = {q, .urgent = urgent, .ended = STAILQ_HEAD_INITIALIZER(v.ended)};
+    for (work *w; (w = STAILQ_FIRST(taken)); admit(&v, w))
+        STAILQ_REMOVE_HEAD(taken, link);
+    v.may_reduce = may_run_program || !q->users_operations;
+    advance_posted(&v);
+    advance_planned(&v);
+    advance_offloaded(&v);
+    pending_lock();
+    const bool has_more = q->posted.oldest || !STAILQ_EMPTY(&q->planned) ||
+                          !STAILQ_EMPTY(&q->offloaded) || !STAILQ_EMPTY(&q->incoming);
+    pending_leave(&q->pending, has_more);
+    pending_unlock();
+    if (has_more)
+        progress_arm();
+    for (work *w; (w = STAILQ_FIRST(&v.ended)); w->ended(w, w->outcome))
+        STAILQ_REMOVE_HEAD(&v.ended, link);
+}
+
+static void advance_for_hook(pending *p)
+{
+    struct task_list taken;
+    pending_lock();
+    take_incoming((queue *)p, &taken);
+    pending_unlock();
+    visit_queue((queue *)p, &taken, true, NULL);
+}
+
+static void try_visit(queue *q, work *started, work *awaited)
+{
+    struct task_list taken;
+    pending_lock();
+    if (started)
+        STAILQ_INSERT_TAIL(&q->incoming, started, link);
+    const bool entered = pending_enter(&q->pending);
+    if (entered)
+        take_incoming(q, &taken);
+    pending_unlock();
+    if (entered)
+        visit_queue(q, &taken, awaited, awaited);
+}
+
+void queue_init(queue *q)
+{
+    q->pending.advance = advance_for_hook;
+    STAILQ_INIT(&q->incoming);
+    STAILQ_INIT(&q->planned);
+    STAILQ_INIT(&q->offloaded);
+}
+
+void work_init(work *w, context *x, const call *c, choice *made, void (*ended)(work *, status))
+{
+    w->context = x;
+    w->call = c;
+    w->choice = made;
+    w->ended = ended;
+    w->is_created = w->is_nonblocking = false;
+}
+
+void work_start(work *w)
+{
+    try_visit(&w->context->queue, w, NULL);
+}
+
+void work_advance(work *w)
+{
+    try_visit(&w->context->queue, NULL, w);
+}
+
+void context_advance(context *x)
+{
+    try_visit(&x->queue, NULL, NULL);
+}
+
+void work_destroy(work *w)
+{
+    if (w->is_created && w->choice->path == PATH_P2P)
+        planned_destroy(&w->planned);
+    else if (w->is_created)
+        offload_destroy(w->offload);
+    w->is_created = false;
+}

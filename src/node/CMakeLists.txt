@@ -1,1 +1,0 @@
-tutti_module(node tutti_call tutti_pool PkgConfig::HWLOC)

@@ -1,1 +1,0 @@
-tutti_module(pool tutti_base Threads::Threads)

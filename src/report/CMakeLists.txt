@@ -1,1 +1,0 @@
-tutti_module(report tutti_choose PkgConfig::JANSSON)

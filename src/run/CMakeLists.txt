@@ -1,1 +1,0 @@
-tutti_module(run tutti_call tutti_algorithms Threads::Threads)

@@ -1,0 +1,44 @@
+/* The figures that the cost model knows a link by. None is ever measured in a job, so they are the
+ * same on all ranks and from run to run. */
+#pragma once
+
+#include "base/duration.h"
+#include "base/text.h"
+#include "core/placement.h"
+
+typedef enum { LINK_AUTO, LINK_TCP, LINK_FABRIC, LINK_MEMORY, LINK_KINDS } link_kind;
+
+/* As a preference, a zero stands for the built-in value, so all zeros leaves everything to Tutti.
+ */
+typedef struct {
+    link_kind kind;
+    uint64_t latency;   /* nanoseconds from the end of a send to the start of its receive */
+    uint64_t overhead;  /* nanoseconds of processor time for a message, at each end */
+    uint64_t bandwidth; /* bits a second in each direction, shared by the ranks of a node */
+    size_t eager;       /* a longer message waits a round trip for its receiver */
+} link_model;
+
+static inline duration link_per_byte(const link_model *link)
+{
+    return (uint64_t)(8 * SECOND) / link->bandwidth;
+}
+
+/* By kind. LINK_MEMORY is the host's messages within a node. */
+extern const link_model built_in_links[LINK_KINDS];
+
+/* The link between these nodes, with every figure filled in. With no placement, that of memory. */
+link_model link_between(const placement *where, const link_model *preference);
+
+/* Reads "KIND", "KIND:KEY=VALUE,..." or "KEY=VALUE,...", such as
+ * "tcp:latency=30us,bandwidth=10Gbit, eager=64k". The kinds are auto, tcp, fabric and memory. */
+bool link_parse(const char *text, link_model *preference, error_text *why);
+
+typedef struct {
+    char text[128];
+} link_text;
+
+/* One spelling for each meaning, which link_parse reads back. */
+link_text link_format(const link_model *preference);
+
+/* Whether Linux shows an RDMA adapter here: InfiniBand, RoCE, Omni-Path, EFA or Slingshot. */
+bool machine_has_fabric(void);

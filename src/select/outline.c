@@ -1,0 +1,61 @@
+#include "select/outline.h"
+
+static bool is_all_to_all(collective which)
+{
+    return which == ALLTOALL || which == ALLTOALLV || which == ALLTOALLW;
+}
+
+static size_t typical_bytes(const problem *x)
+{
+    switch (x->collective) {
+    case BARRIER:
+        return 0;
+    case GATHERV:
+    case SCATTERV:
+    case ALLTOALLV:
+    case ALLTOALLW:
+        return KiB;
+    case ALLGATHERV:
+        return divide_up(x->bytes, (size_t)(x->remote_ranks ? x->remote_ranks : x->ranks));
+    case REDUCE_SCATTER:
+        return divide_up(x->bytes, (size_t)x->ranks);
+    default:
+        return x->bytes;
+    }
+}
+
+/* A program whose sizes keep changing then still asks only a few questions. */
+static size_t size_class(size_t bytes)
+{
+    const int dropped = bytes < 8 ? 0 : 61 - __builtin_clzll(bytes);
+    return bytes ? (((bytes - 1) >> dropped) + 1) << dropped : 0;
+}
+
+/* Runs are as even as can be, or lack less than half a node. Turns are judged by the first node. */
+static bool is_regular(const placement *where, int ranks)
+{
+    const int64_t nodes = where->nodes, widest = where->widest, last = node_size(where, 0) - 1;
+    const int64_t empty = nodes * widest - ranks;
+    if (where->in_order)
+        return empty < nodes || 2 * empty < widest;
+    return last && where->members[1] == nodes && where->members[last] == last * nodes;
+}
+
+outline outline_of(const problem *x, const link_model *preference)
+{
+    const placement *const where = x->placement;
+    const int traits = (!where || where->in_order ? TRAIT_IN_ORDER : 0) |
+                       (x->shares_memory ? TRAIT_SHARES_MEMORY : 0) |
+                       (x->commutes ? TRAIT_COMMUTES : TRAIT_ROOT_IS_FIRST * (x->root == 0)) |
+                       (x->in_place && is_all_to_all(x->collective) ? TRAIT_IN_PLACE : 0) |
+                       (!where || is_regular(where, x->ranks) ? TRAIT_REGULAR : 0);
+    const bool serves_root = x->remote_ranks && collective_has_root(x->collective);
+    return (outline){link_between(where, preference),
+                     size_class(smaller(typical_bytes(x), MOST_BYTES)),
+                     x->root < 0 ? x->remote_ranks : x->ranks,
+                     serves_root ? 1 : x->remote_ranks,
+                     where ? where->nodes : 1,
+                     where ? where->widest : x->ranks,
+                     x->collective,
+                     traits};
+}

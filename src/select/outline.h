@@ -1,0 +1,38 @@
+/* All that the cost model knows of a call. Calls with equal outlines get the same method. */
+#pragma once
+
+#include "algorithms/catalogue.h"
+#include "select/link.h"
+
+typedef struct {
+    link_model link; /* between the nodes */
+    size_t bytes;    /* of the vector, or of an average block; rounded up to three binary digits */
+    int ranks, remote_ranks; /* between groups, a root counts as a remote group of one */
+    int nodes, widest;
+    collective collective;
+    int traits;
+} outline;
+
+/* More than any rank can hold, and few enough that a radix times as many fit in a size_t. */
+#define MOST_BYTES ((size_t)1 << 56)
+
+enum {
+    TRAIT_IN_ORDER = 1 << 0, /* as in the placement */
+    TRAIT_SHARES_MEMORY = 1 << 1,
+    TRAIT_COMMUTES = 1 << 2,
+    TRAIT_REGULAR = 1 << 3,
+    /* These only decide which algorithms apply. */
+    TRAIT_ROOT_IS_FIRST = 1 << 4,
+    TRAIT_IN_PLACE = 1 << 5,
+};
+
+outline outline_of(const problem *x, const link_model *preference);
+
+static inline bool outlines_equal(const outline *a, const outline *b)
+{
+    return a->bytes == b->bytes && a->collective == b->collective && a->traits == b->traits &&
+           a->ranks == b->ranks && a->remote_ranks == b->remote_ranks && a->nodes == b->nodes &&
+           a->widest == b->widest && a->link.kind == b->link.kind &&
+           a->link.latency == b->link.latency && a->link.overhead == b->link.overhead &&
+           a->link.bandwidth == b->link.bandwidth && a->link.eager == b->link.eager;
+}

@@ -1,0 +1,194 @@
+#include "select/predict.h"
+
+#include "algorithms/cost.h"
+#include "plan/shapes/tree.h"
+#include "select/outline.h"
+
+enum { MOST_SHORT_SEGMENTS = 256, MOST_OPTIONS = 32 };
+
+/* Nothing overflows, because sizes stop growing where no memory could hold the data, or where the
+ * slowest method would take a billion years. */
+static size_t bytes_in_range(const outline *o, const setting *s)
+{
+    const bool is_vector = o->collective <= ALLREDUCE || o->collective >= SCAN;
+    const size_t ranks = s->ranks + s->remote_ranks;
+    const size_t blocks = is_vector ? 1 : ranks * (o->collective == ALLTOALL ? s->widest : 1);
+    const duration slowest =
+        s->link.latency + s->link.overhead + (s->link.per_byte + STEP_TIME) * s->crowd;
+    return (size_t)shorter(smaller(o->bytes, MOST_BYTES / blocks),
+                           (FOREVER >> 16) / (slowest * ranks));
+}
+
+/* The call, with no parameters yet. */
+static setting setting_of(const outline *o)
+{
+    const size_t ranks = (size_t)o->ranks, nodes = (size_t)o->nodes, widest = (size_t)o->widest;
+    const bool merges = o->traits & (TRAIT_COMMUTES | TRAIT_IN_ORDER);
+    setting s = {{o->link.latency * NANOSECOND, o->link.overhead * NANOSECOND,
+                  link_per_byte(&o->link), o->link.eager},
+                 .train = o->link.kind == LINK_MEMORY ? 0 : o->link.eager,
+                 .ranks = ranks,
+                 .remote_ranks = (size_t)o->remote_ranks,
+                 .crowd = nodes > 1 ? widest : 1, /* in memory, each rank copies for itself */
+                 .cycle = o->traits & TRAIT_IN_ORDER  ? 0
+                          : o->traits & TRAIT_REGULAR ? nodes
+                                                      : ranks,
+                 .nodes = merges ? nodes : ranks,
+                 .widest = merges ? widest : 1,
+                 .summing = collective_reduces(o->collective) ? REDUCE_PER_BYTE : 0,
+                 .has_root = collective_has_root(o->collective),
+                 .shares_memory = o->traits & TRAIT_SHARES_MEMORY,
+                 .is_regular = o->traits & TRAIT_REGULAR,
+                 .is_stream = o->link.kind == LINK_TCP};
+    s.bytes = bytes_in_range(o, &s);
+    return s;
+}
+
+static duration time_of(setting *s, const method *how)
+{
+    const algorithm *const a = how->algorithm;
+    s->radix = larger(how->value[PARAMETER_RADIX], 2);
+    s->fanout = larger(how->value[PARAMETER_FANOUT], 1);
+    s->window = how->value[PARAMETER_WINDOW];
+    s->segment = how->value[PARAMETER_SEGMENT];
+    s->slice = how->value[PARAMETER_SLICE];
+    s->between = a->between_nodes ? a->between_nodes->cost : NULL;
+    const estimate e = s->ranks + s->remote_ranks > 1 ? a->cost(s) : (estimate){0};
+    /* A near-tie goes to two levels, whose cost does not depend on which ranks are neighbours. */
+    const bool could_merge = !a->by_node && s->widest > 1;
+    const duration time = total(e) + (!could_merge    ? 0
+                                      : s->is_regular ? total(e) / 20
+                                                      : total(e) / 4);
+    return time * (e.scratch > MUCH_SCRATCH ? 2 : 1) * (e.peers > MANY_PEERS ? 16 : 1);
+}
+
+duration predict(const problem *x, const method *how, const link_model *preference)
+{
+    const outline o = outline_of(x, preference);
+    setting s = setting_of(&o);
+    return time_of(&s, how);
+}
+
+typedef struct {
+    size_t count, values[MOST_OPTIONS];
+} options;
+
+/* For each number of levels, the smallest radix that needs no more. */
+static void add_radices(options *to, size_t ranks)
+{
+    for (size_t radix = 2, fewest = SIZE_MAX; radix <= LARGEST_RADIX && fewest > 1; radix++) {
+        const size_t levels = levels_to(ranks, radix);
+        if (levels < fewest)
+            to->values[to->count++] = radix;
+        fewest = levels;
+        if (levels == 2) /* only one level would be fewer */
+            radix = larger(radix, ranks - 1);
+    }
+}
+
+static void add_sizes(options *to, size_t below, size_t least)
+{
+    to->values[to->count++] = 0;
+    for (size_t size = 256; size <= 4 * MiB && size < below; size *= 2)
+        if (size >= least)
+            to->values[to->count++] = size;
+}
+
+/* Planning takes time for each segment. More are worth it if that makes them eager. */
+static size_t shortest_segment(const setting *s)
+{
+    const size_t size = s->bytes / MOST_SHORT_SEGMENTS;
+    return larger(KiB, smaller(size > s->link.eager ? 2 * size : size, 32 * KiB));
+}
+
+static void list_options(options *to, const outline *o, const setting *s, const algorithm *a,
+                         parameter which)
+{
+    const bool slices_vector = o->collective <= ALLREDUCE || o->collective == REDUCE_SCATTER;
+    const size_t times = o->collective == REDUCE_SCATTER ? s->ranks : 1;
+    to->count = 0;
+    /* Between groups, not all ranks know the same sizes. Nor do they where blocks differ. */
+    if (!a->parameters[which].taken || a->between_groups || o->collective == ALLTOALLV ||
+        o->collective == ALLTOALLW)
+        to->values[to->count++] = a->parameters[which].preset;
+    else if (which == PARAMETER_RADIX)
+        add_radices(to, a->by_node ? s->nodes : s->ranks);
+    else if (which == PARAMETER_SEGMENT)
+        add_sizes(to, s->bytes, shortest_segment(s));
+    else
+        add_sizes(to, s->bytes * times, slices_vector ? 32 * KiB : 256);
+}
+
+/* Tries rising radices until they are clearly too wide, and gives the least time. */
+static duration try_radices(candidate *best, setting *s, method *how, const options *radices)
+{
+    duration least = FOREVER / 2;
+    for (size_t i = 0; i < radices->count; i++) {
+        how->value[PARAMETER_RADIX] = radices->values[i];
+        const duration time = time_of(s, how);
+        if (time < best->time)
+            *best = (candidate){*how, time};
+        if (time > least + least / 2)
+            break;
+        least = shorter(least, time);
+    }
+    return least;
+}
+
+/* As segments grow, the time falls and then rises, but for a step at the eager limit. */
+static duration try_segments(candidate *best, setting *s, method *how, const options *segments,
+                             const options *radices)
+{
+    const size_t slice = how->value[PARAMETER_SLICE];
+    how->value[PARAMETER_SEGMENT] = segments->values[0];
+    const duration uncut = try_radices(best, s, how, radices);
+    duration least = uncut, before = FOREVER / 2;
+    for (size_t i = 1; i < segments->count && (!slice || segments->values[i] < slice); i++) {
+        const size_t size = how->value[PARAMETER_SEGMENT] = segments->values[i];
+        const duration time = try_radices(best, s, how, radices);
+        if (time == uncut || time > before + (size / 2 <= s->link.eager ? before / 4 : 0))
+            break;
+        least = shorter(least, before = time);
+    }
+    return least;
+}
+
+static candidate best_of(const outline *o, setting *s, const algorithm *a)
+{
+    options radices, segments, slices;
+    list_options(&radices, o, s, a, PARAMETER_RADIX);
+    list_options(&segments, o, s, a, PARAMETER_SEGMENT);
+    list_options(&slices, o, s, a, PARAMETER_SLICE);
+    method how = method_of(a);
+    candidate best = {how, FOREVER};
+    duration before = FOREVER / 2;
+    for (size_t i = 0; i < slices.count; i++) {
+        how.value[PARAMETER_SLICE] = slices.values[i];
+        const duration time = try_segments(&best, s, &how, &segments, &radices);
+        if (time > before + before / 32) /* past the best slice */
+            break;
+        before = i ? time : before;
+    }
+    return best;
+}
+
+size_t rank_candidates(const problem *x, const link_model *preference, candidate ranked[ALGORITHMS])
+{
+    const outline o = outline_of(x, preference);
+    setting s = setting_of(&o);
+    /* On one node, or with a node for each rank, there is only one level. But an allgather has no
+     * other way to go in slices. */
+    const bool has_levels = o.nodes > 1 && (o.widest > 1 || o.collective == ALLGATHER);
+    size_t count = 0;
+    FOR_EACH_ALGORITHM (a) {
+        if (a->collective != x->collective || !algorithm_applies(a, x) ||
+            (a->by_node && !has_levels))
+            continue;
+        const candidate next = best_of(&o, &s, a);
+        size_t place = count++;
+        for (; place > 0 && next.time < ranked[place - 1].time; place--)
+            ranked[place] = ranked[place - 1];
+        ranked[place] = next;
+    }
+    return count;
+}

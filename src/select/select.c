@@ -1,0 +1,271 @@
+#include "select/select.h"
+
+#include "exec/offload/offload.h"
+#include "exec/shm/blocking.h"
+#include "exec/shm/eager.h"
+#include "select/announce.h"
+#include "select/defaults.h"
+#include "select/reproducible.h"
+
+const char *path_name(path which)
+{
+    static const char *const names[PATHS] = {"node", "p2p", "device", "host"};
+    return names[which];
+}
+
+static bool suits_node(const abilities *can, const problem *x)
+{
+    return can->node && node_serves(x);
+}
+
+/* Flat while one rank can serve all the others about as fast as a tree would. */
+static const algorithm *triggered_algorithm(const problem *x)
+{
+    const bool few = x->ranks <= 4;
+    switch (x->collective) {
+    case BARRIER:
+        return &BARRIER_tree;
+    case BCAST:
+        return few ? &BCAST_linear : &BCAST_binomial;
+    case REDUCE:
+        return &REDUCE_kary;
+    case ALLREDUCE:
+        return x->ranks == 2 && x->bytes >= 256 * KiB ? &ALLREDUCE_ring : &ALLREDUCE_tree;
+    case GATHER:
+        return &GATHER_linear;
+    case SCATTER:
+        return &SCATTER_linear;
+    default:
+        return NULL;
+    }
+}
+
+static void use_device(method *how, const settings *s)
+{
+    how->on_device = true;
+    if (!how->value[PARAMETER_FRAGMENT])
+        how->value[PARAMETER_FRAGMENT] = s->book.fragment;
+}
+
+static bool choose_device(choice *result, const settings *s, const abilities *can, const call *c)
+{
+    const algorithm *const a = can->device ? triggered_algorithm(&c->problem) : NULL;
+    if (!a || !algorithm_applies(a, &c->problem))
+        return false;
+    result->method = method_of(a);
+    use_device(&result->method, s);
+    return !offload_obstacle(can->device, c, &result->method);
+}
+
+static method method_named(const problem *x, const char *name)
+{
+    return method_of(algorithm_named(x->collective, name));
+}
+
+static bool has_uncut_vector(const call *c)
+{
+    return c->reducer && c->reducer->wants_whole &&
+           (c->problem.unit > LARGEST_UNIT || c->problem.unit != c->problem.bytes);
+}
+
+/* The cost model would share out a vector that cannot be cut. */
+static method method_for_uncut_vector(const problem *x, method usual)
+{
+    switch (x->collective) {
+    case ALLREDUCE:
+        return method_named(x, "recursive_doubling");
+    case REDUCE:
+        return method_named(x, x->commutes ? "binomial" : "in_order_binary");
+    case REDUCE_SCATTER:
+    case REDUCE_SCATTER_BLOCK:
+        return method_named(x, "nonoverlapping");
+    default:
+        return usual;
+    }
+}
+
+/* Where every block goes straight to its receiver in one message, each follows its sender. */
+static bool is_best_sent_directly(const abilities *can, const problem *x, form shape)
+{
+    return x->ranks <= 2 || (x->collective == GATHER &&
+                             (x->ranks == 3 || (shape != BLOCKING && can->host_gathers_directly)));
+}
+
+void choose_plan(choice *result, const settings *s, const abilities *can, const call *c, form shape)
+{
+    const problem *const x = &c->problem;
+    result->path = PATH_P2P;
+    result->method = default_method(x, &s->link);
+    if (x->remote_ranks) {
+        if (x->collective == BCAST || has_uncut_vector(c))
+            result->method.value[PARAMETER_SEGMENT] = 0;
+    } else if (has_uncut_vector(c)) {
+        result->method = method_for_uncut_vector(x, result->method);
+    } else if (result->is_default && can_announce(x->collective)) {
+        result->announces = !is_best_sent_directly(can, x, shape);
+        result->method =
+            result->announces ? announced_method(x, &s->link) : method_named(x, "linear");
+    } else {
+        result->may_ask = result->is_default && x->ranks > 1 &&
+                          (x->collective == ALLGATHER || x->collective == ALLTOALL);
+    }
+}
+
+/* A network device is one that the user asked for, so it comes before the node path. */
+static void choose_default(choice *result, const settings *s, const abilities *can, const call *c,
+                           form shape)
+{
+    const bool scatters_whole =
+        has_uncut_vector(c) && c->problem.unit <= LARGEST_UNIT && c->problem.bytes;
+    if (shape != BLOCKING && s->device != DEVICE_SHM && choose_device(result, s, can, c))
+        result->path = PATH_DEVICE;
+    else if (suits_node(can, &c->problem) && !scatters_whole)
+        result->path = PATH_NODE;
+    else
+        choose_plan(result, s, can, c, shape);
+}
+
+static void choose_method(choice *result, const method *how, const settings *s,
+                          const abilities *can, const call *c)
+{
+    result->method = *how;
+    result->path = PATH_P2P;
+    if (!how->on_device)
+        return;
+    use_device(&result->method, s);
+    result->reason = can->device ? offload_obstacle(can->device, c, &result->method)
+                                 : "the communicator has no device";
+    result->method.on_device = !result->reason;
+    result->path = result->reason ? PATH_P2P : PATH_DEVICE;
+}
+
+static void choose_canonical(choice *result, const abilities *can, const problem *x)
+{
+    result->path = node_is_canonical(x) && suits_node(can, x) ? PATH_NODE : PATH_P2P;
+    result->method = canonical_method(x);
+}
+
+static bool can_grant(const preference *w, const abilities *can, const problem *x)
+{
+    return w->kind == PREFERENCE_METHOD ? algorithm_applies(w->method.algorithm, x)
+                                        : w->kind != PREFERENCE_NODE || suits_node(can, x);
+}
+
+static const rule *find_rule(const rule_list *list, const abilities *can, const problem *x,
+                             form shape)
+{
+    source passed_over = SOURCE_DEFAULT;
+    for (size_t i = 0; i < list->count; i++) {
+        const rule *const r = &list->rules[i];
+        if (r->source == passed_over || !rule_matches(r, x, shape))
+            continue;
+        if (r->preference.kind == PREFERENCE_NONE)
+            passed_over = r->source;
+        else if (r->source != SOURCE_RULES || can_grant(&r->preference, can, x))
+            return r;
+    }
+    return NULL;
+}
+
+static const preference automatic = {.kind = PREFERENCE_AUTO};
+
+/* The preferences that hold for every call of a collective. */
+static selection find_standing_preference(const settings *s, const abilities *can, collective which)
+{
+    if (can->hints && can->hints[which].kind != PREFERENCE_NONE)
+        return (selection){&can->hints[which], SOURCE_HINT, NULL};
+    if (s->preferences[which].kind != PREFERENCE_NONE)
+        return (selection){&s->preferences[which], SOURCE_SETTING, NULL};
+    return (selection){&automatic, SOURCE_DEFAULT, NULL};
+}
+
+selection find_preference(const settings *s, const abilities *can, const call *c, form shape)
+{
+    const problem *const x = &c->problem;
+    if (s->reproducible && order_matters(c))
+        return (selection){&automatic, SOURCE_REPRODUCIBLE, NULL};
+    selection found = find_standing_preference(s, can, x->collective);
+    if (found.source == SOURCE_DEFAULT &&
+        (found.rule = find_rule(&s->book.lists[x->collective], can, x, shape)))
+        found = (selection){&found.rule->preference, found.rule->source, found.rule};
+    /* Some hosts saturate small integers, or compare unsigned ones as signed. */
+    if (s->reproducible && c->reducer && found.preference->kind == PREFERENCE_HOST)
+        return (selection){&automatic, SOURCE_DEFAULT, NULL};
+    return found;
+}
+
+static const char *why_the_host(source from)
+{
+    switch (from) {
+    case SOURCE_HINT:
+        return "an info key asks for the host";
+    case SOURCE_SETTING:
+        return "a setting asks for the host";
+    case SOURCE_RULES:
+        return "a rule asks for the host";
+    default:
+        return "Open MPI's settings name an algorithm that Tutti lacks";
+    }
+}
+
+void choose(choice *result, const settings *s, const abilities *can, const call *c, form shape)
+{
+    const selection found = find_preference(s, can, c, shape);
+    const preference *const w = found.preference;
+    result->reason = NULL;
+    result->is_default =
+        found.source == SOURCE_DEFAULT && !s->book.lists[c->problem.collective].count;
+    result->announces = result->may_ask = false;
+    if (found.source == SOURCE_REPRODUCIBLE) {
+        choose_canonical(result, can, &c->problem);
+    } else if (w->kind == PREFERENCE_HOST) {
+        result->path = PATH_HOST;
+        result->reason = why_the_host(found.source);
+    } else if (w->kind == PREFERENCE_METHOD &&
+               algorithm_applies(w->method.algorithm, &c->problem)) {
+        choose_method(result, &w->method, s, can, c);
+    } else {
+        choose_default(result, s, can, c, shape);
+        if (w->kind == PREFERENCE_METHOD)
+            result->reason = "the forced algorithm does not apply";
+        else if (w->kind == PREFERENCE_NODE && result->path != PATH_NODE)
+            result->reason = "the node path does not apply";
+    }
+}
+
+static bool leaves_node(const preference *w)
+{
+    return w->kind == PREFERENCE_HOST || w->kind == PREFERENCE_METHOD;
+}
+
+/* A size below which no rule leaves the node path. It may be lower than need be. */
+static size_t first_ruled_size(const rule_list *list, const problem *x)
+{
+    size_t first = SIZE_MAX, kept = 0; /* earlier rules keep the sizes below `kept` on the node */
+    for (size_t i = 0; i < list->count; i++) {
+        const rule *const r = &list->rules[i];
+        const bounds sizes = r->bounds[BY_BYTES];
+        if (!rule_covers(r, x, BLOCKING) || r->preference.kind == PREFERENCE_NONE)
+            continue;
+        /* Open MPI may count all ranks' blocks together. */
+        const size_t from = sizes.from / (r->source == SOURCE_RULES ? 1 : (size_t)x->ranks);
+        if (leaves_node(&r->preference))
+            first = smaller(first, larger(from, kept));
+        else if (from <= kept)
+            kept = larger(kept, sizes.below);
+    }
+    return first;
+}
+
+size_t eager_limit(const settings *s, const abilities *can, collective which, int ranks)
+{
+    const selection standing = find_standing_preference(s, can, which);
+    const bool has_short_cut = has_eager_form(which) || which == ALLTOALLV;
+    if (!can->node || !has_short_cut || ranks > FAN_IN || leaves_node(standing.preference) ||
+        s->check || s->timeout > 0 || (s->reproducible && which == REDUCE && ranks > 2))
+        return 0;
+    if (standing.source != SOURCE_DEFAULT)
+        return EAGER_BYTES + 1;
+    const problem x = {.collective = which, .ranks = ranks};
+    return smaller(EAGER_BYTES + 1, first_ruled_size(&s->book.lists[which], &x));
+}

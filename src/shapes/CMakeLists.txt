@@ -1,1 +1,0 @@
-tutti_module(shapes tutti_base)

@@ -1,0 +1,1 @@
+tutti_module(shm tutti_core PkgConfig::HWLOC Threads::Threads)

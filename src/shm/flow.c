@@ -1,0 +1,136 @@
+#include "shm/flow.h"
+
+#include "core/kernels/copy.h"
+
+static const struct {
+    direction direction;
+    bool personal; /* the input has a block for each receiver */
+    bool collects; /* the output has a block for each sender */
+} patterns[COLLECTIVES] = {
+    [BARRIER] = {ALL_TO_ALL, false, false},
+    [BCAST] = {ROOT_TO_ALL, false, false},
+    [REDUCE] = {ALL_TO_ROOT, false, false},
+    [ALLREDUCE] = {ALL_TO_ALL, false, false},
+    [GATHER] = {ALL_TO_ROOT, false, true},
+    [GATHERV] = {ALL_TO_ROOT, false, true},
+    [SCATTER] = {ROOT_TO_ALL, true, false},
+    [SCATTERV] = {ROOT_TO_ALL, true, false},
+    [ALLGATHER] = {ALL_TO_ALL, false, true},
+    [ALLGATHERV] = {ALL_TO_ALL, false, true},
+    [ALLTOALL] = {ALL_TO_ALL, true, true},
+    [ALLTOALLV] = {ALL_TO_ALL, true, true},
+    [ALLTOALLW] = {ALL_TO_ALL, true, true},
+    [REDUCE_SCATTER] = {ALL_TO_ALL, true, false},
+    [REDUCE_SCATTER_BLOCK] = {ALL_TO_ALL, true, false},
+    [SCAN] = {UP_TO_SELF, false, false},
+    [EXSCAN] = {BELOW_SELF, false, false},
+};
+
+static void find_partners(flow *f, const problem *x)
+{
+    const rank_range all = {0, x->ranks}, root = {x->root, x->root + 1};
+    const rank_range all_at_root = {0, x->rank == x->root ? x->ranks : 0};
+    const direction way = patterns[x->collective].direction;
+    if (way == UP_TO_SELF || way == BELOW_SELF) {
+        f->senders = (rank_range){0, x->rank + (way == UP_TO_SELF)};
+        f->receivers = (rank_range){x->rank + 1, x->ranks};
+    } else {
+        f->senders = way == ALL_TO_ALL ? all : way == ROOT_TO_ALL ? root : all_at_root;
+        f->receivers = way == ALL_TO_ALL ? all : way == ALL_TO_ROOT ? root : all_at_root;
+    }
+}
+
+static size_t longest_block(const size_t *starts, int ranks)
+{
+    size_t longest = 0;
+    for (int rank = 0; rank < ranks; rank++)
+        longest = larger(longest, starts[rank + 1] - starts[rank]);
+    return longest;
+}
+
+/* Of a buffer that holds one block. */
+static size_t single_block(const problem *x)
+{
+    if (x->collective == REDUCE_SCATTER)
+        return x->in_starts[x->rank + 1] - x->in_starts[x->rank];
+    const bool unequal =
+        x->collective == GATHERV || x->collective == SCATTERV || x->collective == ALLGATHERV;
+    return unequal ? x->own_bytes : x->bytes;
+}
+
+void flow_describe(flow *f, team *t, const call *c)
+{
+    const problem *const x = &c->problem;
+    const bool personal = patterns[x->collective].personal;
+    const bool collects = patterns[x->collective].collects;
+    const bool scatters = x->collective == SCATTER || x->collective == SCATTERV;
+    const size_t bytes = single_block(x);
+    f->team = t;
+    f->in = (blocks){&c->in, x->in_starts, 0, bytes, personal ? bytes : 0, SIZE_MAX};
+    f->out = (blocks){&c->out, x->out_starts, 0, bytes, 0, SIZE_MAX};
+    if (personal) /* the input sets the size */
+        f->out.bytes += (size_t)c->spare;
+    else
+        f->in.bytes -= (size_t)c->spare;
+    f->out.stride = collects ? f->out.bytes : 0;
+    find_partners(f, x);
+    f->reducer = c->reducer;
+    f->longest = x->in_starts    ? longest_block(x->in_starts, x->ranks)
+                 : x->out_starts ? longest_block(x->out_starts, x->ranks)
+                                 : bytes;
+    f->listed =
+        x->collective == SCATTERV || x->collective == ALLTOALLV || x->collective == ALLTOALLW;
+    f->personal = personal;
+    f->direction = patterns[x->collective].direction;
+    f->mutual = f->direction == ALL_TO_ALL;
+    f->in_place = x->in_place || x->collective == BCAST;
+    f->own_copy =
+        !f->in_place && !c->reducer && f->senders.first <= x->rank && x->rank < f->senders.end;
+    f->streams =
+        f->longest * (collects ? (size_t)x->ranks : 1) >= t->node->processor->streaming_bytes;
+    if (!f->in_place || scatters)
+        return;
+    f->in.data = &c->out;
+    if (collects && personal) {
+        f->in.starts = x->out_starts;
+    } else if (collects) {
+        const range own = block_of(&f->out, x->rank);
+        f->in = (blocks){&c->out, NULL, own.at, own.bytes, 0, SIZE_MAX};
+    }
+}
+
+/* A distant reader fetches from memory as fast as from this core, and the sender need not first win
+ * back the buffer's lines. A ping-pong buffer's lines are here already. */
+void flow_fill(const flow *f, const channel *c, range from, char *message)
+{
+    if (from.bytes > EAGER_BYTES && channel_is_distant(c) && c->whereabouts == IN_POOL &&
+        buffer_is_packed(f->in.data))
+        copy_streaming(message, f->in.data->base + from.at, from.bytes);
+    else
+        buffer_read(f->in.data, from.at, from.bytes, message);
+}
+
+void flow_deliver(const flow *f, range to, const void *from)
+{
+    if (!buffer_is_packed(f->out.data) || !to.bytes)
+        buffer_write(f->out.data, to.at, to.bytes, from);
+    else
+        (f->streams ? copy_streaming : copy_shared)(f->out.data->base + to.at, from, to.bytes);
+}
+
+void flow_copy_own(const flow *f, range part)
+{
+    if (!f->own_copy)
+        return;
+    const range from = part_of(block_of(&f->in, f->team->rank), part);
+    range to = part_of(block_of(&f->out, f->team->rank), part);
+    to.bytes = smaller(to.bytes, from.bytes);
+    if (!to.bytes)
+        return;
+    if (f->streams && buffer_is_packed(f->in.data))
+        flow_deliver(f, to, f->in.data->base + from.at);
+    else if (buffer_is_packed(f->in.data))
+        buffer_write(f->out.data, to.at, to.bytes, f->in.data->base + from.at);
+    else
+        buffer_copy(f->out.data, to.at, f->in.data, from.at, to.bytes);
+}

@@ -1,0 +1,283 @@
+#include "shm/loans.h"
+
+#include <stdlib.h>
+
+/* A look at a reader's count costs a cache miss, so it waits until there is this much to gain. */
+enum { LOANS_BEFORE_LOOKING = SLOTS - 2, BYTES_BEFORE_LOOKING = 256 << 10 };
+enum { DEBTORS_PER_LOAN = 4, MOST_OVERFLOWS = OVERFLOW_SLOTS / 4 };
+
+_Static_assert(PAGE_BYTES << (SIZE_CLASSES - 1) == LARGEST_MESSAGE, "a class for each size");
+
+bool loans_open(node *n)
+{
+    lender *const l = n->lender = calloc(1, sizeof *l);
+    if (!l)
+        return false;
+    TAILQ_INIT(&l->debtors);
+    for (size_t i = 0; i < SIZE_CLASSES; i++)
+        STAILQ_INIT(&l->idle[i]);
+    STAILQ_INIT(&l->bare);
+    STAILQ_INIT(&l->undelivered);
+    /* The share is fresh, so the slots are clear, and cost nothing until they are used. */
+    return (l->overflow = pool_allocate(n->pool, OVERFLOW_SLOTS * sizeof(slot), WITHIN_SHARE));
+}
+
+static loan *pop(struct loan_list *list)
+{
+    loan *const first = STAILQ_FIRST(list);
+    if (first)
+        STAILQ_REMOVE_HEAD(list, link);
+    return first;
+}
+
+static void free_loans(struct loan_list *list)
+{
+    for (loan *m; (m = pop(list)); free(m))
+        free(m->requests);
+}
+
+/* The host may still read a private buffer, which therefore stays. */
+void loans_close(node *n)
+{
+    lender *const l = n->lender;
+    if (!l)
+        return;
+    for (account *a = TAILQ_FIRST(&l->debtors); a; a = TAILQ_NEXT(a, link))
+        free_loans(&a->loans);
+    for (size_t i = 0; i < SIZE_CLASSES; i++)
+        free_loans(&l->idle[i]);
+    free_loans(&l->bare);
+    free_loans(&l->undelivered);
+    free(l);
+    n->lender = NULL;
+}
+
+uint64_t loans_new_salt(node *n)
+{
+    node_lock(n);
+    const uint64_t salt = n->lender->salts += UINT64_C(0x9e3779b97f4a7c15);
+    node_unlock(n);
+    return salt;
+}
+
+static bool has_finished(peer *reader, step_number step, bool looks)
+{
+    step_number seen = atomic_load_explicit(&reader->finished, memory_order_acquire);
+    if (looks && !has_reached_step(seen, step)) {
+        seen = atomic_load_explicit(&reader->box->finished, memory_order_acquire);
+        atomic_store_explicit(&reader->finished, seen, memory_order_release);
+    }
+    return has_reached_step(seen, step);
+}
+
+bool has_been_read(peer *peers, int sender, const unread *m, bool looks)
+{
+    for (int i = 0; i < m->readers.count; i++)
+        if (is_reader(&m->readers, i, sender) &&
+            !has_finished(&peers[m->readers.ranks[i]], m->step, looks))
+            return false;
+    return !m->readers.includes_sender || has_finished(&peers[sender], m->step, true);
+}
+
+static size_t class_of(size_t bytes)
+{
+    return bytes <= PAGE_BYTES ? 0 : 64 - (size_t)__builtin_clzll((bytes - 1) / PAGE_BYTES);
+}
+
+static void note_surplus(lender *l)
+{
+    atomic_store_explicit(&l->has_surplus, l->lent_bytes > KEPT_BYTES, memory_order_relaxed);
+}
+
+static void take_back(node *n, account *a, loan *m)
+{
+    lender *const l = n->lender;
+    a->count--;
+    a->bytes -= m->bytes;
+    l->lent_bytes -= m->bytes;
+    if (m->overflow) {
+        atomic_store_explicit(&m->overflow->stamp, 0, memory_order_relaxed);
+        l->overflow_taken[m->overflow - (slot *)pool_address(n->pool, l->overflow)] = false;
+        if (--a->overflows == 0)
+            atomic_store_explicit(&a->peers[a->rank].box->overflow, 0, memory_order_relaxed);
+    }
+    if (m->buffer && !m->ref) {
+        STAILQ_INSERT_TAIL(&l->undelivered, m, link);
+    } else if (m->buffer && l->idle_bytes < KEPT_BYTES) {
+        STAILQ_INSERT_HEAD(&l->idle[class_of(m->bytes)], m, link);
+        l->idle_bytes += m->bytes;
+    } else {
+        if (m->buffer)
+            pool_release(n->pool, m->ref, m->bytes);
+        *m = (loan){0};
+        STAILQ_INSERT_HEAD(&l->bare, m, link);
+    }
+}
+
+static bool settle(node *n, account *a, bool looks)
+{
+    if (!a->count)
+        return true;
+    for (const loan *m; (m = STAILQ_FIRST(&a->loans)) &&
+                        atomic_load_explicit(&m->is_published, memory_order_acquire) &&
+                        has_been_read(a->peers, a->rank, &m->message, looks);)
+        take_back(n, a, pop(&a->loans));
+    if (!a->count)
+        TAILQ_REMOVE(&n->lender->debtors, a, link);
+    note_surplus(n->lender);
+    return !a->count;
+}
+
+bool loans_settle(node *n, account *a)
+{
+    return settle(n, a, true);
+}
+
+/* Those that stay in debt go to the back, so that each has its turn. */
+static void settle_others(node *n, size_t most)
+{
+    lender *const l = n->lender;
+    const account *again = NULL;
+    for (account *a; most && (a = TAILQ_FIRST(&l->debtors)) && a != again; most--)
+        if (!settle(n, a, true)) {
+            TAILQ_REMOVE(&l->debtors, a, link);
+            TAILQ_INSERT_TAIL(&l->debtors, a, link);
+            again = again ? again : a;
+        }
+}
+
+void loans_collect(node *n)
+{
+    node_lock(n);
+    settle_others(n, 4 * (size_t)DEBTORS_PER_LOAN);
+    node_unlock(n);
+}
+
+static bool is_worth_a_look(const account *a)
+{
+    return a->count >= LOANS_BEFORE_LOOKING || a->bytes >= BYTES_BEFORE_LOOKING;
+}
+
+const char *loans_prepare(node *n, account *a, size_t bytes)
+{
+    const struct loan_list *const idle = &n->lender->idle[class_of(bytes)];
+    node_lock(n);
+    if (STAILQ_EMPTY(idle))
+        settle(n, a, is_worth_a_look(a));
+    const char *const next = STAILQ_EMPTY(idle) ? NULL : STAILQ_FIRST(idle)->buffer;
+    node_unlock(n);
+    return next;
+}
+
+static loan *bare_loan(lender *l)
+{
+    loan *const m = pop(&l->bare);
+    return m ? m : calloc(1, sizeof *m);
+}
+
+/* A buffer has its pages to itself, since a reader's prefetcher runs on to the end of a page, and
+ * would take the next message's lines. */
+static loan *loan_with_buffer(node *n, size_t bytes, int readers)
+{
+    lender *const l = n->lender;
+    struct loan_list *const idle = &l->idle[class_of(bytes)];
+    if (STAILQ_EMPTY(idle) && l->lent_bytes > 2 * (size_t)BYTES_BEFORE_LOOKING)
+        settle_others(n, DEBTORS_PER_LOAN);
+    loan *m = pop(idle);
+    if (m) {
+        l->idle_bytes -= m->bytes;
+        return m;
+    }
+    if (!(m = bare_loan(l)))
+        return NULL;
+    m->bytes = (size_t)PAGE_BYTES << class_of(bytes);
+    if ((m->ref = pool_allocate_pages(n->pool, m->bytes))) {
+        m->buffer = pool_address(n->pool, m->ref);
+        return m;
+    }
+    char *const block = aligned_alloc(CACHE_LINE, CACHE_LINE + m->bytes);
+    if (block && (m->requests = calloc((size_t)readers + 1, sizeof *m->requests))) {
+        m->buffer = block + CACHE_LINE;
+        return m;
+    }
+    free(block);
+    free(m);
+    return NULL;
+}
+
+/* OVERFLOW_SLOTS if none is free. */
+static size_t find_overflow(const lender *l, const account *a, step_number step)
+{
+    for (size_t way = 0; way < OVERFLOW_WAYS && a->overflows < MOST_OVERFLOWS; way++) {
+        const size_t i = overflow_index(a->peers[a->rank].box->salt, step, way);
+        if (!l->overflow_taken[i])
+            return i;
+    }
+    return OVERFLOW_SLOTS;
+}
+
+static loan *lend(node *n, account *a, unread message, size_t bytes, bool overflows, size_t window,
+                  status *failure)
+{
+    lender *const l = n->lender;
+    const bool wants_buffer = bytes && STAILQ_EMPTY(&l->idle[class_of(bytes)]);
+    if (a->bytes >= window || wants_buffer || overflows)
+        settle(n, a, a->bytes >= window || (wants_buffer && is_worth_a_look(a)));
+    if (bytes && a->bytes >= window)
+        return NULL;
+    const size_t spare = overflows ? find_overflow(l, a, message.step) : 0;
+    if (spare == OVERFLOW_SLOTS) {
+        settle_others(n, DEBTORS_PER_LOAN);
+        return NULL;
+    }
+    loan *const m = bytes ? loan_with_buffer(n, bytes, message.readers.count) : bare_loan(l);
+    if (!m) {
+        *failure = STATUS_NO_MEMORY;
+        return NULL;
+    }
+    m->message = message;
+    atomic_store_explicit(&m->is_published, false, memory_order_relaxed);
+    m->overflow = overflows ? (slot *)pool_address(n->pool, l->overflow) + spare : NULL;
+    l->overflow_taken[spare] |= overflows;
+    if (overflows && a->overflows++ == 0)
+        atomic_store_explicit(&a->peers[a->rank].box->overflow, l->overflow, memory_order_relaxed);
+    if (a->count++ == 0)
+        TAILQ_INSERT_TAIL(&l->debtors, a, link);
+    STAILQ_INSERT_TAIL(&a->loans, m, link);
+    a->bytes += m->bytes;
+    l->lent_bytes += m->bytes;
+    note_surplus(l);
+    return m;
+}
+
+/* The host is called without the lock, since its progress may lead back here. */
+static void free_delivered(node *n, loan *m)
+{
+    bool ended = true;
+    for (int i = 0; i < m->message.readers.count; i++) {
+        if (m->requests[i] && n->courier->test(m->requests[i]) != STATUS_PENDING)
+            m->requests[i] = 0;
+        ended &= !m->requests[i];
+    }
+    if (ended) {
+        free(m->requests);
+        free(m->buffer - CACHE_LINE);
+        free(m);
+        return;
+    }
+    node_lock(n);
+    STAILQ_INSERT_TAIL(&n->lender->undelivered, m, link);
+    node_unlock(n);
+}
+
+loan *loan_take(node *n, account *a, unread message, size_t bytes, bool overflows, size_t window,
+                status *failure)
+{
+    node_lock(n);
+    loan *const m = lend(n, a, message, bytes, overflows, window, failure);
+    loan *const old[] = {pop(&n->lender->undelivered), pop(&n->lender->undelivered)};
+    node_unlock(n);
+    for (size_t i = 0; i < LENGTH(old) && old[i]; i++)
+        free_delivered(n, old[i]);
+    return m;
+}

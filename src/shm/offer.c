@@ -1,0 +1,109 @@
+#include "shm/offer.h"
+
+enum { ACCEPTED = 1, PUSH_CLAIMED = 2, PUSHED = 4, FETCHED = 8, FAILED = 16 };
+enum { REFUSED = PUSH_CLAIMED | PUSHED | FETCHED | FAILED };
+
+/* A sender that may go away leaves to its receivers all that they could not do at the same time. */
+static size_t senders_share(const flow *f, size_t bytes, bool may_leave)
+{
+    const size_t ranks = (size_t)f->team->ranks;
+    if (f->mutual)
+        return may_leave ? 0 : bytes;
+    if (f->direction == ROOT_TO_ALL && !f->personal)
+        return bytes / ranks & -(size_t)CACHE_LINE;
+    /* A root has its own block to copy too. That is quicker, which leaves it some time. */
+    const size_t roots = ranks > 2 ? 0 : bytes / (bytes <= 512 * KiB ? 4 : 6) & -(size_t)CACHE_LINE;
+    return f->personal ? roots : bytes - roots;
+}
+
+void offer_make(offer *o, const flow *f, const char *from, size_t bytes, bool may_leave)
+{
+    o->from = locate(f->team, from);
+    o->pushed = senders_share(f, bytes, may_leave);
+    atomic_store_explicit(&o->state, o->pushed ? 0 : PUSH_CLAIMED | PUSHED, memory_order_relaxed);
+}
+
+static unsigned mark(offer *o, unsigned bits)
+{
+    return atomic_fetch_or_explicit(&o->state, bits, memory_order_acq_rel) | bits;
+}
+
+static bool claims_push(offer *o, unsigned state)
+{
+    return (state & (ACCEPTED | PUSH_CLAIMED)) == ACCEPTED &&
+           !(atomic_fetch_or_explicit(&o->state, PUSH_CLAIMED, memory_order_acq_rel) &
+             PUSH_CLAIMED);
+}
+
+static offer_outcome outcome_of(unsigned state)
+{
+    if (~state & (PUSHED | FETCHED))
+        return OFFER_OPEN;
+    return state & FAILED ? OFFER_FAILED : OFFER_DONE;
+}
+
+offer_outcome offer_serve(offer *o, const flow *f, const channel_call *k, int receiver)
+{
+    unsigned state = atomic_load_explicit(&o->state, memory_order_acquire);
+    if (claims_push(o, state)) {
+        const bool copied = copy_to_rank(f, receiver, o->to, (char *)o->from.address, o->pushed);
+        state = mark(o, copied ? PUSHED : PUSHED | FAILED);
+    }
+    /* One that has no room for the block need not even have looked. */
+    if (!(state & (ACCEPTED | FETCHED)) && channel_has_left(k, receiver))
+        return OFFER_DONE;
+    return outcome_of(state);
+}
+
+void offer_withdraw(offer *o)
+{
+    unsigned state = atomic_load(&o->state);
+    if (!(state & (ACCEPTED | FETCHED)))
+        atomic_compare_exchange_strong(&o->state, &state, REFUSED);
+}
+
+/* Between clusters of cores, two copies through memory are faster than the kernel's one. */
+static bool suits_kernel(const flow *f, const offer *o, const char *to)
+{
+    channel *const c = &f->team->blocking;
+    return !slows_string_copy((uintptr_t)to, o->from.address) &&
+           !(c->ranks == 2 && channel_is_distant(c));
+}
+
+void offer_accept(offer *o, const flow *f, char *to)
+{
+    if (!to || !(o->from.in_heap || suits_kernel(f, o, to))) {
+        mark(o, REFUSED);
+        return;
+    }
+    o->to = locate(f->team, to);
+    const bool fetches_all = o->from.in_heap && !o->to.in_heap;
+    if (fetches_all)
+        o->pushed = 0;
+    mark(o, fetches_all ? ACCEPTED | PUSH_CLAIMED | PUSHED : ACCEPTED);
+}
+
+static bool fetch(const offer *o, const flow *f, int sender, size_t at, size_t end)
+{
+    return copy_from_rank(f, sender, location_at(o->from, at), (char *)o->to.address + at,
+                          end - at);
+}
+
+void offer_fetch(offer *o, const flow *f, int sender, size_t bytes)
+{
+    if (!(atomic_load_explicit(&o->state, memory_order_acquire) & FETCHED))
+        mark(o, fetch(o, f, sender, o->pushed, bytes) ? FETCHED : FETCHED | FAILED);
+}
+
+offer_outcome offer_await(offer *o, const flow *f, int sender, bool takes_over)
+{
+    unsigned state = atomic_load_explicit(&o->state, memory_order_acquire);
+    if (takes_over && claims_push(o, state))
+        state = mark(o, fetch(o, f, sender, 0, o->pushed) ? PUSHED : PUSHED | FAILED);
+    return outcome_of(state);
+}
+
+void offer_decline(offer *o)
+{
+    mark(o, PUSH_CLAIMED | PUSHED | FETCHED);
+}

@@ -1,0 +1,27 @@
+/* Copies straight between two ranks' buffers: with plain loads and stores if the other's lies in
+ * the heap, which is zero copy, and otherwise through the kernel, which is single copy. */
+#pragma once
+
+#include "shm/flow.h"
+
+/* From here on, zero copy pays for its handshake. Single copy never does so sooner. */
+#define ZERO_COPY_BYTES (16 * KiB)
+
+typedef struct {
+    uintptr_t address;
+    pool_ref in_heap; /* or 0 */
+} location;
+
+location locate(const team *t, const char *address);
+
+static inline location location_at(location start, size_t offset)
+{
+    return (location){start.address + offset, start.in_heap ? start.in_heap + offset : 0};
+}
+
+/* False if the kernel refuses. A part may have been copied all the same. */
+bool copy_from_rank(const flow *f, int rank, location from, char *to, size_t bytes);
+bool copy_to_rank(const flow *f, int rank, location to, const char *from, size_t bytes);
+
+/* The size of a block from which single copy pays for its handshake and its system calls. */
+size_t single_copy_threshold(const flow *f);

@@ -1,0 +1,91 @@
+#include "shm/transfer.h"
+
+#include <stdlib.h>
+
+/* The reader starts one fragment late, and each costs a flag. */
+static size_t best_fragment(const transfer *x, size_t bytes)
+{
+    const team *const t = x->flow.team;
+    /* In a crowd a flag costs a context switch. Staged messages are limited in number. */
+    if (t->node->crowded || (x->is_nonblocking && bytes > 8 * MiB))
+        return LARGEST_MESSAGE;
+    if (t->ranks == 2) /* few fragments, so that they go in ping-pong buffers */
+        return x->flow.mutual || bytes > 64 * KiB ? 64 * KiB : 32 * KiB;
+    return bytes <= 32 * KiB    ? EAGER_BYTES
+           : bytes <= 256 * KiB ? 16 * KiB
+           : bytes < 4 * MiB    ? 32 * KiB
+                                : 64 * KiB;
+}
+
+size_t fragment_bytes(const transfer *x, size_t block_bytes, bool personal)
+{
+    const size_t unit = x->flow.reducer ? x->flow.reducer->unit : 1;
+    const size_t others = (size_t)x->flow.team->ranks - 1;
+    size_t bytes = larger(best_fragment(x, block_bytes), unit);
+    if (personal && bytes * others > LARGEST_MESSAGE)
+        bytes = LARGEST_MESSAGE / others;
+    return unit & (unit - 1) ? bytes - bytes % unit : bytes & ~(unit - 1);
+}
+
+bool transfer_has_all(transfer *x, rank_range senders, size_t round)
+{
+    const int me = x->flow.team->rank;
+    for (int rank = senders.first; !x->cursor && senders.end > 2 && rank < senders.end; rank++)
+        channel_expect(&x->call, rank, round);
+    for (; senders.first + x->cursor < senders.end; x->cursor++)
+        if (senders.first + x->cursor != me &&
+            !channel_read_exactly(&x->call, senders.first + x->cursor, round, x->flow.longest).data)
+            return false;
+    x->cursor = 0;
+    return true;
+}
+
+char *transfer_scratch(transfer *x, size_t bytes)
+{
+    if (!x->scratch && !(x->scratch = aligned_alloc(CACHE_LINE, round_up(bytes, CACHE_LINE))))
+        channel_fail(x->call.channel, STATUS_NO_MEMORY);
+    return x->scratch;
+}
+
+void transfer_begin(transfer *x, channel *c, const node_algorithm *how)
+{
+    const problem *const p = &x->whole->problem;
+    const collective named = (x->whole->outer ? x->whole->outer : p)->collective;
+    x->call = channel_begin(c, named, p->root, how->protocol);
+    x->algorithm = how;
+    x->is_sending = x->is_receiving = true;
+    x->is_nonblocking = c == &x->flow.team->nonblocking;
+    x->window = x->flow.longest <= EAGER_BYTES ? EAGER_WINDOW : LONG_WINDOW;
+    x->outcome = STATUS_DONE;
+    x->sent = x->received = x->own_copied = 0;
+    x->stage = x->cursor = x->offered = x->unfinished = 0;
+    x->scratch = x->offers = NULL;
+    x->resends = x->withdraws = false;
+}
+
+bool transfer_send(transfer *x)
+{
+    const progress made = x->is_sending && x->algorithm->send ? x->algorithm->send(x) : STALLED;
+    x->is_sending &= made != ENDED;
+    return made != STALLED;
+}
+
+bool transfer_receive(transfer *x)
+{
+    const progress made = x->is_receiving ? x->algorithm->receive(x) : STALLED;
+    if (made == ENDED) {
+        x->is_receiving = false;
+        x->is_sending &= x->algorithm->send != NULL;
+        if (x->is_sending)
+            channel_finish_reading(&x->call);
+    }
+    return made != STALLED;
+}
+
+status transfer_conclude(transfer *x)
+{
+    if (x->scratch)
+        free(x->scratch);
+    x->scratch = NULL;
+    return x->is_sending || x->is_receiving ? x->call.channel->failure : x->outcome;
+}

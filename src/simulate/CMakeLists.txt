@@ -1,1 +1,0 @@
-tutti_module(simulate tutti_cost tutti_trigger)

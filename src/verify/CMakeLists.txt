@@ -1,0 +1,1 @@
+tutti_module(verify tutti_select)

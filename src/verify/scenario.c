@@ -1,0 +1,233 @@
+#include "verify/scenario.h"
+
+#include <stdlib.h>
+
+static bool in_second_group(const scenario *s, int rank)
+{
+    return rank >= s->ranks;
+}
+
+static rank_range own_group(const scenario *s, int rank)
+{
+    return in_second_group(s, rank) ? (rank_range){s->ranks, s->remote_ranks}
+                                    : (rank_range){0, s->ranks};
+}
+
+rank_range scenario_others(const scenario *s, int rank)
+{
+    return own_group(s, s->remote_ranks && !in_second_group(s, rank) ? s->ranks : 0);
+}
+
+int scenario_peer(const scenario *s, int rank, int peer)
+{
+    if (peer < 0 || peer >= scenario_ranks(s))
+        return NOBODY;
+    return (own_group(s, rank).first + peer) % scenario_ranks(s);
+}
+
+bool scenario_allows_in_place(const scenario *s)
+{
+    return !s->remote_ranks && s->collective != BARRIER && s->collective != BCAST;
+}
+
+enum { RANKS_SHOWN = 16 };
+
+void scenario_describe(const scenario *s, error_text *to)
+{
+    append_error(to, "%d", s->ranks);
+    if (s->remote_ranks)
+        append_error(to, " and %d", s->remote_ranks);
+    append_error(to, " ranks");
+    for (int rank = 0; s->placement && rank < s->ranks && rank <= RANKS_SHOWN; rank++)
+        append_error(to,
+                     rank == RANKS_SHOWN ? " ..."
+                     : rank              ? " %d"
+                                         : " on nodes %d",
+                     s->placement->node_of[rank]);
+    if (s->shares_memory)
+        append_error(to, ", sharing memory");
+    if (collective_has_root(s->collective))
+        append_error(to, ", root %d", s->root);
+    if (s->collective != BARRIER)
+        append_error(to, ", %zu bytes", s->bytes);
+    if (collective_reduces(s->collective))
+        append_error(to, " in units of %zu, %scommutative", s->unit, s->commutes ? "" : "not ");
+    if (s->in_place)
+        append_error(to, ", in place");
+}
+
+static size_t uneven(const scenario *s, int a, int b)
+{
+    const uint32_t mixed = (uint32_t)(a * 8191 + b * 127 + s->ranks + 1) * UINT32_C(2654435761);
+    return (s->even ? 1 : mixed >> 30) * s->bytes;
+}
+
+/* Between groups the two vectors are equally long, though cut into different numbers of blocks. */
+static size_t reduced_block(const scenario *s, int to)
+{
+    if (!s->remote_ranks)
+        return s->collective == REDUCE_SCATTER ? uneven(s, 0, to) : s->bytes;
+    const rank_range mine = own_group(s, to);
+    const size_t even = s->bytes * (size_t)scenario_others(s, to).count;
+    if (s->collective == REDUCE_SCATTER_BLOCK || s->even || mine.count == 1 || to > mine.first + 1)
+        return even;
+    return to == mine.first ? 0 : 2 * even;
+}
+
+size_t scenario_block(const scenario *s, int from, int to)
+{
+    switch (s->collective) {
+    case GATHERV:
+    case ALLGATHERV:
+        return uneven(s, from, 0);
+    case SCATTERV:
+        return uneven(s, 0, to);
+    case ALLTOALLV:
+    case ALLTOALLW:
+        return s->in_place && from > to ? uneven(s, to, from) : uneven(s, from, to);
+    case ALLGATHER:
+    case ALLTOALL:
+        return in_second_group(s, from) && !s->even ? 2 * s->bytes : s->bytes;
+    case REDUCE_SCATTER:
+    case REDUCE_SCATTER_BLOCK:
+        return reduced_block(s, to);
+    default:
+        return s->bytes;
+    }
+}
+
+typedef enum { NOTHING, ONE_BLOCK, ALL_BLOCKS } extent;
+
+static const struct {
+    extent in, out;
+    bool from_root, to_root, uneven;
+} forms[COLLECTIVES] = {
+    [BCAST] = {NOTHING, ONE_BLOCK},
+    [REDUCE] = {ONE_BLOCK, ONE_BLOCK, .to_root = true},
+    [ALLREDUCE] = {ONE_BLOCK, ONE_BLOCK},
+    [GATHER] = {ONE_BLOCK, ALL_BLOCKS, .to_root = true},
+    [GATHERV] = {ONE_BLOCK, ALL_BLOCKS, .to_root = true, .uneven = true},
+    [SCATTER] = {ALL_BLOCKS, ONE_BLOCK, .from_root = true},
+    [SCATTERV] = {ALL_BLOCKS, ONE_BLOCK, .from_root = true, .uneven = true},
+    [ALLGATHER] = {ONE_BLOCK, ALL_BLOCKS},
+    [ALLGATHERV] = {ONE_BLOCK, ALL_BLOCKS, .uneven = true},
+    [ALLTOALL] = {ALL_BLOCKS, ALL_BLOCKS},
+    [ALLTOALLV] = {ALL_BLOCKS, ALL_BLOCKS, .uneven = true},
+    [ALLTOALLW] = {ALL_BLOCKS, ALL_BLOCKS, .uneven = true},
+    [REDUCE_SCATTER] = {ALL_BLOCKS, ONE_BLOCK, .uneven = true},
+    [REDUCE_SCATTER_BLOCK] = {ALL_BLOCKS, ONE_BLOCK},
+    [SCAN] = {ONE_BLOCK, ONE_BLOCK},
+    [EXSCAN] = {ONE_BLOCK, ONE_BLOCK},
+};
+
+/* One of a rank's two buffers, with the place of its own block. */
+typedef struct {
+    span whole, own;
+} side;
+
+static side lay_out(const scenario *s, int rank, area where, extent what, size_t *starts)
+{
+    side result = {{where, 0, 0}, {where, 0, 0}};
+    if (what == ONE_BLOCK)
+        result.whole.bytes = scenario_block(s, rank, rank);
+    if (what != ALL_BLOCKS)
+        return result;
+    const rank_range peers =
+        collective_reduces(s->collective) ? own_group(s, rank) : scenario_others(s, rank);
+    for (int i = 0; i < peers.count; i++) {
+        const int peer = peers.first + i;
+        const size_t bytes =
+            where == AREA_IN ? scenario_block(s, rank, peer) : scenario_block(s, peer, rank);
+        if (peer == rank)
+            result.own = (span){where, result.whole.bytes, bytes};
+        result.whole.bytes += bytes;
+        if (starts)
+            starts[i + 1] = result.whole.bytes;
+    }
+    return result;
+}
+
+static problem problem_at(const scenario *s, int rank)
+{
+    const rank_range mine = own_group(s, rank), others = scenario_others(s, rank);
+    problem x = {.collective = s->collective,
+                 .ranks = mine.count,
+                 .rank = rank - mine.first,
+                 .root = s->root,
+                 .remote_ranks = s->remote_ranks ? others.count : 0,
+                 .unit = s->unit,
+                 .commutes = s->commutes,
+                 .placement = s->placement,
+                 .shares_memory = s->shares_memory};
+    if (s->remote_ranks && collective_has_root(s->collective) && !in_second_group(s, rank))
+        x.root = rank == s->root ? ROOT_IS_ME : ROOT_IS_BESIDE_ME;
+    if (forms[s->collective].uneven)
+        x.own_bytes = scenario_block(s, rank, rank);
+    else if (s->collective != BARRIER)
+        x.bytes = scenario_block(s, rank, rank);
+    if (s->remote_ranks && (s->collective == ALLGATHER || s->collective == ALLTOALL))
+        x.remote_bytes = scenario_block(s, others.first, rank);
+    return x;
+}
+
+static void overlay(role *r, const side *in, const side *out)
+{
+    const collective which = r->problem.collective;
+    r->problem.in_place = true;
+    if (forms[which].from_root)
+        r->output = in->own;
+    else if (forms[which].in == ONE_BLOCK && forms[which].out == ALL_BLOCKS)
+        r->input = out->own;
+    else
+        r->input.area = AREA_OUT;
+}
+
+bool scenario_role(const scenario *s, int rank, role *result)
+{
+    const collective which = s->collective;
+    const problem x = problem_at(s, rank);
+    const bool is_root = rank == s->root || !collective_has_root(which), is_member = x.root >= 0;
+    const bool gives = forms[which].from_root ? is_root : is_member;
+    const bool takes = forms[which].to_root ? is_root : is_member || (is_root && which == BCAST);
+    const extent in_extent = gives ? forms[which].in : NOTHING;
+    const extent out_extent = takes ? forms[which].out : NOTHING;
+
+    const size_t room = (size_t)scenario_ranks(s) + 1;
+    size_t *starts = NULL;
+    if (forms[which].uneven && (in_extent == ALL_BLOCKS || out_extent == ALL_BLOCKS)) {
+        starts = calloc(2 * room, sizeof *starts);
+        if (!starts)
+            return false;
+    }
+    size_t *in_starts = in_extent == ALL_BLOCKS ? starts : NULL;
+    size_t *out_starts = starts && out_extent == ALL_BLOCKS ? starts + room : NULL;
+    const side in = lay_out(s, rank, AREA_IN, in_extent, in_starts);
+    const side out = lay_out(s, rank, AREA_OUT, out_extent, out_starts);
+
+    *result = (role){x, in.whole, out.whole, starts};
+    result->problem.in_starts = in_starts;
+    result->problem.out_starts = out_starts;
+    if (which == ALLGATHERV)
+        result->problem.bytes = out.whole.bytes;
+    if (which == REDUCE_SCATTER)
+        result->problem.bytes = in.whole.bytes;
+    if (which == BCAST && is_root)
+        result->input = out.whole;
+    if (s->in_place && is_root)
+        overlay(result, &in, &out);
+    return true;
+}
+
+bool scenario_suits(const scenario *s, const algorithm *a)
+{
+    const problem agreed = {.collective = s->collective,
+                            .ranks = s->ranks,
+                            .root = s->root,
+                            .remote_ranks = s->remote_ranks,
+                            .bytes = s->bytes,
+                            .unit = s->unit,
+                            .commutes = s->commutes,
+                            .in_place = s->in_place,
+                            .placement = s->placement};
+    return algorithm_applies(a, &agreed);
+}

@@ -1,2 +1,0 @@
-tutti_unit_test(node_collectives tutti_node)
-tutti_unit_test(node_hierarchy tutti_node)

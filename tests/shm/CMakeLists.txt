@@ -1,0 +1,2 @@
+tutti_unit_test(node_collectives tutti_exec)
+tutti_unit_test(node_hierarchy tutti_exec)

@@ -1,0 +1,347 @@
+/* The node path with threads for ranks. Unlike an MPI job on a small machine, this can pretend
+ * that each of many ranks has a core, and so reaches every way of moving data. */
+#include "exec/shm/blocking.h"
+#include "exec/shm/nonblocking.h"
+#include "shm/heap.h"
+
+#include <sched.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+enum { MOST = 72 };
+
+typedef struct {
+    int ranks;
+    bool crowded, single_copy;
+    size_t most_words;
+    int trials;
+    step_number first_call;
+    processor_kind processor;
+    bool has_heap;
+} setup;
+
+static setup run;
+static local_rank local_ranks[MOST];
+static pool_ticket ticket, heap_ticket;
+static pool *pools[MOST], *heaps[MOST];
+static pool_ref cards[MOST];
+static pthread_barrier_t meeting;
+static atomic_int wrong;
+
+static uint32_t draw(uint64_t *seed, uint32_t below)
+{
+    *seed = *seed * 6364136223846793005u + 1442695040888963407u;
+    return (uint32_t)(*seed >> 33) % below;
+}
+
+/* Words are maps x -> a * x + b on 16 bits. Composing them shows any change of order. */
+static uint32_t compose(uint32_t f, uint32_t g)
+{
+    return (f >> 16) * (g >> 16) << 16 | (((f >> 16) * g + f) & 0xffff);
+}
+
+static void compose_all(void *out, const void *left, const void *right, size_t bytes)
+{
+    for (size_t i = 0; i < bytes / 4; i++)
+        ((uint32_t *)out)[i] = compose(((const uint32_t *)left)[i], ((const uint32_t *)right)[i]);
+}
+
+typedef struct {
+    collective which;
+    int root;
+    size_t words;
+    bool in_place, nonblocking;
+    uint32_t salt;
+} trial;
+
+static uint32_t word(const trial *t, int sender, size_t i)
+{
+    return ((uint32_t)i * 2654435761u + (uint32_t)sender * 40503u + t->salt) | 1u << 16;
+}
+
+static bool is_personal(collective c)
+{
+    return c == SCATTER || c == ALLTOALL || c == ALLTOALLV || c == REDUCE_SCATTER_BLOCK;
+}
+
+static bool collects(collective c)
+{
+    return c == GATHER || c == ALLGATHER || c == ALLTOALL || c == ALLTOALLV;
+}
+
+static uint32_t expected(const trial *t, int rank, size_t i)
+{
+    const size_t at = i % t->words + (is_personal(t->which) ? rank * t->words : 0);
+    if (!collective_reduces(t->which))
+        return word(t, collects(t->which) ? (int)(i / t->words) : t->root, at);
+    uint32_t sum = word(t, 0, at);
+    for (int sender = 1; sender < (t->which == SCAN ? rank + 1 : run.ranks); sender++)
+        sum = compose(sum, word(t, sender, at));
+    return sum;
+}
+
+static trial draw_trial(uint64_t *seed)
+{
+    static const collective kinds[] = {
+        BARRIER,   BCAST,    REDUCE,    ALLREDUCE,           GATHER, SCAN, SCATTER,
+        ALLGATHER, ALLTOALL, ALLTOALLV, REDUCE_SCATTER_BLOCK};
+    trial t = {.which = kinds[draw(seed, LENGTH(kinds))], .salt = draw(seed, 1u << 30)};
+    t.root = collective_has_root(t.which) ? (int)draw(seed, run.ranks) : 0;
+    t.words = 1 + draw(seed, run.most_words);
+    t.words = 1 + (t.words >> (draw(seed, 2) ? 0 : draw(seed, 16)));
+    if (run.ranks > 3 && (is_personal(t.which) || collects(t.which)))
+        t.words = 1 + t.words / run.ranks * 2;
+    t.in_place = draw(seed, 3) == 0 && t.which != SCATTER && t.which != BCAST && t.which != BARRIER;
+    t.nonblocking = draw(seed, 4) == 0;
+    return t;
+}
+
+static void perform(team *members, const trial *t, const call *c)
+{
+    nonblocking_queue all = {0};
+    transfer x;
+    if (!t->nonblocking) {
+        wrong += node_run(members, c) != STATUS_DONE;
+        return;
+    }
+    for (nonblocking_add(&all, &x, members, c); !nonblocking_advance(&all, true, NULL);)
+        sched_yield();
+    wrong += transfer_conclude(&x) != STATUS_DONE;
+}
+
+static uint32_t *new_words(pool *heap, size_t words)
+{
+    void *const block = heap_allocate(heap, 4 * words);
+    return block ? memset(block, 0, 4 * words) : calloc(words, 4);
+}
+
+static void free_words(pool *heap, uint32_t *words)
+{
+    if (!heap_free(heap, words))
+        free(words);
+}
+
+/* Each rank's own affair. */
+typedef enum { SPACED_OUTPUT, PRIVATE_INPUT, PRIVATE_OUTPUT, NO_QUIRK } quirk;
+
+static void try_one(team *members, const trial *t, quirk own)
+{
+    static const layout gapped = {.size = 4, .extent = 8, .run = 4};
+    static const reducer composer = {.kernel = compose_all, .unit = 4};
+    const int rank = members->rank;
+    const bool spaced = own == SPACED_OUTPUT;
+    const size_t n = t->words, step = spaced ? 2 : 1;
+    const size_t in_words = n * (is_personal(t->which) ? run.ranks : 1);
+    const bool receives =
+        t->which != BARRIER && (rank == t->root || (t->which != REDUCE && t->which != GATHER));
+    const size_t out_words = receives ? n * (collects(t->which) ? run.ranks : 1) : 0;
+    const bool in_place = t->in_place && receives;
+    uint32_t *const in = new_words(own == PRIVATE_INPUT ? NULL : heaps[rank], in_words);
+    uint32_t *const out =
+        new_words(own == PRIVATE_OUTPUT ? NULL : heaps[rank], larger(in_words, out_words) * step);
+    for (size_t i = 0; i < in_words; i++)
+        if (in_place || t->which == BCAST)
+            out[(i + (t->which == ALLGATHER || t->which == GATHER ? rank * n : 0)) * step] =
+                word(t, rank, i);
+        else
+            in[i] = word(t, rank, i);
+
+    size_t starts[MOST + 1];
+    for (int peer = 0; peer <= run.ranks; peer++)
+        starts[peer] = 4 * n * peer;
+    const bool listed = t->which == ALLTOALLV, reduces = collective_reduces(t->which);
+    const call c = {.problem = {.collective = t->which,
+                                .ranks = run.ranks,
+                                .rank = rank,
+                                .root = t->root,
+                                .bytes = listed || t->which == BARRIER ? 0 : 4 * n,
+                                .in_starts = listed && !in_place ? starts : NULL,
+                                .out_starts = listed ? starts : NULL,
+                                .unit = reduces ? 4 : 1,
+                                .in_place = in_place},
+                    .in = packed_buffer(in),
+                    .out = {.base = (char *)out, .layout = spaced ? &gapped : NULL},
+                    .reducer = reduces ? &composer : NULL};
+    if (node_serves(&c.problem)) {
+        perform(members, t, &c);
+        size_t bad = 0;
+        for (size_t i = 0; i < out_words; i++)
+            bad += out[i * step] != expected(t, rank, i) || (spaced && out[i * step + 1]);
+        if (bad && !wrong++)
+            print_error("%s of %zu words, rank %d of %d: %zu wrong\n", collective_name(t->which), n,
+                        rank, run.ranks, bad);
+    }
+    free_words(heaps[rank], in);
+    free_words(heaps[rank], out);
+}
+
+static void yield(void)
+{
+    sched_yield();
+}
+
+static team *form_team(node *n, int rank)
+{
+    int everyone[MOST];
+    for (int i = 0; i < run.ranks; i++)
+        everyone[i] = i;
+    pthread_barrier_wait(&meeting);
+    team *members = team_create(n, everyone, run.ranks, rank, 0, &cards[rank]);
+    pthread_barrier_wait(&meeting);
+    for (int i = 0; i < run.ranks; i++)
+        team_connect(members, i, cards[i]);
+    /* As if that many calls had been made. */
+    for (uint64_t quarter = 1; run.first_call && quarter <= 4; quarter++)
+        for (int i = 0; i < 2; i++) {
+            channel *const c = i ? &members->blocking : &members->nonblocking;
+            c->last_call = (run.first_call - (4 - quarter) * (run.first_call / 4)) << ROUND_BITS;
+            channel_forget_old_steps(c);
+            channel_end(c);
+        }
+    pthread_barrier_wait(&meeting);
+    return members;
+}
+
+/* Two teams share the rank's buffers, and are replaced while others may still be reading. */
+static void *rank_main(void *argument)
+{
+    const int rank = (int)((local_rank *)argument - local_ranks);
+    node n = {pools[rank], local_ranks,   &processors[run.processor], run.single_copy,
+              run.crowded, .poll = yield, .heap = heaps[rank],        .always_progresses = true};
+    uint64_t seed = run.ranks, own_seed = 1000 + rank;
+    node_open(&n);
+    team *teams[] = {form_team(&n, rank), form_team(&n, rank)};
+    for (int i = 0; i < run.trials; i++) {
+        const trial t = draw_trial(&seed);
+        team **members = &teams[draw(&seed, 2)];
+        try_one(*members, &t, (quirk)smaller(draw(&own_seed, 4 * run.ranks + 4), NO_QUIRK));
+        if (draw(&seed, 40) == 0) {
+            team_destroy(*members);
+            *members = form_team(&n, rank);
+        }
+    }
+    team_destroy(teams[0]);
+    team_destroy(teams[1]);
+    node_close(&n);
+    return NULL;
+}
+
+/* The kernel is not allowed to copy, so calls that send no long message have gone through the heap.
+ */
+static void *rank_of_zero_copy(void *argument)
+{
+    static const collective kinds[] = {BCAST,   REDUCE,    ALLREDUCE, GATHER,
+                                       SCATTER, ALLGATHER, ALLTOALL};
+    const int rank = (int)((local_rank *)argument - local_ranks);
+    node n = {pools[rank], local_ranks, &processors[run.processor], .poll = yield,
+              .heap = heaps[rank]};
+    node_open(&n);
+    team *const members = form_team(&n, rank);
+    for (size_t i = 0; i < LENGTH(kinds); i++)
+        try_one(members, &(trial){kinds[i], .words = run.most_words}, NO_QUIRK);
+    wrong += members->blocking.long_messages != 0;
+    try_one(members, &(trial){ALLGATHER, .words = run.most_words}, rank ? NO_QUIRK : PRIVATE_INPUT);
+    wrong += (members->blocking.long_messages > 0) != (rank == 0);
+    team_destroy(members);
+    node_close(&n);
+    return NULL;
+}
+
+static pool *open_pool(int member, size_t share, pool_ticket *of)
+{
+    pool *const p = member ? pool_join(of, member) : pool_create(run.ranks, share, of);
+    assert_non_null(p);
+    return p;
+}
+
+static void run_threads(setup wanted, void *(*rank)(void *))
+{
+    pthread_t threads[MOST];
+    run = wanted;
+    pthread_barrier_init(&meeting, NULL, run.ranks);
+    for (int i = 0; i < run.ranks; i++) {
+        pools[i] = open_pool(i, POOL_SHARE, &ticket);
+        heaps[i] = run.has_heap ? open_pool(i, 32 * MiB, &heap_ticket) : NULL;
+        local_ranks[i] = (local_rank){getpid(), {{i % 2, i % 2, i % 6, i}}};
+    }
+    for (int i = 0; i < run.ranks; i++)
+        pthread_create(&threads[i], NULL, rank, &local_ranks[i]);
+    for (int i = 0; i < run.ranks; i++)
+        pthread_join(threads[i], NULL);
+    for (int i = 0; i < run.ranks; i++) {
+        pool_close(pools[i]);
+        if (heaps[i])
+            pool_close(heaps[i]);
+    }
+    pthread_barrier_destroy(&meeting);
+    assert_int_equal(wrong, 0);
+}
+
+static void run_ranks(setup wanted)
+{
+    run_threads(wanted, rank_main);
+}
+
+static void flat_teams(void **state)
+{
+    (void)state;
+    for (int ranks = 1; ranks <= FAN_IN; ranks += 1 + ranks / 5 * 2)
+        for (int mode = 0; mode < 4; mode++)
+            run_ranks(
+                (setup){ranks, mode & 1, mode & 2, (size_t)30000 * ranks, .trials = 300 / ranks});
+}
+
+static void outputs_past_the_cache(void **state)
+{
+    (void)state;
+    run_ranks((setup){2, false, true, 2000000, .trials = 40});
+}
+
+static void other_processors(void **state)
+{
+    (void)state;
+    run_ranks((setup){2, false, true, 200000, 100, .processor = SKYLAKE_SERVER});
+    run_ranks((setup){2, false, true, 200000, 100, .processor = LATER_ZEN});
+    for (int ranks = 2; ranks <= 3; ranks++)
+        run_ranks((setup){ranks, false, true, 200000, 100, .processor = EARLY_ZEN});
+}
+
+static void teams_with_trees(void **state)
+{
+    (void)state;
+    run_ranks((setup){9, false, true, 50000, .trials = 200});
+    run_ranks((setup){19, true, false, 20000, .trials = 100});
+    run_ranks((setup){MOST, false, true, 12000, .trials = 60});
+}
+
+static void buffers_in_the_heap(void **state)
+{
+    (void)state;
+    run_threads((setup){3, .most_words = 100003, .has_heap = true}, rank_of_zero_copy);
+    run_ranks((setup){2, false, true, 2000000, .trials = 30, .has_heap = true});
+    for (int ranks = 2; ranks <= 9; ranks += ranks - 1)
+        run_ranks((setup){ranks, false, ranks == 3, (size_t)20000 * ranks, 400 / ranks,
+                          .has_heap = true});
+}
+
+static void call_numbers_wrap(void **state)
+{
+    (void)state;
+    run_ranks((setup){3, true, true, 3000, 300, .first_call = (UINT64_MAX >> ROUND_BITS) - 20});
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(flat_teams),          cmocka_unit_test(outputs_past_the_cache),
+        cmocka_unit_test(other_processors),    cmocka_unit_test(teams_with_trees),
+        cmocka_unit_test(buffers_in_the_heap), cmocka_unit_test(call_numbers_wrap),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,1 +1,0 @@
-tutti_unit_test(buffer tutti_call)

@@ -1,0 +1,1 @@
+tutti_unit_test(buffer tutti_core)
