@@ -3,38 +3,11 @@
 #pragma once
 
 #include "core/placement.h"
-
-typedef enum {
-    BARRIER,
-    BCAST,
-    REDUCE,
-    ALLREDUCE,
-    GATHER,
-    GATHERV,
-    SCATTER,
-    SCATTERV,
-    ALLGATHER,
-    ALLGATHERV,
-    ALLTOALL,
-    ALLTOALLV,
-    ALLTOALLW,
-    REDUCE_SCATTER,
-    REDUCE_SCATTER_BLOCK,
-    SCAN,
-    EXSCAN,
-    COLLECTIVES
-} collective;
+#include "core/traits.h"
 
 typedef enum { BLOCKING, NONBLOCKING, PERSISTENT, FORMS } form;
 
 const char *form_name(form shape);
-
-/* "bcast", "reduce_scatter_block". */
-const char *collective_name(collective which);
-/* Ignores letter case. COLLECTIVES if there is none of that name. */
-collective collective_named(const char *name);
-bool collective_has_root(collective which);
-bool collective_reduces(collective which);
 
 /* The root between two groups, as its own group sees it: MPI_ROOT and MPI_PROC_NULL. */
 enum { ROOT_IS_ME = -2, ROOT_IS_BESIDE_ME = -3 };

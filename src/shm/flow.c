@@ -2,35 +2,11 @@
 
 #include "core/kernels/copy.h"
 
-static const struct {
-    direction direction;
-    bool personal; /* the input has a block for each receiver */
-    bool collects; /* the output has a block for each sender */
-} patterns[COLLECTIVES] = {
-    [BARRIER] = {ALL_TO_ALL, false, false},
-    [BCAST] = {ROOT_TO_ALL, false, false},
-    [REDUCE] = {ALL_TO_ROOT, false, false},
-    [ALLREDUCE] = {ALL_TO_ALL, false, false},
-    [GATHER] = {ALL_TO_ROOT, false, true},
-    [GATHERV] = {ALL_TO_ROOT, false, true},
-    [SCATTER] = {ROOT_TO_ALL, true, false},
-    [SCATTERV] = {ROOT_TO_ALL, true, false},
-    [ALLGATHER] = {ALL_TO_ALL, false, true},
-    [ALLGATHERV] = {ALL_TO_ALL, false, true},
-    [ALLTOALL] = {ALL_TO_ALL, true, true},
-    [ALLTOALLV] = {ALL_TO_ALL, true, true},
-    [ALLTOALLW] = {ALL_TO_ALL, true, true},
-    [REDUCE_SCATTER] = {ALL_TO_ALL, true, false},
-    [REDUCE_SCATTER_BLOCK] = {ALL_TO_ALL, true, false},
-    [SCAN] = {UP_TO_SELF, false, false},
-    [EXSCAN] = {BELOW_SELF, false, false},
-};
-
 static void find_partners(flow *f, const problem *x)
 {
     const rank_range all = {0, x->ranks}, root = {x->root, x->root + 1};
     const rank_range all_at_root = {0, x->rank == x->root ? x->ranks : 0};
-    const direction way = patterns[x->collective].direction;
+    const coll_direction way = traits_of(x->collective)->direction;
     if (way == UP_TO_SELF || way == BELOW_SELF) {
         f->senders = (rank_range){0, x->rank + (way == UP_TO_SELF)};
         f->receivers = (rank_range){x->rank + 1, x->ranks};
@@ -53,17 +29,15 @@ static size_t single_block(const problem *x)
 {
     if (x->collective == REDUCE_SCATTER)
         return x->in_starts[x->rank + 1] - x->in_starts[x->rank];
-    const bool unequal =
-        x->collective == GATHERV || x->collective == SCATTERV || x->collective == ALLGATHERV;
-    return unequal ? x->own_bytes : x->bytes;
+    return traits_of(x->collective)->uneven ? x->own_bytes : x->bytes;
 }
 
 void flow_describe(flow *f, team *t, const call *c)
 {
     const problem *const x = &c->problem;
-    const bool personal = patterns[x->collective].personal;
-    const bool collects = patterns[x->collective].collects;
-    const bool scatters = x->collective == SCATTER || x->collective == SCATTERV;
+    const bool personal = traits_of(x->collective)->personal;
+    const bool collects = traits_of(x->collective)->collects;
+    const bool scatters = personal && collective_has_root(x->collective);
     const size_t bytes = single_block(x);
     f->team = t;
     f->in = (blocks){&c->in, x->in_starts, 0, bytes, personal ? bytes : 0, SIZE_MAX};
@@ -78,10 +52,9 @@ void flow_describe(flow *f, team *t, const call *c)
     f->longest = x->in_starts    ? longest_block(x->in_starts, x->ranks)
                  : x->out_starts ? longest_block(x->out_starts, x->ranks)
                                  : bytes;
-    f->listed =
-        x->collective == SCATTERV || x->collective == ALLTOALLV || x->collective == ALLTOALLW;
+    f->listed = personal && only_pairs_know_sizes(x->collective);
     f->personal = personal;
-    f->direction = patterns[x->collective].direction;
+    f->direction = traits_of(x->collective)->direction;
     f->mutual = f->direction == ALL_TO_ALL;
     f->in_place = x->in_place || x->collective == BCAST;
     f->own_copy =

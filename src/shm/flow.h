@@ -21,11 +21,9 @@ typedef struct {
     int first, end;
 } rank_range;
 
-typedef enum { ALL_TO_ALL, ROOT_TO_ALL, ALL_TO_ROOT, UP_TO_SELF, BELOW_SELF } direction;
-
 typedef struct {
     team *team;
-    direction direction;
+    coll_direction direction;
     blocks in, out;
     rank_range senders;   /* to this rank */
     rank_range receivers; /* from this rank */

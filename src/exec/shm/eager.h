@@ -8,11 +8,6 @@
 #include "core/kernels/reduce.h"
 #include "shm/team.h"
 
-static inline bool is_prefix_sum(collective which)
-{
-    return which == SCAN || which == EXSCAN;
-}
-
 static inline bool has_eager_form(collective which)
 {
     return which == BARRIER || which == BCAST || which == REDUCE || which == ALLREDUCE ||

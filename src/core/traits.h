@@ -1,0 +1,94 @@
+/* The collectives, and one row of traits for each. The table stands in the header, so that code
+ * for one collective is compiled with its answers. */
+#pragma once
+
+#include "base/basics.h"
+
+typedef enum {
+    BARRIER,
+    BCAST,
+    REDUCE,
+    ALLREDUCE,
+    GATHER,
+    GATHERV,
+    SCATTER,
+    SCATTERV,
+    ALLGATHER,
+    ALLGATHERV,
+    ALLTOALL,
+    ALLTOALLV,
+    ALLTOALLW,
+    REDUCE_SCATTER,
+    REDUCE_SCATTER_BLOCK,
+    SCAN,
+    EXSCAN,
+    COLLECTIVES
+} collective;
+
+/* Who sends to whom. In the last two, a rank receives from the ranks up to or below itself. */
+typedef enum { ALL_TO_ALL, ROOT_TO_ALL, ALL_TO_ROOT, UP_TO_SELF, BELOW_SELF } coll_direction;
+
+typedef struct {
+    const char *name;
+    coll_direction direction;
+    bool reduces;  /* a receiver combines the senders' blocks */
+    bool collects; /* it keeps each of them, side by side */
+    bool personal; /* a sender has another block for each receiver */
+    bool uneven;   /* the arguments list each block's size */
+} coll_traits;
+
+ALWAYS_INLINE const coll_traits *traits_of(collective which)
+{
+    static const coll_traits table[COLLECTIVES] = {
+        [BARRIER] = {"barrier", ALL_TO_ALL, .reduces = false},
+        [BCAST] = {"bcast", ROOT_TO_ALL, .reduces = false},
+        [REDUCE] = {"reduce", ALL_TO_ROOT, .reduces = true},
+        [ALLREDUCE] = {"allreduce", ALL_TO_ALL, .reduces = true},
+        [GATHER] = {"gather", ALL_TO_ROOT, .collects = true},
+        [GATHERV] = {"gatherv", ALL_TO_ROOT, .collects = true, .uneven = true},
+        [SCATTER] = {"scatter", ROOT_TO_ALL, .personal = true},
+        [SCATTERV] = {"scatterv", ROOT_TO_ALL, .personal = true, .uneven = true},
+        [ALLGATHER] = {"allgather", ALL_TO_ALL, .collects = true},
+        [ALLGATHERV] = {"allgatherv", ALL_TO_ALL, .collects = true, .uneven = true},
+        [ALLTOALL] = {"alltoall", ALL_TO_ALL, .collects = true, .personal = true},
+        [ALLTOALLV] = {"alltoallv", ALL_TO_ALL, .collects = true, .personal = true, .uneven = true},
+        [ALLTOALLW] = {"alltoallw", ALL_TO_ALL, .collects = true, .personal = true, .uneven = true},
+        [REDUCE_SCATTER] = {"reduce_scatter", ALL_TO_ALL, .reduces = true, .personal = true,
+                            .uneven = true},
+        [REDUCE_SCATTER_BLOCK] = {"reduce_scatter_block", ALL_TO_ALL, .reduces = true,
+                                  .personal = true},
+        [SCAN] = {"scan", UP_TO_SELF, .reduces = true},
+        [EXSCAN] = {"exscan", BELOW_SELF, .reduces = true},
+    };
+    return &table[which];
+}
+
+ALWAYS_INLINE const char *collective_name(collective which)
+{
+    return traits_of(which)->name;
+}
+
+/* Ignores letter case. COLLECTIVES if there is none of that name. */
+collective collective_named(const char *name);
+
+ALWAYS_INLINE bool collective_reduces(collective which)
+{
+    return traits_of(which)->reduces;
+}
+
+ALWAYS_INLINE bool collective_has_root(collective which)
+{
+    return traits_of(which)->direction == ROOT_TO_ALL || traits_of(which)->direction == ALL_TO_ROOT;
+}
+
+ALWAYS_INLINE bool is_prefix_sum(collective which)
+{
+    return traits_of(which)->direction == UP_TO_SELF || traits_of(which)->direction == BELOW_SELF;
+}
+
+/* Whether a block's size is known only to its sender and its receiver. */
+ALWAYS_INLINE bool only_pairs_know_sizes(collective which)
+{
+    const coll_traits *const t = traits_of(which);
+    return t->uneven && !t->reduces && (t->personal || t->direction == ALL_TO_ROOT);
+}
