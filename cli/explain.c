@@ -9,6 +9,7 @@
 #include "select/rules_file.h"
 #include "select/select.h"
 #include "select/text_file.h"
+#include "verify/shm/verify.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -82,7 +83,9 @@ static void decide(study *s)
 {
     preference hints[COLLECTIVES] = {0};
     hints[s->asked->collective] = s->asked->forced;
-    const abilities can = {.node = s->asked->nodes == 1 && s->settings.pool_share, .hints = hints};
+    const node here = {.processor = this_processor(), .single_copy = true};
+    const abilities can = {.node = s->asked->nodes == 1 && s->settings.pool_share ? &here : NULL,
+                           .hints = hints};
     const selection found = find_preference(&s->settings, &can, &s->call, BLOCKING);
     choose(&s->made, &s->settings, &can, &s->call, BLOCKING);
     name_source(s, found, &s->cause);
@@ -95,9 +98,11 @@ static void decide(study *s)
         set_error(&s->answer, "%s, %s", method_format(&s->made.method).text,
                   wants_device ? "on the device if it can take the call, or else over messages"
                                : "over the host's messages");
+    else if (s->made.path == PATH_NODE)
+        set_error(&s->answer, "%s, in the node's shared memory",
+                  method_format(&s->made.method).text);
     else
-        set_error(&s->answer, s->made.path == PATH_NODE ? "node, the direct path in shared memory"
-                                                        : "host, the MPI's own collective");
+        set_error(&s->answer, "host, the MPI's own collective");
 }
 
 static figure_text format_amount(size_t bytes)
@@ -135,14 +140,41 @@ static void print_row(const study *s, const method *how, bool chosen, FILE *to)
     timeline_free(&t);
 }
 
+static void print_shm_row(const study *s, const method *how, bool chosen, FILE *to)
+{
+    double seconds;
+    error_text why;
+    fprintf(to, "%c %-46s %9s", chosen ? '*' : ' ', method_format(how).text,
+            format_seconds(in_seconds(predict(&s->call.problem, how, &s->settings.link))).text);
+    if (shm_clock(&s->scenario, how, &seconds, &why))
+        fprintf(to, " %9s\n", format_seconds(seconds).text);
+    else
+        fprintf(to, "  not simulated: %s\n", why.text);
+}
+
+static void print_shm_rows(const study *s, FILE *to)
+{
+    candidate ranked[ALGORITHMS];
+    const size_t count = rank_shm_candidates(&s->call.problem, ranked);
+    fprintf(to, "  %-46s %9s %9s\n", "in shared memory, on a model of a node", "predicted",
+            "simulated");
+    print_shm_row(s, &s->made.method, true, to);
+    for (const candidate *c = ranked; c < ranked + count; c++)
+        if (c->method.algorithm != s->made.method.algorithm)
+            print_shm_row(s, &c->method, false, to);
+    fputc('\n', to);
+}
+
 static bool print_study(const void *what, FILE *to)
 {
     const study *const s = what;
     const link_model link = link_between(s->scenario.placement, &s->settings.link);
     fprintf(to, "%s\nruns: %s\nby:   %s\nlink: %s\n\n", s->subject.text, s->answer.text,
             s->cause.text, link_format(&link).text);
+    if (s->made.path == PATH_NODE)
+        print_shm_rows(s, to);
     if (!has_plan(&s->made))
-        fputs("That has no plan to time. Over messages, the best would be:\n", to);
+        fputs("Over messages, the best would be:\n", to);
     fprintf(to, "  %-46s %9s %9s %6s %8s %7s %8s\n", "algorithm", "predicted", "simulated",
             "rounds", "messages", "bytes", "one link");
     if (has_plan(&s->made))

@@ -42,13 +42,13 @@ static void print_row(const algorithm *a)
         if (a->parameters[i].taken)
             append_error(&parameters, "%s%s=%s", *parameters.text ? "," : "",
                          parameter_ranges[i].name, format_bytes(a->parameters[i].preset).text);
-    printf("  %-19s %-3s %-19s %-7s %s\n", a->name, number.text, parameters.text,
+    printf("  %-19s %-3s %-25s %-7s %s\n", a->name, number.text, parameters.text,
            a->on_device ? "yes" : "", when(a));
 }
 
 static void print_table(const bool *wanted)
 {
-    printf("  %-19s %-3s %-19s %-7s %s\n", "algorithm", "no.", "parameters", "device", "applies");
+    printf("  %-19s %-3s %-25s %-7s %s\n", "algorithm", "no.", "parameters", "device", "applies");
     for (collective which = 0; which < COLLECTIVES; which++) {
         if (!wanted[which])
             continue;
@@ -63,8 +63,9 @@ static void print_table(const bool *wanted)
             printf("%s%s %zu to %zu", separator, r->name, r->least, r->most);
         separator = ", ";
     }
-    puts(
-        ". segment=0 means one piece.\nThose for a device also take on=device and fragment=BYTES.");
+    puts(". segment=0 means one piece.\nThose for a device also take on=device and "
+         "fragment=BYTES.\nThose named shm_ run in shared memory, where fragment=0 leaves the size "
+         "to Tutti.");
 }
 
 /* NULL if memory ran out. */
@@ -82,9 +83,10 @@ static json_t *as_json(const algorithm *a)
             return NULL;
         }
     }
-    return json_pack("{sssssisosssbsb}", "collective", collective_name(a->collective), "name",
+    return json_pack("{sssssisosssbsbsb}", "collective", collective_name(a->collective), "name",
                      a->name, "number", a->number, "parameters", parameters, "applies", when(a),
-                     "between_groups", a->between_groups, "on_device", a->on_device);
+                     "between_groups", a->between_groups, "on_device", a->on_device,
+                     "in_shared_memory", a->steps != NULL);
 }
 
 static int print_json(const bool *wanted)

@@ -1,8 +1,9 @@
-/* `tutti verify`: proves the catalogue's plans on many cases, with no MPI job. */
+/* `tutti verify`: checks the catalogue's algorithms on many cases, with no MPI job. */
 #include "commands.h"
 #include "options.h"
 
 #include "verify/lowered.h"
+#include "verify/shm/verify.h"
 #include "verify/sweep.h"
 
 #include <stdio.h>
@@ -12,7 +13,7 @@
 /* Up to FEW_RANKS every case is run, up to SOME_RANKS a sample, and beyond that a smaller one. */
 enum { FEW_RANKS = 8, SOME_RANKS = 64, MOST_RANKS = 4096, SAMPLE = 4, SMALL_SAMPLE = 2 };
 /* Placements and slices multiply the cases of an algorithm that works by node by 48. */
-enum { SAMPLE_BY_NODE = 200, MOST_LOWERED_RANKS = 256 };
+enum { SAMPLE_BY_NODE = 200, SAMPLE_IN_MEMORY = 12, MOST_LOWERED_RANKS = 256 };
 /* Times the square of the rank count, it still fits a size_t. */
 #define LARGEST_SIZE (MiB * MiB / 16)
 
@@ -23,7 +24,8 @@ static const char usage[] =
     "bounds and no message left over. It proves the cases that it runs. With no names it covers\n"
     "the catalogue. Parameters vary from case to case unless some are given. It runs all\n"
     "its cases up to 8 ranks, 4 for each count up to 64, and 2 beyond. Algorithms named node_\n"
-    "also meet uneven and round-robin placements, in 200 cases for each count up to 8.\n\n"
+    "also meet uneven and round-robin placements, in 200 cases for each count up to 8. Those\n"
+    "named shm_ run for real, in every form, under schedules that show a race or a reused slot.\n\n"
     "    tutti verify --ranks 1000-1024 bcast=chain:fanout=4,segment=32k allreduce\n";
 
 typedef struct {
@@ -100,14 +102,18 @@ static size_t cases_at(const scope *s, const algorithm *a, int ranks)
 {
     if (s->cases)
         return (size_t)s->cases;
+    if (a->steps)
+        return ranks <= FEW_RANKS ? SAMPLE_IN_MEMORY * (ranks == 2 || ranks == 3 ? 4 : 1) : 1;
     if (ranks <= FEW_RANKS)
         return a->by_node ? SAMPLE_BY_NODE : SIZE_MAX;
     return ranks <= SOME_RANKS ? SAMPLE : SMALL_SAMPLE;
 }
 
-/* The plan, and the program that a device would run in its place. */
-static bool verify_both(const scenario *s, const method *how, error_text *why)
+/* A plan is checked together with the program that a device would run in its place. */
+static bool verify_any(const scenario *s, const method *how, error_text *why)
 {
+    if (how->algorithm->steps)
+        return verify_shm(s, how, why);
     return verify(s, how, why) && (s->ranks > MOST_LOWERED_RANKS || verify_lowered(s, how, why));
 }
 
@@ -117,9 +123,9 @@ static void verify_method(const scope *s, method how, bool keeps_parameters, tot
     error_text why;
     bool right = true;
     for (int ranks = s->fewest; right && ranks <= s->most; ranks++) {
-        const sweep w = {how,        keeps_parameters, ranks,
-                         s->root,    s->bytes,         cases_at(s, how.algorithm, ranks),
-                         verify_both};
+        const sweep w = {how,       keeps_parameters, ranks,
+                         s->root,   s->bytes,         cases_at(s, how.algorithm, ranks),
+                         verify_any};
         right = s->root >= ranks || sweep_run(&w, &cases, &why);
     }
     printf("%-20s %-20s %6zu cases  %s\n", collective_name(how.algorithm->collective),

@@ -54,6 +54,9 @@ race *race_create(collective which, size_t bytes, const problem *ranks, const li
     if (!x.placement)
         enter(r, (preference){.kind = PREFERENCE_NODE});
     candidate ranked[ALGORITHMS];
+    for (size_t i = 0, in_memory = rank_shm_candidates(&x, ranked); i < in_memory; i++)
+        if (bytes >= ranked[i].method.value[PARAMETER_THRESHOLD])
+            enter(r, (preference){PREFERENCE_METHOD, ranked[i].method});
     const size_t count = rank_candidates(&x, link, ranked);
     for (size_t i = 0; i < count; i++)
         enter(r, (preference){PREFERENCE_METHOD, ranked[i].method});

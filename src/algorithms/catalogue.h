@@ -9,9 +9,11 @@ typedef enum {
     PARAMETER_RADIX,
     PARAMETER_FANOUT,
     PARAMETER_WINDOW,
-    PARAMETER_SEGMENT,  /* bytes; 0: one piece */
-    PARAMETER_SLICE,    /* bytes of a vector or a block that pass through a node at once; 0: all */
-    PARAMETER_FRAGMENT, /* bytes of a device's largest transfer; 0: its own limit. Not in plans */
+    PARAMETER_SEGMENT, /* bytes; 0: one piece */
+    PARAMETER_SLICE,   /* bytes of a vector or a block that pass through a node at once; 0: all */
+    /* These two are not in plans. */
+    PARAMETER_FRAGMENT,  /* bytes of a transfer, on a device or in shared memory; 0: automatic */
+    PARAMETER_THRESHOLD, /* bytes of the shortest block that goes by single copy */
     PARAMETERS
 } parameter;
 
@@ -39,8 +41,9 @@ typedef estimate formula(const setting *s);
 typedef struct algorithm {
     collective collective;
     const char *name;
-    builder *build;
+    builder *build; /* of its plan; NULL if it has steps in shared memory instead */
     formula *cost;
+    const struct shm_steps *steps;
     int number; /* Open MPI's, or 0 */
     struct {
         bool taken;
@@ -72,6 +75,10 @@ extern const algorithm *const catalogue[ALGORITHMS + 1]; /* ends with NULL */
 
 #define FOR_EACH_ALGORITHM(a) \
     for (const algorithm *const *a##_place = catalogue, *a; (a = *a##_place); a##_place++)
+
+#define FOR_EACH_PLANNER(a) \
+    FOR_EACH_ALGORITHM (a)  \
+        if (a->build)
 
 /* Ignores letter case. A refusal lists the collectives. */
 bool parse_collective(const char *name, collective *result, error_text *why);

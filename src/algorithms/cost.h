@@ -36,7 +36,9 @@ struct setting {
     size_t bytes; /* of the vector, or of an average block */
     size_t odd;   /* this many blocks have a byte more */
     size_t radix, fanout, window, segment, slice; /* as in a task */
-    size_t nodes, widest;                         /* as in the levels of a task */
+    size_t fragment, threshold;                   /* as in a transfer */
+    collective collective;
+    size_t nodes, widest; /* as in the levels of a task */
     formula *between;
     bool has_root, shares_memory;
     bool is_regular; /* the nodes are filled alike, in runs or round-robin */

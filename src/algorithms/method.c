@@ -15,6 +15,7 @@ const parameter_range parameter_ranges[PARAMETERS] = {
     [PARAMETER_SEGMENT] = {"segment", 0, (MiB * MiB), true},
     [PARAMETER_SLICE] = {"slice", 0, (MiB * MiB), true},
     [PARAMETER_FRAGMENT] = {"fragment", 0, (MiB * MiB), true},
+    [PARAMETER_THRESHOLD] = {"threshold", 0, (MiB * MiB), true},
 };
 
 bool parse_collective(const char *name, collective *result, error_text *why)
@@ -46,7 +47,7 @@ const algorithm *algorithm_numbered(collective which, int open_mpi_number)
 
 bool algorithm_takes(const algorithm *a, parameter which)
 {
-    return which == PARAMETER_FRAGMENT ? a->on_device : a->parameters[which].taken;
+    return a->parameters[which].taken || (which == PARAMETER_FRAGMENT && a->on_device);
 }
 
 bool algorithm_applies(const algorithm *a, const problem *x)
@@ -140,18 +141,22 @@ static bool parse_setting(char *setting, method *how, error_text *why)
     if (!setting)
         return set_error(why, "expected key=value, not '%s'", key);
     const char *value = trimmed(setting);
-    if (!strcasecmp(key, "on"))
-        return parse_place(value, how, why);
     const algorithm *a = how->algorithm;
+    if (!strcasecmp(key, "on") && a->build)
+        return parse_place(value, how, why);
     for (parameter i = 0; i < PARAMETERS; i++)
         if (algorithm_takes(a, i) && !strcasecmp(key, parameter_ranges[i].name))
             return parse_value(&parameter_ranges[i], value, &how->value[i], why);
     set_error(why, "%s %s has no parameter '%s'; it takes ", collective_name(a->collective),
               a->name, key);
+    const char *separator = "";
     for (parameter i = 0; i < PARAMETERS; i++)
-        if (algorithm_takes(a, i))
-            append_error(why, "%s, ", parameter_ranges[i].name);
-    return append_error(why, "on");
+        if (algorithm_takes(a, i)) {
+            append_error(why, "%s%s", separator, parameter_ranges[i].name);
+            separator = ", ";
+        }
+    return a->build ? append_error(why, "%son", separator)
+                    : !*separator && append_error(why, "none");
 }
 
 bool method_parse(collective which, const char *text, method *result, error_text *why)

@@ -47,3 +47,6 @@ typedef struct {
     /* Agreed: the call may block in the node path's collectives among the ranks of each node. */
     bool shares_memory;
 } problem;
+
+/* Of the blocks in this rank's buffers. In a reduction it is agreed. */
+size_t problem_longest_block(const problem *x);

@@ -6,7 +6,7 @@
 ledger_row ledger_row_for(collective which, form shape, const choice *made)
 {
     ledger_row row = {.key = {.collective = which, .form = shape, .path = made->path}};
-    if (made->path == PATH_P2P || made->path == PATH_DEVICE)
+    if (made->path != PATH_HOST)
         strncpy(row.key.algorithm, made->method.algorithm->name, sizeof row.key.algorithm - 1);
     if (made->reason)
         strncpy(row.key.reason, made->reason, sizeof row.key.reason - 1);
@@ -48,6 +48,7 @@ bool ledger_add(ledger *l, const ledger_row *row)
     if (order)
         return insert(l, at, row);
     l->rows[at].calls += row->calls;
+    l->rows[at].fast_calls += row->fast_calls;
     l->rows[at].bytes += row->bytes;
     l->rows[at].seconds += row->seconds;
     l->rows[at].waiting += row->waiting;

@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     ledger_key key;
     uint64_t calls, bytes;
+    uint64_t fast_calls; /* those that had been resolved before */
     double seconds;
     double waiting; /* those of the seconds in which some rank had not arrived */
 } ledger_row;

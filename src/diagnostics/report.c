@@ -64,11 +64,12 @@ static json_t *row_as_json(const ledger_row *row)
 {
     const ledger_key *const key = &row->key;
     const bool blocks = key->form == BLOCKING;
-    return json_pack("{ss ss ss ss* ss* sI sI sf so* so*}", "collective",
+    return json_pack("{ss ss ss ss* ss* sI sI sI sf so* so*}", "collective",
                      collective_name(key->collective), "form", form_name(key->form), "path",
                      path_name(key->path), "algorithm", *key->algorithm ? key->algorithm : NULL,
                      "reason", *key->reason ? key->reason : NULL, "calls", (json_int_t)row->calls,
-                     "bytes", (json_int_t)row->bytes, "seconds", row->seconds, "waiting_seconds",
+                     "fast_calls", (json_int_t)row->fast_calls, "bytes", (json_int_t)row->bytes,
+                     "seconds", row->seconds, "waiting_seconds",
                      blocks ? json_real(row->waiting) : NULL, "moving_seconds",
                      blocks ? json_real(moving(row)) : NULL);
 }

@@ -28,6 +28,7 @@ static setting setting_of(const outline *o)
                   link_per_byte(&o->link), o->link.eager},
                  .train = o->link.kind == LINK_MEMORY ? 0 : o->link.eager,
                  .ranks = ranks,
+                 .collective = o->collective,
                  .remote_ranks = (size_t)o->remote_ranks,
                  .crowd = nodes > 1 ? widest : 1, /* in memory, each rank copies for itself */
                  .cycle = o->traits & TRAIT_IN_ORDER  ? 0
@@ -52,10 +53,12 @@ static duration time_of(setting *s, const method *how)
     s->window = how->value[PARAMETER_WINDOW];
     s->segment = how->value[PARAMETER_SEGMENT];
     s->slice = how->value[PARAMETER_SLICE];
+    s->fragment = how->value[PARAMETER_FRAGMENT];
+    s->threshold = how->value[PARAMETER_THRESHOLD];
     s->between = a->between_nodes ? a->between_nodes->cost : NULL;
     const estimate e = s->ranks + s->remote_ranks > 1 ? a->cost(s) : (estimate){0};
     /* A near-tie goes to two levels, whose cost does not depend on which ranks are neighbours. */
-    const bool could_merge = !a->by_node && s->widest > 1;
+    const bool could_merge = a->build && !a->by_node && s->widest > 1;
     const duration time = total(e) + (!could_merge    ? 0
                                       : s->is_regular ? total(e) / 20
                                                       : total(e) / 4);
@@ -172,7 +175,7 @@ static candidate best_of(const outline *o, setting *s, const algorithm *a)
     return best;
 }
 
-size_t rank_candidates(const problem *x, const link_model *preference, candidate ranked[ALGORITHMS])
+static size_t rank(const problem *x, const link_model *preference, bool plans, candidate *ranked)
 {
     const outline o = outline_of(x, preference);
     setting s = setting_of(&o);
@@ -181,14 +184,26 @@ size_t rank_candidates(const problem *x, const link_model *preference, candidate
     const bool has_levels = o.nodes > 1 && (o.widest > 1 || o.collective == ALLGATHER);
     size_t count = 0;
     FOR_EACH_ALGORITHM (a) {
-        if (a->collective != x->collective || !algorithm_applies(a, x) ||
+        if (a->collective != x->collective || !a->build == plans || !algorithm_applies(a, x) ||
             (a->by_node && !has_levels))
             continue;
-        const candidate next = best_of(&o, &s, a);
+        const method preset = method_of(a);
+        const candidate next =
+            plans ? best_of(&o, &s, a) : (candidate){preset, time_of(&s, &preset)};
         size_t place = count++;
         for (; place > 0 && next.time < ranked[place - 1].time; place--)
             ranked[place] = ranked[place - 1];
         ranked[place] = next;
     }
     return count;
+}
+
+size_t rank_candidates(const problem *x, const link_model *preference, candidate ranked[ALGORITHMS])
+{
+    return rank(x, preference, true, ranked);
+}
+
+size_t rank_shm_candidates(const problem *x, candidate ranked[ALGORITHMS])
+{
+    return rank(x, &(link_model){0}, false, ranked);
 }

@@ -17,7 +17,9 @@ typedef struct {
     duration time;
 } candidate;
 
-/* Every algorithm that applies, each with its best parameters, the fastest first. Those that work
+/* Every plan that applies, each with its best parameters, the fastest first. Those that work
  * by node are left out where they can gain nothing. Returns how many, which is at least one. */
 size_t rank_candidates(const problem *x, const link_model *preference,
                        candidate ranked[ALGORITHMS]);
+/* The same for shared memory, at their default parameters. There may be none. */
+size_t rank_shm_candidates(const problem *x, candidate ranked[ALGORITHMS]);

@@ -1,11 +1,12 @@
 #include "select/select.h"
 
 #include "exec/offload/offload.h"
-#include "exec/shm/blocking.h"
 #include "exec/shm/eager.h"
 #include "select/announce.h"
 #include "select/defaults.h"
 #include "select/reproducible.h"
+#include "select/shm.h"
+#include "shm/transfer.h"
 
 const char *path_name(path which)
 {
@@ -13,9 +14,15 @@ const char *path_name(path which)
     return names[which];
 }
 
-static bool suits_node(const abilities *can, const problem *x)
+static bool choose_node(choice *result, const abilities *can, const problem *x, form shape)
 {
-    return can->node && node_serves(x);
+    result->path = PATH_NODE;
+    return can->node && select_shm(&result->method, can->node, x, shape);
+}
+
+static bool can_run(const method *how, const abilities *can, const problem *x)
+{
+    return (how->algorithm->build || can->node) && algorithm_applies(how->algorithm, x);
 }
 
 /* Flat while one rank can serve all the others about as fast as a tree would. */
@@ -119,9 +126,7 @@ static void choose_default(choice *result, const settings *s, const abilities *c
         has_uncut_vector(c) && c->problem.unit <= LARGEST_UNIT && c->problem.bytes;
     if (shape != BLOCKING && s->device != DEVICE_SHM && choose_device(result, s, can, c))
         result->path = PATH_DEVICE;
-    else if (suits_node(can, &c->problem) && !scatters_whole)
-        result->path = PATH_NODE;
-    else
+    else if (scatters_whole || !choose_node(result, can, &c->problem, shape))
         choose_plan(result, s, can, c, shape);
 }
 
@@ -129,7 +134,7 @@ static void choose_method(choice *result, const method *how, const settings *s,
                           const abilities *can, const call *c)
 {
     result->method = *how;
-    result->path = PATH_P2P;
+    result->path = how->algorithm->build ? PATH_P2P : PATH_NODE;
     if (!how->on_device)
         return;
     use_device(&result->method, s);
@@ -139,16 +144,19 @@ static void choose_method(choice *result, const method *how, const settings *s,
     result->path = result->reason ? PATH_P2P : PATH_DEVICE;
 }
 
-static void choose_canonical(choice *result, const abilities *can, const problem *x)
+static void choose_canonical(choice *result, const abilities *can, const problem *x, form shape)
 {
-    result->path = node_is_canonical(x) && suits_node(can, x) ? PATH_NODE : PATH_P2P;
+    if (node_is_canonical(x) && choose_node(result, can, x, shape))
+        return;
+    result->path = PATH_P2P;
     result->method = canonical_method(x);
 }
 
-static bool can_grant(const preference *w, const abilities *can, const problem *x)
+static bool can_grant(const preference *w, const abilities *can, const problem *x, form shape)
 {
-    return w->kind == PREFERENCE_METHOD ? algorithm_applies(w->method.algorithm, x)
-                                        : w->kind != PREFERENCE_NODE || suits_node(can, x);
+    return w->kind == PREFERENCE_METHOD
+               ? can_run(&w->method, can, x)
+               : w->kind != PREFERENCE_NODE || choose_node(&(choice){0}, can, x, shape);
 }
 
 static const rule *find_rule(const rule_list *list, const abilities *can, const problem *x,
@@ -161,7 +169,7 @@ static const rule *find_rule(const rule_list *list, const abilities *can, const 
             continue;
         if (r->preference.kind == PREFERENCE_NONE)
             passed_over = r->source;
-        else if (r->source != SOURCE_RULES || can_grant(&r->preference, can, x))
+        else if (r->source != SOURCE_RULES || can_grant(&r->preference, can, x, shape))
             return r;
     }
     return NULL;
@@ -217,12 +225,11 @@ void choose(choice *result, const settings *s, const abilities *can, const call 
         found.source == SOURCE_DEFAULT && !s->book.lists[c->problem.collective].count;
     result->announces = result->may_ask = false;
     if (found.source == SOURCE_REPRODUCIBLE) {
-        choose_canonical(result, can, &c->problem);
+        choose_canonical(result, can, &c->problem, shape);
     } else if (w->kind == PREFERENCE_HOST) {
         result->path = PATH_HOST;
         result->reason = why_the_host(found.source);
-    } else if (w->kind == PREFERENCE_METHOD &&
-               algorithm_applies(w->method.algorithm, &c->problem)) {
+    } else if (w->kind == PREFERENCE_METHOD && can_run(&w->method, can, &c->problem)) {
         choose_method(result, &w->method, s, can, c);
     } else {
         choose_default(result, s, can, c, shape);
@@ -233,12 +240,14 @@ void choose(choice *result, const settings *s, const abilities *can, const call 
     }
 }
 
-static bool leaves_node(const preference *w)
+static bool leaves_flat(const preference *w, collective which)
 {
-    return w->kind == PREFERENCE_HOST || w->kind == PREFERENCE_METHOD;
+    const method flat = flat_method(which);
+    return w->kind == PREFERENCE_HOST ||
+           (w->kind == PREFERENCE_METHOD && !methods_equal(&w->method, &flat));
 }
 
-/* A size below which no rule leaves the node path. It may be lower than need be. */
+/* A size below which no rule leaves the flat algorithm. It may be lower than need be. */
 static size_t first_ruled_size(const rule_list *list, const problem *x)
 {
     size_t first = SIZE_MAX, kept = 0; /* earlier rules keep the sizes below `kept` on the node */
@@ -249,7 +258,7 @@ static size_t first_ruled_size(const rule_list *list, const problem *x)
             continue;
         /* Open MPI may count all ranks' blocks together. */
         const size_t from = sizes.from / (r->source == SOURCE_RULES ? 1 : (size_t)x->ranks);
-        if (leaves_node(&r->preference))
+        if (leaves_flat(&r->preference, x->collective))
             first = smaller(first, larger(from, kept));
         else if (from <= kept)
             kept = larger(kept, sizes.below);
@@ -260,9 +269,9 @@ static size_t first_ruled_size(const rule_list *list, const problem *x)
 size_t eager_limit(const settings *s, const abilities *can, collective which, int ranks)
 {
     const selection standing = find_standing_preference(s, can, which);
-    const bool has_short_cut = has_eager_form(which) || which == ALLTOALLV;
-    if (!can->node || !has_short_cut || ranks > FAN_IN || leaves_node(standing.preference) ||
-        s->check || s->timeout > 0 || (s->reproducible && which == REDUCE && ranks > 2))
+    if (!can->node || !has_eager_form(which) || ranks > FAN_IN ||
+        leaves_flat(standing.preference, which) ||
+        (s->reproducible && which == REDUCE && ranks > 2))
         return 0;
     if (standing.source != SOURCE_DEFAULT)
         return EAGER_BYTES + 1;

@@ -4,6 +4,7 @@
 #include "core/call.h"
 #include "exec/offload/device.h"
 #include "select/settings.h"
+#include "shm/node.h"
 
 typedef enum { PATH_NODE, PATH_P2P, PATH_DEVICE, PATH_HOST, PATHS } path;
 
@@ -11,7 +12,7 @@ const char *path_name(path which);
 
 /* What all ranks of a communicator have agreed that they can use. */
 typedef struct {
-    bool node;                  /* they share a node and its pool */
+    const node *node;           /* whose pool they all share; or NULL */
     const device *device;       /* or NULL */
     bool host_gathers_directly; /* its nonblocking gather does, so the senders may differ in size */
     const preference *hints;    /* by collective, from the communicator's info keys; or NULL */
@@ -20,7 +21,7 @@ typedef struct {
 typedef struct {
     path path;
     const char *reason; /* why the host, or why not as preferred; or NULL. Lasts for ever */
-    method method;      /* for a plan */
+    method method;      /* on any path but the host's */
     bool is_default;    /* nothing that the user has set bears on the collective */
     bool may_ask;       /* a rank that has room to spare asks the others for the size */
     bool announces;     /* the receivers learn the size from the senders; see announce.h */
@@ -41,5 +42,6 @@ void choose(choice *result, const settings *s, const abilities *can, const call 
 void choose_plan(choice *result, const settings *s, const abilities *can, const call *c,
                  form shape);
 
-/* Blocking calls with blocks shorter than this all take the node path in its eager form. */
+/* Blocking calls with blocks shorter than this all take the flat algorithm in shared memory, in its
+ * eager form. */
 size_t eager_limit(const settings *s, const abilities *can, collective which, int ranks);

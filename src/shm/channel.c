@@ -10,6 +10,8 @@ enum { CROWDED_SPINS = 48, MESSAGES_BETWEEN_LOOKS = 16, TURNS_BETWEEN_AUDITS = 1
 /* Up to this size, the next message's lines are fetched beforehand. */
 #define PREPARED_BYTES (4 * KiB)
 
+void (*shm_observer)(const shm_event *);
+
 /* ---- Failures ---- */
 
 void channel_fail(channel *c, status why)
@@ -97,7 +99,7 @@ void channel_forget_old_steps(channel *c)
     const step_number long_ago = c->last_call - ((step_number)1 << (ROUND_BITS + 31));
     for (int rank = 0; rank < c->ranks; rank++)
         atomic_store(&c->peers[rank].finished, long_ago);
-    for (size_t i = 0; i < SLOTS; i++) {
+    for (size_t i = 0; i < OUTBOX_SLOTS; i++) {
         _Atomic uint64_t *const stamp = &c->peers[c->rank].box->slots[i].stamp;
         if (has_reached_step(long_ago, *stamp)) {
             *stamp = long_ago;
@@ -130,7 +132,7 @@ static bool free_slot(channel *c, size_t i, bool insists)
         atomic_load_explicit(&c->peers[c->rank].box->overflow, memory_order_relaxed);
     if (!has_been_read(c->peers, c->rank, &c->slots[i], insists || !is_ahead || i == 0))
         return false;
-    for (size_t other = 0; other < SLOTS; other++)
+    for (size_t other = 0; other < OUTBOX_SLOTS; other++)
         if (c->busy_slots >> other & 1 && has_been_read(c->peers, c->rank, &c->slots[other], false))
             c->busy_slots &= ~(1u << other);
     return true;
@@ -242,10 +244,12 @@ message channel_read_slowly(const channel_call *k, int sender, step_number step)
     c->awaited_step = step;
     if (!s)
         return (message){0};
-    if ((s->label & SIGNATURE_MASK) == k->signature)
-        return (message){address_of(k, sender, step, s), s->label};
-    refuse_call(c, sender, s->label, k->signature);
-    return (message){0};
+    if ((s->label & SIGNATURE_MASK) != k->signature) {
+        refuse_call(c, sender, s->label, k->signature);
+        return (message){0};
+    }
+    OBSERVE(SHM_READ, .step = step, .peer = sender);
+    return (message){address_of(k, sender, step, s), s->label};
 }
 
 void channel_empty_inboxes(channel *c, step_number step)

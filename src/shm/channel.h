@@ -11,7 +11,7 @@
 
 #include "core/kernels/copy.h"
 #include "core/problem.h"
-#include "shm/loans.h"
+#include "shm/observer.h"
 #include "shm/pingpong.h"
 
 /* Blocks up to this size move in one round, and their senders do not wait for the receivers. */
@@ -40,7 +40,7 @@ typedef struct channel {
     size_t prepared_bytes; /* of the last message, if the next should find its lines fetched */
 
     unsigned busy_slots; /* a bit for each that may still be read */
-    unread slots[SLOTS];
+    unread slots[OUTBOX_SLOTS];
     account *account; /* of all other memory that may still be read */
     pingpongs pingpongs;
 
@@ -66,12 +66,13 @@ typedef struct {
 /* Keeps old stamps and counts from being taken for new ones after the numbers have wrapped. */
 void channel_forget_old_steps(channel *c);
 
-/* Since the signature covers every call so far, a rank that has made one call too many is found
- * out by its next message. */
-static inline channel_call channel_begin(channel *c, collective which, int root, unsigned protocol)
+/* `variant` is all else that the ranks must agree on, such as the root. Since the signature covers
+ * every call so far, a rank that has made one call too many is found out by its next message. */
+static inline channel_call channel_begin(channel *c, collective which, unsigned variant,
+                                         unsigned protocol)
 {
     const step_number first = c->last_call += LAST_ROUND + 1;
-    c->history = c->history * 0x9e3779b1u + (unsigned)root * COLLECTIVES + which;
+    c->history = c->history * 0x9e3779b1u + variant * COLLECTIVES + which;
     const uint32_t signature = ((c->history << PROTOCOL_BITS | protocol) << COLLECTIVE_BITS | which)
                                    << SIGNATURE_SHIFT &
                                SIGNATURE_MASK;
@@ -95,7 +96,7 @@ void channel_idle(channel *c, bool for_message, unsigned *turns);
 /* Successive steps use distant lines, so that a reader's prefetcher leaves the next one alone. */
 static inline size_t slot_index(step_number step)
 {
-    return ((step >> ROUND_BITS) + step) * 7 % SLOTS;
+    return ((step >> ROUND_BITS) + step) * 7 % OUTBOX_SLOTS;
 }
 
 static inline bool channel_has_slot(const channel *c, step_number step, size_t bytes)
@@ -125,9 +126,12 @@ static inline void *channel_claim(const channel_call *k, size_t round, size_t by
 {
     channel *const c = k->channel;
     const step_number step = k->first + round;
-    if (channel_has_slot(c, step, bytes))
-        return channel_take_slot(c, step, readers);
-    return channel_claim_slowly(c, step, bytes, readers, window);
+    void *const data = channel_has_slot(c, step, bytes)
+                           ? channel_take_slot(c, step, readers)
+                           : channel_claim_slowly(c, step, bytes, readers, window);
+    if (data)
+        OBSERVE(SHM_CLAIM, data, bytes, step, .readers = &readers, .slot = c->writing);
+    return data;
 }
 
 /* Whether the readers of the claimed message get it itself, and not a copy. */
@@ -149,6 +153,7 @@ static inline void channel_publish(const channel_call *k, size_t block_bytes, bo
     if (c->loan)
         atomic_store_explicit(&c->loan->is_published, true, memory_order_release);
     c->loan = NULL;
+    OBSERVE(SHM_PUBLISH);
 }
 
 /* Where cores come in clusters, takes a look at how far away a rank's core is. Virtual processors
@@ -187,10 +192,11 @@ static inline bool message_is_shared(message m)
 static inline message channel_read_slot(const channel_call *k, int sender, step_number step)
 {
     slot *const s = &k->channel->peers[sender].box->slots[slot_index(step)];
-    if (atomic_load_explicit(&s->stamp, memory_order_acquire) == step &&
-        (s->label & (SIGNATURE_MASK | WHEREABOUTS_MASK)) == k->signature)
-        return (message){s->data, s->label};
-    return (message){0};
+    if (atomic_load_explicit(&s->stamp, memory_order_acquire) != step ||
+        (s->label & (SIGNATURE_MASK | WHEREABOUTS_MASK)) != k->signature)
+        return (message){0};
+    OBSERVE(SHM_READ, .step = step, .peer = sender);
+    return (message){s->data, s->label};
 }
 
 message channel_read_slowly(const channel_call *k, int sender, step_number step);
@@ -221,6 +227,7 @@ status channel_peek(channel *c, int sender, size_t *block_bytes);
 /* Starts fetching a message that will be read among many. */
 static inline void channel_expect(const channel_call *k, int sender, size_t round)
 {
+    OBSERVE(SHM_EXPECT, .step = k->first + round);
     __builtin_prefetch(&k->channel->peers[sender].box->slots[slot_index(k->first + round)]);
 }
 
@@ -229,7 +236,7 @@ static inline bool channel_has_left(const channel_call *k, int rank)
 {
     return has_reached_step(
         atomic_load_explicit(&k->channel->peers[rank].box->finished, memory_order_acquire),
-        k->first + LAST_ROUND - 1);
+        (k->first | LAST_ROUND) - 1);
 }
 
 void channel_empty_inboxes(channel *c, step_number step);
@@ -240,6 +247,7 @@ static inline void channel_finish_step(channel *c, step_number step)
         channel_empty_inboxes(c, step);
     atomic_store_explicit(&c->peers[c->rank].box->finished, step, memory_order_release);
     pingpong_keep_arrival(&c->pingpongs);
+    OBSERVE(SHM_FINISH, .step = step);
 }
 
 static inline void channel_finish_round(const channel_call *k, size_t round)
@@ -251,7 +259,7 @@ static inline void channel_finish_round(const channel_call *k, size_t round)
 /* This rank will read no more of the call, though it may still send. */
 static inline void channel_finish_reading(const channel_call *k)
 {
-    channel_finish_round(k, LAST_ROUND - 1);
+    channel_finish_round(k, (k->first | LAST_ROUND) - 1 - k->first);
 }
 
 /* Readies the channel for the next call's message, while there is time. */

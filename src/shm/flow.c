@@ -4,24 +4,16 @@
 
 static void find_partners(flow *f, const problem *x)
 {
-    const rank_range all = {0, x->ranks}, root = {x->root, x->root + 1};
-    const rank_range all_at_root = {0, x->rank == x->root ? x->ranks : 0};
+    const rank_span all = {0, x->ranks}, root = {x->root, x->root + 1};
+    const rank_span all_at_root = {0, x->rank == x->root ? x->ranks : 0};
     const coll_direction way = traits_of(x->collective)->direction;
     if (way == UP_TO_SELF || way == BELOW_SELF) {
-        f->senders = (rank_range){0, x->rank + (way == UP_TO_SELF)};
-        f->receivers = (rank_range){x->rank + 1, x->ranks};
+        f->senders = (rank_span){0, x->rank + (way == UP_TO_SELF)};
+        f->receivers = (rank_span){x->rank + 1, x->ranks};
     } else {
         f->senders = way == ALL_TO_ALL ? all : way == ROOT_TO_ALL ? root : all_at_root;
         f->receivers = way == ALL_TO_ALL ? all : way == ALL_TO_ROOT ? root : all_at_root;
     }
-}
-
-static size_t longest_block(const size_t *starts, int ranks)
-{
-    size_t longest = 0;
-    for (int rank = 0; rank < ranks; rank++)
-        longest = larger(longest, starts[rank + 1] - starts[rank]);
-    return longest;
 }
 
 /* Of a buffer that holds one block. */
@@ -49,9 +41,7 @@ void flow_describe(flow *f, team *t, const call *c)
     f->out.stride = collects ? f->out.bytes : 0;
     find_partners(f, x);
     f->reducer = c->reducer;
-    f->longest = x->in_starts    ? longest_block(x->in_starts, x->ranks)
-                 : x->out_starts ? longest_block(x->out_starts, x->ranks)
-                                 : bytes;
+    f->longest = problem_longest_block(x);
     f->listed = personal && only_pairs_know_sizes(x->collective);
     f->personal = personal;
     f->direction = traits_of(x->collective)->direction;
@@ -76,6 +66,7 @@ void flow_describe(flow *f, team *t, const call *c)
  * back the buffer's lines. A ping-pong buffer's lines are here already. */
 void flow_fill(const flow *f, const channel *c, range from, char *message)
 {
+    OBSERVE(SHM_COPY, f->in.data->base, from.bytes);
     if (from.bytes > EAGER_BYTES && channel_is_distant(c) && c->whereabouts == IN_POOL &&
         buffer_is_packed(f->in.data))
         copy_streaming(message, f->in.data->base + from.at, from.bytes);
@@ -85,6 +76,7 @@ void flow_fill(const flow *f, const channel *c, range from, char *message)
 
 void flow_deliver(const flow *f, range to, const void *from)
 {
+    OBSERVE(SHM_COPY, from, to.bytes);
     if (!buffer_is_packed(f->out.data) || !to.bytes)
         buffer_write(f->out.data, to.at, to.bytes, from);
     else
@@ -100,8 +92,9 @@ void flow_copy_own(const flow *f, range part)
     to.bytes = smaller(to.bytes, from.bytes);
     if (!to.bytes)
         return;
-    if (f->streams && buffer_is_packed(f->in.data))
-        flow_deliver(f, to, f->in.data->base + from.at);
+    OBSERVE(SHM_COPY, f->in.data->base, to.bytes);
+    if (f->streams && buffer_is_packed(f->in.data) && buffer_is_packed(f->out.data))
+        copy_streaming(f->out.data->base + to.at, f->in.data->base + from.at, to.bytes);
     else if (buffer_is_packed(f->in.data))
         buffer_write(f->out.data, to.at, to.bytes, f->in.data->base + from.at);
     else

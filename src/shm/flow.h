@@ -19,14 +19,14 @@ typedef struct {
 
 typedef struct {
     int first, end;
-} rank_range;
+} rank_span;
 
 typedef struct {
     team *team;
     coll_direction direction;
     blocks in, out;
-    rank_range senders;   /* to this rank */
-    rank_range receivers; /* from this rank */
+    rank_span senders;   /* to this rank */
+    rank_span receivers; /* from this rank */
     const reducer *reducer;
     size_t longest; /* of the blocks, as far as this rank knows. Agreed in a reduction */
     bool personal;  /* agreed: each receiver gets another block */
@@ -59,7 +59,7 @@ static inline range fragment_of(range block, size_t fragment_bytes, size_t i)
     return part_of(block, (range){i * fragment_bytes, fragment_bytes});
 }
 
-static inline bool has_others(rank_range ranks, int me)
+static inline bool has_others(rank_span ranks, int me)
 {
     return ranks.end - ranks.first > 1 || (ranks.end > ranks.first && ranks.first != me);
 }
@@ -72,6 +72,31 @@ static inline size_t among_others(int peer, int owner)
 
 /* Copies a part of the input into the message that has been claimed. */
 void flow_fill(const flow *f, const channel *c, range from, char *message);
+
+/* The same for memory that this rank will work in. */
+static inline void flow_read(const flow *f, range from, char *to)
+{
+    OBSERVE(SHM_COPY, f->in.data->base, from.bytes);
+    buffer_read(f->in.data, from.at, from.bytes, to);
+}
+
+static inline void flow_copy(char *to, const char *from, size_t bytes)
+{
+    OBSERVE(SHM_COPY, from, bytes);
+    copy_bytes(to, from, bytes);
+}
+
+static inline void flow_combine(const flow *f, char *sum, const char *left, const char *right,
+                                size_t bytes)
+{
+    if (left != sum)
+        OBSERVE(SHM_COPY, left, bytes);
+    if (right != sum)
+        OBSERVE(SHM_COPY, right, bytes);
+    if (bytes)
+        combine(f->reducer, sum, left, right, bytes);
+}
+
 /* Writes a part of the output. */
 void flow_deliver(const flow *f, range to, const void *from);
 /* Copies a part of this rank's block for itself, if the collective has one. */

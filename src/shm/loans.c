@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* A look at a reader's count costs a cache miss, so it waits until there is this much to gain. */
-enum { LOANS_BEFORE_LOOKING = SLOTS - 2, BYTES_BEFORE_LOOKING = 256 << 10 };
+enum { LOANS_BEFORE_LOOKING = OUTBOX_SLOTS - 2, BYTES_BEFORE_LOOKING = 256 << 10 };
 enum { DEBTORS_PER_LOAN = 4, MOST_OVERFLOWS = OVERFLOW_SLOTS / 4 };
 
 _Static_assert(PAGE_BYTES << (SIZE_CLASSES - 1) == LARGEST_MESSAGE, "a class for each size");

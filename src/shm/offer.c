@@ -25,7 +25,15 @@ void offer_make(offer *o, const flow *f, const char *from, size_t bytes, bool ma
 
 static unsigned mark(offer *o, unsigned bits)
 {
-    return atomic_fetch_or_explicit(&o->state, bits, memory_order_acq_rel) | bits;
+    const unsigned state = atomic_fetch_or_explicit(&o->state, bits, memory_order_acq_rel) | bits;
+    OBSERVE(SHM_RELEASE, o);
+    return state;
+}
+
+static unsigned state_of(offer *o)
+{
+    OBSERVE(SHM_ACQUIRE, o);
+    return atomic_load_explicit(&o->state, memory_order_acquire);
 }
 
 static bool claims_push(offer *o, unsigned state)
@@ -44,7 +52,7 @@ static offer_outcome outcome_of(unsigned state)
 
 offer_outcome offer_serve(offer *o, const flow *f, const channel_call *k, int receiver)
 {
-    unsigned state = atomic_load_explicit(&o->state, memory_order_acquire);
+    unsigned state = state_of(o);
     if (claims_push(o, state)) {
         const bool copied = copy_to_rank(f, receiver, o->to, (char *)o->from.address, o->pushed);
         state = mark(o, copied ? PUSHED : PUSHED | FAILED);
@@ -91,13 +99,13 @@ static bool fetch(const offer *o, const flow *f, int sender, size_t at, size_t e
 
 void offer_fetch(offer *o, const flow *f, int sender, size_t bytes)
 {
-    if (!(atomic_load_explicit(&o->state, memory_order_acquire) & FETCHED))
+    if (!(state_of(o) & FETCHED))
         mark(o, fetch(o, f, sender, o->pushed, bytes) ? FETCHED : FETCHED | FAILED);
 }
 
 offer_outcome offer_await(offer *o, const flow *f, int sender, bool takes_over)
 {
-    unsigned state = atomic_load_explicit(&o->state, memory_order_acquire);
+    unsigned state = state_of(o);
     if (takes_over && claims_push(o, state))
         state = mark(o, fetch(o, f, sender, 0, o->pushed) ? PUSHED : PUSHED | FAILED);
     return outcome_of(state);

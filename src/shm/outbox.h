@@ -17,7 +17,7 @@ static inline bool has_reached_step(step_number count, step_number step)
     return count - step <= INT64_MAX;
 }
 
-enum { SLOTS = 16, SLOT_BYTES = CACHE_LINE - 2 * sizeof(uint64_t) };
+enum { OUTBOX_SLOTS = 16, SLOT_BYTES = CACHE_LINE - 2 * sizeof(uint64_t) };
 
 typedef enum { IN_SLOT, IN_POOL, IN_PINGPONG, BY_COURIER } whereabouts;
 
@@ -41,7 +41,7 @@ typedef struct {
 _Static_assert(sizeof(slot) == CACHE_LINE, "a short message and its flag travel as one line");
 
 typedef struct {
-    _Alignas(2 * CACHE_LINE) slot slots[SLOTS];
+    _Alignas(2 * CACHE_LINE) slot slots[OUTBOX_SLOTS];
 
     /* Released after the owner's last look at the messages up to this step, and acquired before
      * their senders use that memory again. */

@@ -22,6 +22,3 @@ static inline location location_at(location start, size_t offset)
 /* False if the kernel refuses. A part may have been copied all the same. */
 bool copy_from_rank(const flow *f, int rank, location from, char *to, size_t bytes);
 bool copy_to_rank(const flow *f, int rank, location to, const char *from, size_t bytes);
-
-/* The size of a block from which single copy pays for its handshake and its system calls. */
-size_t single_copy_threshold(const flow *f);

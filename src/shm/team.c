@@ -109,7 +109,7 @@ team *team_create(node *n, const int *local_ranks, int ranks, int rank, int tag,
     team *const t = ranks <= LARGEST_TEAM ? allocate_team(n, local_ranks, ranks, rank) : NULL;
     if (!t)
         return NULL;
-    if ((ranks > FAN_IN && !build_trees(t, local_ranks)) ||
+    if (!build_trees(t, local_ranks) ||
         !(t->mailbox = pool_allocate(n->pool, sizeof(mailbox), WITHIN_SHARE))) {
         team_destroy(t);
         return NULL;

@@ -14,7 +14,7 @@ typedef struct team {
     channel blocking, nonblocking;
     account accounts[2];
     int *everyone;      /* 0, 1, 2...: every audience is a range of it, or of a hierarchy */
-    hierarchy trees[2]; /* by ordering; only past FAN_IN ranks */
+    hierarchy trees[2]; /* by ordering */
     pool_ref mailbox;
     enum { TEAM_ALONE, TEAM_CONNECTED, TEAM_LEFT } stage;
     struct team *next_closing;

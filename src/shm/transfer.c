@@ -6,6 +6,9 @@
 static size_t best_fragment(const transfer *x, size_t bytes)
 {
     const team *const t = x->flow.team;
+    if (x->fragment)
+        return smaller(larger(x->fragment, larger(bytes >> 22, SMALLEST_FRAGMENT)),
+                       LARGEST_MESSAGE);
     /* In a crowd a flag costs a context switch. Staged messages are limited in number. */
     if (t->node->crowded || (x->is_nonblocking && bytes > 8 * MiB))
         return LARGEST_MESSAGE;
@@ -27,7 +30,7 @@ size_t fragment_bytes(const transfer *x, size_t block_bytes, bool personal)
     return unit & (unit - 1) ? bytes - bytes % unit : bytes & ~(unit - 1);
 }
 
-bool transfer_has_all(transfer *x, rank_range senders, size_t round)
+bool transfer_has_all(transfer *x, rank_span senders, size_t round)
 {
     const int me = x->flow.team->rank;
     for (int rank = senders.first; !x->cursor && senders.end > 2 && rank < senders.end; rank++)
@@ -47,35 +50,58 @@ char *transfer_scratch(transfer *x, size_t bytes)
     return x->scratch;
 }
 
-void transfer_begin(transfer *x, channel *c, const node_algorithm *how)
+progress transfer_end_round(transfer *x, size_t round, bool is_last)
 {
-    const problem *const p = &x->whole->problem;
-    const collective named = (x->whole->outer ? x->whole->outer : p)->collective;
-    x->call = channel_begin(c, named, p->root, how->protocol);
-    x->algorithm = how;
-    x->is_sending = x->is_receiving = true;
-    x->is_nonblocking = c == &x->flow.team->nonblocking;
-    x->window = x->flow.longest <= EAGER_BYTES ? EAGER_WINDOW : LONG_WINDOW;
-    x->outcome = STATUS_DONE;
+    if (is_last)
+        return ENDED;
+    channel_finish_round(&x->call, round);
+    x->received++;
+    x->stage = x->cursor = x->unfinished = 0;
+    return MOVED;
+}
+
+static void start(transfer *x, const shm_steps *how)
+{
+    x->steps = how;
     x->sent = x->received = x->own_copied = 0;
     x->stage = x->cursor = x->offered = x->unfinished = 0;
     x->scratch = x->offers = NULL;
     x->resends = x->withdraws = false;
 }
 
+void transfer_begin(transfer *x, channel *c, const shm_steps *how)
+{
+    const problem *const p = &x->whole->problem;
+    const collective named = (x->whole->outer ? x->whole->outer : p)->collective;
+    x->call = channel_begin(c, named, (unsigned)p->root + (unsigned)x->fragment, how->protocol);
+    x->is_sending = x->is_receiving = true;
+    x->is_nonblocking = c == &x->flow.team->nonblocking;
+    x->window = x->flow.longest <= EAGER_BYTES ? EAGER_WINDOW : LONG_WINDOW;
+    x->outcome = STATUS_DONE;
+    start(x, how);
+}
+
+void transfer_restart(transfer *x, const shm_steps *how)
+{
+    channel_finish_round(&x->call, x->sent - 1);
+    x->call.first += x->sent;
+    free(x->scratch);
+    start(x, how);
+}
+
 bool transfer_send(transfer *x)
 {
-    const progress made = x->is_sending && x->algorithm->send ? x->algorithm->send(x) : STALLED;
+    const progress made = x->is_sending && x->steps->send ? x->steps->send(x) : STALLED;
     x->is_sending &= made != ENDED;
     return made != STALLED;
 }
 
 bool transfer_receive(transfer *x)
 {
-    const progress made = x->is_receiving ? x->algorithm->receive(x) : STALLED;
+    const progress made = x->is_receiving ? x->steps->receive(x) : STALLED;
     if (made == ENDED) {
         x->is_receiving = false;
-        x->is_sending &= x->algorithm->send != NULL;
+        x->is_sending &= x->steps->send != NULL;
         if (x->is_sending)
             channel_finish_reading(&x->call);
     }

@@ -6,28 +6,29 @@
 
 /* The largest element that the node path can reduce. */
 enum { LARGEST_UNIT = 16 << 10 };
+/* So that the rounds of a call can be counted. */
+enum { SMALLEST_FRAGMENT = 256 };
 
 typedef enum { STALLED, MOVED, ENDED } progress;
 
 typedef struct transfer transfer;
 
-typedef struct {
+typedef struct shm_steps {
     /* Publishes the next message. NULL if what is sent depends on what is received. */
     progress (*send)(transfer *x);
     progress (*receive)(transfer *x);
     /* Ranks whose algorithms have the same number understand each other's messages. */
     unsigned protocol;
     bool lends; /* long blocks may be copied straight between the ranks' buffers */
-} node_algorithm;
-
-extern const node_algorithm node_stream, node_single_copy, node_fold, node_sliced, node_direct_sum,
-    node_tree_bcast, node_tree_sum, node_tree_allgather;
+} shm_steps;
 
 struct transfer {
     flow flow;
     const call *whole;
     channel_call call;
-    const node_algorithm *algorithm;
+    const shm_steps *steps;
+    size_t fragment;  /* 0: by the size of the block */
+    size_t threshold; /* a block of this size is worth a copy through the kernel */
     bool is_sending, is_receiving;
     bool is_nonblocking; /* other ranks may be away, and this one may go away */
     size_t window;       /* see channel_claim */
@@ -38,6 +39,7 @@ struct transfer {
     int stage, cursor;     /* within the round that is being received */
     size_t own_copied;
     char *scratch;           /* or NULL; freed at the end */
+    char *claimed; /* a message that takes several turns to write */
     char *offers;            /* this rank's first message, while its receivers may copy from it */
     bool resends;            /* what was offered has to be sent after all */
     bool withdraws;          /* it waits no longer for receivers to answer */
@@ -62,13 +64,18 @@ static inline void *transfer_claim(transfer *x, size_t round, size_t bytes, audi
 }
 
 /* Whether this round's message has come from each of these ranks, for the flow's size. */
-bool transfer_has_all(transfer *x, rank_range senders, size_t round);
+bool transfer_has_all(transfer *x, rank_span senders, size_t round);
 
 /* NULL, and the channel has failed, if there is no memory. */
 char *transfer_scratch(transfer *x, size_t bytes);
 
-/* Begins a call of the channel. The flow has been described. */
-void transfer_begin(transfer *x, channel *c, const node_algorithm *how);
+/* Ends a receiver's turn, in which it has read up to that round. */
+progress transfer_end_round(transfer *x, size_t round, bool is_last);
+
+/* Begins a call of the channel. The flow, the call and the parameters have been set. */
+void transfer_begin(transfer *x, channel *c, const shm_steps *how);
+/* Goes on with another algorithm, whose rounds follow those that all ranks have sent. */
+void transfer_restart(transfer *x, const shm_steps *how);
 /* Both return whether anything moved. */
 bool transfer_send(transfer *x);
 bool transfer_receive(transfer *x);

@@ -1,5 +1,7 @@
 #include "verify/sweep.h"
 
+#include "verify/shm/data.h"
+
 #include <stdlib.h>
 
 /* No size is tried unasked with parameters that would cut it into more segments than this. */
@@ -29,7 +31,14 @@ static void choose_size(chooser *c, const sweep *w, scenario *s)
     }
     s->unit = reduces ? odd_unit : 1;
     const size_t units[] = {0, 1, n - 1, 7 * n + 3, 4099, 5 * KiB * MiB / s->unit + 1};
-    s->bytes = s->collective == BARRIER ? 0 : units[choose(c, LENGTH(units))] * s->unit;
+    const size_t which = choose(c, s->collective == BARRIER ? 1 : LENGTH(units));
+    s->bytes = units[which] * s->unit;
+    /* Shared memory has real buffers. The longest go past a sender's window on two ranks. */
+    if (w->how.algorithm->steps && which >= LENGTH(units) - 2) {
+        const size_t each = shm_data_bytes(&(scenario){s->collective, s->ranks, .bytes = s->unit});
+        const size_t all = which == LENGTH(units) - 1 && n <= 3 ? 2 * MiB : 96 * KiB;
+        s->bytes = smaller(s->bytes, (all / each | 1) * s->unit);
+    }
 }
 
 static uint64_t scrambled(uint64_t x)
@@ -39,14 +48,14 @@ static uint64_t scrambled(uint64_t x)
     return x ^ x >> 29;
 }
 
-typedef enum { ONE_NODE, PAIRS, GROWING_RUNS, ROUND_ROBIN, SCATTERED, ONE_EACH, LAYOUTS } layout;
+typedef enum { ONE_NODE, PAIRS, GROWING_RUNS, ROUND_ROBIN, SCATTERED, ONE_EACH, ARRANGEMENTS } arrangement;
 
-static int label_of(layout which, int rank, int ranks)
+static int label_of(arrangement which, int rank, int ranks)
 {
     int root = 1;
     while ((root + 1) * (root + 1) <= (which == GROWING_RUNS ? rank + 1 : ranks + 2))
         root++;
-    const int labels[LAYOUTS] = {
+    const int labels[ARRANGEMENTS] = {
         [PAIRS] = rank / 2,
         [GROWING_RUNS] = root,
         [ROUND_ROBIN] = rank % root,
@@ -57,20 +66,20 @@ static int label_of(layout which, int rank, int ranks)
 }
 
 /* That of ONE_NODE stays NULL. False if memory ran out. */
-static bool lay_out(placement *layouts[LAYOUTS], int ranks)
+static bool lay_out(placement *placements[ARRANGEMENTS], int ranks)
 {
     int *const labels = calloc((size_t)ranks, sizeof *labels);
     bool made = labels;
-    for (layout which = PAIRS; made && which < LAYOUTS; which++) {
+    for (arrangement which = PAIRS; made && which < ARRANGEMENTS; which++) {
         for (int rank = 0; rank < ranks; rank++)
             labels[rank] = label_of(which, rank, ranks);
-        made = (layouts[which] = placement_create(labels, ranks));
+        made = (placements[which] = placement_create(labels, ranks));
     }
     free(labels);
     return made;
 }
 
-static scenario choose_scenario(chooser *c, const sweep *w, placement *const *layouts)
+static scenario choose_scenario(chooser *c, const sweep *w, placement *const *placements)
 {
     const algorithm *a = w->how.algorithm;
     scenario s = {.collective = a->collective, .ranks = w->ranks, .commutes = true};
@@ -85,7 +94,7 @@ static scenario choose_scenario(chooser *c, const sweep *w, placement *const *la
     if (scenario_allows_in_place(&s))
         s.in_place = choose(c, 2);
     if (a->by_node) {
-        s.placement = layouts[choose(c, LAYOUTS)];
+        s.placement = placements[choose(c, ARRANGEMENTS)];
         s.shares_memory = choose(c, 2);
     }
     choose_size(c, w, &s);
@@ -129,6 +138,8 @@ static method choose_method(chooser *c, const sweep *w, const scenario *s)
         [PARAMETER_WINDOW] = {1, 2, 8, 100},
         [PARAMETER_SEGMENT] = {0, bytes + 1, bytes / 7 + 1, bytes / laps + 1},
         [PARAMETER_SLICE] = {0, sliced + 1, sliced / 2 + 1, sliced / 5 + 1},
+        [PARAMETER_FRAGMENT] = {0, 0, s->bytes / 2 + 1, s->bytes / laps + 1},
+        [PARAMETER_THRESHOLD] = {0, 1, s->bytes + 1, 2 * s->bytes},
     };
     method how = w->how;
     for (parameter i = 0; i < PARAMETERS && !w->keeps_parameters; i++)
@@ -137,10 +148,10 @@ static method choose_method(chooser *c, const sweep *w, const scenario *s)
     return how;
 }
 
-static bool run_cases(const sweep *w, placement *const *layouts, size_t *count, error_text *why)
+static bool run_cases(const sweep *w, placement *const *placements, size_t *count, error_text *why)
 {
     chooser all = {0, 1};
-    const scenario first = choose_scenario(&all, w, layouts);
+    const scenario first = choose_scenario(&all, w, placements);
     choose_method(&all, w, &first);
     const bool samples = all.cases > w->cases;
     /* A sample draws again for a case that does not suit, but not for ever. */
@@ -148,11 +159,12 @@ static bool run_cases(const sweep *w, placement *const *layouts, size_t *count, 
     size_t ran = 0;
     for (uint64_t i = 0; i < draws && ran < w->cases; i++) {
         chooser c = {samples ? scrambled(i << 16 | (uint64_t)w->ranks) : i, 1};
-        const scenario s = choose_scenario(&c, w, layouts);
+        const scenario s = choose_scenario(&c, w, placements);
         const method how = choose_method(&c, w, &s);
         const size_t segments = larger(pieces(cut_length(&s), how.value[PARAMETER_SEGMENT]),
                                        pieces(sliced_length(&s), how.value[PARAMETER_SLICE]));
         if (!scenario_suits(&s, how.algorithm) ||
+            (how.algorithm->steps && shm_data_bytes(&s) > MOST_SHM_BYTES) ||
             (w->bytes == ANY_SIZE && segments > MOST_SEGMENTS))
             continue;
         ran++;
@@ -165,11 +177,11 @@ static bool run_cases(const sweep *w, placement *const *layouts, size_t *count, 
 
 bool sweep_run(const sweep *w, size_t *count, error_text *why)
 {
-    placement *layouts[LAYOUTS] = {0};
-    const bool right = !w->how.algorithm->by_node || lay_out(layouts, w->ranks)
-                           ? run_cases(w, layouts, count, why)
+    placement *placements[ARRANGEMENTS] = {0};
+    const bool right = !w->how.algorithm->by_node || lay_out(placements, w->ranks)
+                           ? run_cases(w, placements, count, why)
                            : set_error(why, "out of memory");
-    for (layout which = 0; which < LAYOUTS; which++)
-        free(layouts[which]);
+    for (arrangement which = 0; which < ARRANGEMENTS; which++)
+        free(placements[which]);
     return right;
 }

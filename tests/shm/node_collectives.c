@@ -2,6 +2,7 @@
  * that each of many ranks has a core, and so reaches every way of moving data. */
 #include "exec/shm/blocking.h"
 #include "exec/shm/nonblocking.h"
+#include "select/shm.h"
 #include "shm/heap.h"
 
 #include <sched.h>
@@ -102,15 +103,15 @@ static trial draw_trial(uint64_t *seed)
     return t;
 }
 
-static void perform(team *members, const trial *t, const call *c)
+static void perform(team *members, const trial *t, const call *c, const method *how)
 {
     nonblocking_queue all = {0};
     transfer x;
     if (!t->nonblocking) {
-        wrong += node_run(members, c) != STATUS_DONE;
+        wrong += shm_run(members, c, how) != STATUS_DONE;
         return;
     }
-    for (nonblocking_add(&all, &x, members, c); !nonblocking_advance(&all, true, NULL);)
+    for (nonblocking_add(&all, &x, members, c, how); !nonblocking_advance(&all, true, NULL);)
         sched_yield();
     wrong += transfer_conclude(&x) != STATUS_DONE;
 }
@@ -168,8 +169,9 @@ static void try_one(team *members, const trial *t, quirk own)
                     .in = packed_buffer(in),
                     .out = {.base = (char *)out, .layout = spaced ? &gapped : NULL},
                     .reducer = reduces ? &composer : NULL};
-    if (node_serves(&c.problem)) {
-        perform(members, t, &c);
+    method how;
+    if (select_shm(&how, members->node, &c.problem, t->nonblocking ? NONBLOCKING : BLOCKING)) {
+        perform(members, t, &c, &how);
         size_t bad = 0;
         for (size_t i = 0; i < out_words; i++)
             bad += out[i * step] != expected(t, rank, i) || (spaced && out[i * step + 1]);

@@ -1,13 +1,13 @@
 /* A reduce or allreduce in which each rank combines one slice of the vector, straight from the
  * others' buffers into theirs. A handshake before finds out whether the buffers allow that, and one
  * after whether the kernel did. If not, all ranks begin again in two copies. */
-#include "exec/shm/blocking.h"
+#include "algorithms/shm/shm.h"
 #include "shm/single_copy.h"
 
 #include <stdlib.h>
 
 /* Large enough to hide a system call, and small enough to stay in the cache until it is written. */
-#define FRAGMENT_BYTES (128 * KiB)
+#define FRAGMENT_BYTES ((size_t)LARGEST_MESSAGE)
 
 typedef struct {
     location in, out;
@@ -25,7 +25,8 @@ static notice notice_of(transfer *x)
         (x->scratch = aligned_alloc(PAGE_BYTES, 2 * (FRAGMENT_BYTES + PAGE_BYTES)));
     const location in = locate(f->team, f->in.data->base), out = locate(f->team, f->out.data->base);
     return (notice){in, out, is_able && in.in_heap && (out.in_heap || !f->senders.end),
-                    is_able && !f->in_place && f->longest >= single_copy_threshold(f)};
+                    is_able && !f->in_place && f->longest >= x->threshold &&
+                        f->team->node->single_copy};
 }
 
 static const notice *notice_from(transfer *x, int rank, size_t round)
@@ -93,7 +94,7 @@ static bool write_sum(transfer *x, int rank, range part, const char *sum)
     const location out = location_at(notice_from(x, rank, 0)->out, part.at);
     if (!out.in_heap && slows_string_copy(out.address, (uintptr_t)sum)) {
         char *const room = room_like(x, 0, out.address);
-        copy_bytes(room, sum, part.bytes);
+        flow_copy(room, sum, part.bytes);
         sum = room;
     }
     return copy_to_rank(&x->flow, rank, out, sum, part.bytes);
@@ -111,14 +112,14 @@ static bool reduce_fragment(transfer *x, range part)
             : room_like(x, 1, notice_from(x, f->receivers.first, 0)->out.address + part.at);
     const char *left = fetch_operand(x, 0, part, f->in_place ? NULL : sum);
     if (left && me > 1 && left != sum && !notice_from(x, 0, 0)->in.in_heap) {
-        copy_bytes(sum, left, part.bytes); /* the next operand needs its room */
+        flow_copy(sum, left, part.bytes); /* the next operand needs its room */
         left = sum;
     }
     for (int rank = 1; left && rank < f->team->ranks; rank++) {
         const char *const right =
             fetch_operand(x, rank, part, left == sum || f->in_place ? NULL : sum);
         if (right)
-            combine(f->reducer, sum, left, right, part.bytes);
+            flow_combine(f, sum, left, right, part.bytes);
         left = right ? sum : NULL;
     }
     for (int rank = f->receivers.first; left && rank < f->receivers.end; rank++)
@@ -132,7 +133,8 @@ static bool reduce_fragment(transfer *x, range part)
 static bool reduce_slice(transfer *x)
 {
     const range slice = slice_of(&x->flow);
-    const size_t most = FRAGMENT_BYTES - FRAGMENT_BYTES % x->flow.reducer->unit;
+    const size_t most = x->fragment ? fragment_bytes(x, slice.bytes, false)
+                                    : FRAGMENT_BYTES - FRAGMENT_BYTES % x->flow.reducer->unit;
     for (size_t i = 0; i * most < slice.bytes; i++)
         if (!reduce_fragment(x, fragment_of(slice, most, i)))
             return false;
@@ -152,13 +154,11 @@ static progress advance(transfer *x)
             return STALLED;
         x->stage = x->stage == GREETING ? MEETING : PARTING;
     }
-    if (!transfer_has_all(x, (rank_range){0, x->flow.team->ranks}, x->sent - 1))
+    if (!transfer_has_all(x, (rank_span){0, x->flow.team->ranks}, x->sent - 1))
         return STALLED;
     if (!all_allow(x, x->sent - 1)) {
-        transfer_conclude(x);
-        channel_end(x->call.channel);
-        transfer_begin(x, x->call.channel,
-                       node_sum_in_two_copies(x->flow.team, &x->whole->problem, BLOCKING));
+        const problem *const whole = &x->whole->problem;
+        transfer_restart(x, whole->ranks > 2 && can_slice(whole) ? &sliced_steps : &fold_steps);
     } else if (x->stage == MEETING) {
         x->stage = reduce_slice(x) ? HAS_SUMMED : HAS_FAILED;
     } else {
@@ -167,4 +167,28 @@ static progress advance(transfer *x)
     return MOVED;
 }
 
-const node_algorithm node_direct_sum = {NULL, advance, .protocol = 2};
+/* Two handshakes, and for each fragment a system call to each rank, or two. */
+static estimate direct_cost(const setting *s)
+{
+    const distance far = widest_distance(s);
+    const size_t slice = s->bytes / s->ranks, calls = s->has_root ? s->ranks : 2 * (s->ranks - 1);
+    const uint64_t handshake = flag_time(far, s->ranks) + s->ranks * ISSUE_TIME;
+    if (s->bytes < s->threshold)
+        return then(taking(handshake), ALLREDUCE_shm_sliced.cost(s));
+    const uint64_t each = piece_count(slice, FRAGMENT_BYTES) * KERNEL_TIME +
+                          slice * (KERNEL_BYTE_TIME + byte_time(far));
+    return taking(2 * handshake + larger(calls * each, fabric_time(s, calls * s->bytes)));
+}
+
+static bool has_company(const problem *x)
+{
+    return is_on_node(x) && x->ranks > 1;
+}
+
+static const condition when_several = {"on one node, with 2 or more ranks", has_company};
+static const shm_steps direct_steps = {NULL, advance, .protocol = 2, .lends = true};
+
+SHM_ALGORITHM(REDUCE, single_copy, direct_steps, direct_cost, several, FRAGMENT(0),
+              THRESHOLD(ZERO_COPY_BYTES));
+SHM_ALGORITHM(ALLREDUCE, single_copy, direct_steps, direct_cost, several, FRAGMENT(0),
+              THRESHOLD(ZERO_COPY_BYTES));

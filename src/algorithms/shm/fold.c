@@ -1,6 +1,6 @@
 /* Every receiver reads every sender's operand and combines them in rank order, a fragment at a
  * time. One step of latency, but each receiver does all the work. With no data it is a barrier. */
-#include "shm/transfer.h"
+#include "algorithms/shm/shm.h"
 
 /* Fragments are combined in batches that stay in the cache. */
 enum { BATCH_BYTES = LARGEST_UNIT, BYTES_ON_STACK = 1024 };
@@ -51,14 +51,14 @@ static void fold_batch(transfer *x, range fragment, range part)
     if (!space)
         return;
     if (saves_own) {
-        buffer_read(f->in.data, from, part.bytes, space);
+        flow_read(f, (range){from, part.bytes}, space);
         own = space;
     }
     char *const sum = sums_aside ? space + room : target;
     const char *left = me == 0 ? own : operand_of(x, 0, fragment.bytes) + skip;
     for (int sender = 1; sender < f->senders.end; sender++, left = sum)
-        combine(f->reducer, sum, left,
-                sender == me ? own : operand_of(x, sender, fragment.bytes) + skip, part.bytes);
+        flow_combine(f, sum, left,
+                     sender == me ? own : operand_of(x, sender, fragment.bytes) + skip, part.bytes);
     if (left != target)
         flow_deliver(f, part, left);
 }
@@ -82,10 +82,36 @@ static progress receive(transfer *x)
         fold_batch(x, fragment, fragment_of(mine, batch, i));
     if (x->call.channel->failure != STATUS_DONE)
         return STALLED;
-    if (fragment.at + fragment.bytes == f->longest)
-        return ENDED;
-    channel_finish_round(&x->call, x->received++);
-    return MOVED;
+    return transfer_end_round(x, x->received, fragment.at + fragment.bytes == f->longest);
 }
 
-const node_algorithm node_fold = {send, receive, .protocol = 0};
+static estimate flat_fold_cost(const setting *s)
+{
+    const coll_traits *const t = traits_of(s->collective);
+    const distance far = widest_distance(s);
+    const size_t others = s->ranks - 1, readers = t->direction == ALL_TO_ROOT ? 1 : others;
+    const size_t sharers = t->personal || readers == 1 ? 1 : cache_sharers(s);
+    const size_t sent = t->personal ? others : 1, each = smaller(s->bytes, LARGEST_MESSAGE / sent);
+    const uint64_t reading =
+        others * piece_count(s->bytes, each) * read_time(far, share_of(each, sent), sharers);
+    return taking(flag_time(far, readers) + sent * s->bytes * byte_time(IN_CACHE) +
+                  larger(reading, fabric_time(s, others * readers * s->bytes / sharers)));
+}
+
+static bool has_room_for_each(const problem *x)
+{
+    return is_on_node(x) && x->unit * (size_t)x->ranks <= LARGEST_MESSAGE;
+}
+
+static const condition when_roomy = {"on one node, if 128k hold an element for each rank",
+                                     has_room_for_each};
+const condition when_on_node = {"on one node", is_on_node};
+const shm_steps fold_steps = {send, receive, .protocol = 0};
+
+SHM_ALGORITHM(BARRIER, fold, fold_steps, flat_fold_cost, on_node);
+SHM_ALGORITHM(REDUCE, fold, fold_steps, flat_fold_cost, on_node, FRAGMENT(0));
+SHM_ALGORITHM(ALLREDUCE, fold, fold_steps, flat_fold_cost, on_node, FRAGMENT(0));
+SHM_ALGORITHM(REDUCE_SCATTER, fold, fold_steps, flat_fold_cost, roomy, FRAGMENT(0));
+SHM_ALGORITHM(REDUCE_SCATTER_BLOCK, fold, fold_steps, flat_fold_cost, roomy, FRAGMENT(0));
+SHM_ALGORITHM(SCAN, fold, fold_steps, flat_fold_cost, on_node, FRAGMENT(0));
+SHM_ALGORITHM(EXSCAN, fold, fold_steps, flat_fold_cost, on_node, FRAGMENT(0));

@@ -2,7 +2,7 @@
  * alone decides how a block travels, and the receiver follows, so it may have room to spare. */
 #include "algorithms/shm/stream.h"
 
-#include "shm/transfer.h"
+#include "algorithms/shm/shm.h"
 
 /* ---- Sending ---- */
 
@@ -10,21 +10,21 @@
 static const char *lent_address(const transfer *x, range block)
 {
     const flow *const f = &x->flow;
-    if (!x->algorithm->lends || block.bytes < ZERO_COPY_BYTES ||
+    if (!x->steps->lends || block.bytes < smaller(x->threshold, ZERO_COPY_BYTES) || !block.bytes ||
         (f->personal && f->in_place && f->mutual))
         return NULL;
     const char *const address = buffer_address(f->in.data, block.at, block.bytes);
-    const bool gains =
-        address && (block.bytes >= single_copy_threshold(f) || locate(f->team, address).in_heap);
+    const bool gains = address && ((block.bytes >= x->threshold && f->team->node->single_copy) ||
+                                   locate(f->team, address).in_heap);
     return gains ? address : NULL;
 }
 
-static int first_other(rank_range ranks, int me)
+static int first_other(rank_span ranks, int me)
 {
     return ranks.first + (ranks.first == me);
 }
 
-static size_t others_in(rank_range ranks, int me)
+static size_t others_in(rank_span ranks, int me)
 {
     return (size_t)(ranks.end - ranks.first - (ranks.first <= me && me < ranks.end));
 }
@@ -359,7 +359,7 @@ static progress receive(transfer *x)
         if (f->in_place && f->personal && f->mutual && x->is_sending && x->sent <= x->received)
             return STALLED; /* it would overwrite what has yet to be sent */
         const bool expects_offers =
-            x->received == 0 && x->algorithm->lends && f->longest >= ZERO_COPY_BYTES;
+            x->received == 0 && x->steps->lends && f->longest >= ZERO_COPY_BYTES;
         if (f->own_copy && !expects_offers)
             copy_own(x, (x->received + 1) * fragment_bytes(x, f->longest, f->personal));
         if (!read_messages(x)) {
@@ -379,13 +379,60 @@ static progress receive(transfer *x)
     /* This rank's own offers last only until it finishes the round. */
     if ((x->offered && !await_offered(x)) || x->offers || (x->is_sending && x->sent == 0))
         return STALLED;
-    if (!x->unfinished && !copy_own(x, x->is_sending ? 0 : SIZE_MAX))
-        return ENDED;
-    channel_finish_round(&x->call, x->received++);
-    x->stage = READING;
-    x->unfinished = 0;
-    return MOVED;
+    return transfer_end_round(x, x->received,
+                              !x->unfinished && !copy_own(x, x->is_sending ? 0 : SIZE_MAX));
 }
 
-const node_algorithm node_stream = {send, receive, .lends = false};
-const node_algorithm node_single_copy = {send, receive, .lends = true};
+/* The busiest sender fills its message, and the busiest receiver reads all of its own. */
+static estimate cost_of(const setting *s, bool lends)
+{
+    const coll_traits *const t = traits_of(s->collective);
+    const distance far = widest_distance(s);
+    const size_t others = s->ranks - 1,
+                 sharers =
+                     t->personal || t->direction == ALL_TO_ROOT || lends ? 1 : cache_sharers(s);
+    const size_t sent = t->personal ? others : 1, read = t->collects ? others : 1;
+    const size_t readers = t->direction == ALL_TO_ROOT ? 1 : others;
+    const size_t each = smaller(s->bytes, LARGEST_MESSAGE / sent);
+    const uint64_t filling = sent * s->bytes * byte_time(IN_CACHE);
+    const uint64_t reading =
+        read * piece_count(s->bytes, each) * read_time(far, share_of(each, sent), sharers);
+    const uint64_t kernel = KERNEL_TIME + s->bytes * (KERNEL_BYTE_TIME + byte_time(far));
+    const uint64_t calls = t->direction == ALL_TO_ALL ? others * kernel
+                           : s->collective == BCAST   ? kernel + others * KERNEL_TIME
+                                                      : kernel;
+    const uint64_t moving = lends ? calls : filling + reading;
+    return taking((lends ? 3 : 1) * flag_time(far, readers) +
+                  (lends ? larger(read, sent) * line_time(far) : 0) +
+                  larger(moving, fabric_time(s, read * readers * s->bytes / sharers *
+                                                    (readers == 1 ? 2 : 1))));
+}
+
+const shm_steps stream_steps = {send, receive, .lends = false};
+static const shm_steps lending_steps = {send, receive, .lends = true};
+
+static estimate stream_cost(const setting *s)
+{
+    return cost_of(s, false);
+}
+
+static estimate lending_cost(const setting *s)
+{
+    return cost_of(s, s->bytes >= s->threshold);
+}
+
+#define STREAMS(which)                                                                   \
+    SHM_ALGORITHM(which, stream, stream_steps, stream_cost, on_node, FRAGMENT(0));       \
+    SHM_ALGORITHM(which, single_copy, lending_steps, lending_cost, on_node, FRAGMENT(0), \
+                  THRESHOLD(ZERO_COPY_BYTES))
+
+STREAMS(BCAST);
+STREAMS(GATHER);
+STREAMS(GATHERV);
+STREAMS(SCATTER);
+STREAMS(SCATTERV);
+STREAMS(ALLGATHER);
+STREAMS(ALLGATHERV);
+STREAMS(ALLTOALL);
+STREAMS(ALLTOALLV);
+STREAMS(ALLTOALLW);

@@ -1,17 +1,13 @@
-/* The node path: collectives among ranks that share a pool. */
+/* Runs a shared-memory algorithm. The method must apply to the call. */
 #pragma once
 
+#include "algorithms/catalogue.h"
 #include "shm/transfer.h"
 
-/* From agreed facts alone: whether the node path takes a call. */
-bool node_serves(const problem *x);
-bool node_can_slice(const problem *x);
-
-/* Describes the call, picks its algorithm and begins it. The call stays where it is. */
-void node_begin(transfer *x, team *t, const call *c, form shape);
-const node_algorithm *node_sum_in_two_copies(const team *t, const problem *x, form shape);
+/* Describes the call and begins it. The call stays where it is. */
+void shm_begin(transfer *x, team *t, const call *c, const method *how, form shape);
 
 /* A blocking call, from start to end. */
-status node_run(team *t, const call *c);
+status shm_run(team *t, const call *c, const method *how);
 /* Waits for the next call, a bcast or a scatter from another rank, and gives its root's size. */
-status node_peek(team *t, collective which, int root, size_t *bytes);
+status shm_peek(team *t, const method *how, int root, size_t *bytes);

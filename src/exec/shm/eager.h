@@ -8,21 +8,28 @@
 #include "core/kernels/reduce.h"
 #include "shm/team.h"
 
-static inline bool has_eager_form(collective which)
+ALWAYS_INLINE bool has_eager_form(collective which)
 {
-    return which == BARRIER || which == BCAST || which == REDUCE || which == ALLREDUCE ||
-           which == GATHER || which == SCATTER || which == ALLGATHER || which == ALLTOALL ||
-           is_prefix_sum(which);
+    const coll_traits *const t = traits_of(which);
+    return which == ALLTOALLV || (!t->uneven && !(t->reduces && t->personal));
 }
 
+/* A call with equal blocks, on packed buffers. */
 typedef struct {
     collective collective;
-    const char *in; /* may be `out` in a broadcast or an allreduce */
+    const char *in; /* is `out` in a broadcast, and in place */
     char *out;
-    size_t bytes; /* 0 only in a barrier */
+    size_t bytes; /* of a block; 0 only in a barrier */
+    size_t unit;
     int root;
+    bool in_place; /* only in a reduction */
     reduce_kernel *kernel;
-} eager;
+} packed_call;
+
+ALWAYS_INLINE bool eager_takes(const packed_call *p)
+{
+    return !p->in_place || p->collective == ALLREDUCE;
+}
 
 /* Packed blocks as MPI lists them. */
 typedef struct {
@@ -39,9 +46,12 @@ message eager_wait_to_read(channel_call k, int sender);
 
 ALWAYS_INLINE char *eager_claim(channel_call k, size_t bytes, audience readers)
 {
-    return channel_has_slot(k.channel, k.first, bytes)
-               ? channel_take_slot(k.channel, k.first, readers)
-               : eager_wait_to_claim(k, bytes, readers);
+    char *const data = channel_has_slot(k.channel, k.first, bytes)
+                           ? channel_take_slot(k.channel, k.first, readers)
+                           : eager_wait_to_claim(k, bytes, readers);
+    if (data)
+        OBSERVE(SHM_CLAIM, data, bytes, k.first, .readers = &readers, .slot = k.channel->writing);
+    return data;
 }
 
 ALWAYS_INLINE message eager_read(channel_call k, int sender)
@@ -58,10 +68,10 @@ ALWAYS_INLINE void copy_eagerly(char *to, const char *from, size_t bytes)
         copy_shared(to, from, bytes);
 }
 
-ALWAYS_INLINE const char *eager_send(team *t, const eager *b, channel_call k)
+ALWAYS_INLINE const char *eager_send(team *t, const packed_call *b, channel_call k)
 {
-    const bool personal = b->collective == SCATTER || b->collective == ALLTOALL;
-    const bool to_root = b->collective == REDUCE || b->collective == GATHER;
+    const bool personal = traits_of(b->collective)->personal;
+    const bool to_root = traits_of(b->collective)->direction == ALL_TO_ROOT;
     const size_t bytes = b->bytes * (personal ? (size_t)t->ranks - 1 : 1);
     const size_t before = personal ? b->bytes * (size_t)t->rank : bytes;
     const int first = to_root ? b->root : is_prefix_sum(b->collective) ? t->rank + 1 : 0;
@@ -78,7 +88,7 @@ ALWAYS_INLINE const char *eager_send(team *t, const eager *b, channel_call k)
 }
 
 /* Combines the blocks of the first `senders` ranks, of which there is at least one. */
-ALWAYS_INLINE status eager_fold(channel_call k, const eager *b, const char *own, int senders)
+ALWAYS_INLINE status eager_fold(channel_call k, const packed_call *b, const char *own, int senders)
 {
     const char *left = NULL;
     for (int sender = 0; sender < senders; sender++) {
@@ -100,9 +110,9 @@ ALWAYS_INLINE status eager_fold(channel_call k, const eager *b, const char *own,
     return STATUS_DONE;
 }
 
-ALWAYS_INLINE status eager_receive(channel_call k, const eager *b, int sender, char *to)
+ALWAYS_INLINE status eager_receive(channel_call k, const packed_call *b, int sender, char *to)
 {
-    const bool personal = b->collective == SCATTER || b->collective == ALLTOALL;
+    const bool personal = traits_of(b->collective)->personal;
     const int me = k.channel->rank;
     if (sender == me) {
         copy_eagerly(to, b->in + (personal ? (size_t)me * b->bytes : 0), b->bytes);
@@ -116,15 +126,15 @@ ALWAYS_INLINE status eager_receive(channel_call k, const eager *b, int sender, c
     return STATUS_DONE;
 }
 
-ALWAYS_INLINE status eager_run(team *t, const eager *b)
+ALWAYS_INLINE status eager_run(team *t, const packed_call *b)
 {
     channel *const c = &t->blocking;
     if (c->failure != STATUS_DONE)
         return c->failure;
-    const bool from_root = b->collective == BCAST || b->collective == SCATTER;
-    const bool to_root = b->collective == REDUCE || b->collective == GATHER;
+    const bool from_root = traits_of(b->collective)->direction == ROOT_TO_ALL;
+    const bool to_root = traits_of(b->collective)->direction == ALL_TO_ROOT;
     const bool at_root = t->rank == b->root;
-    const channel_call k = channel_begin(c, b->collective, b->root, 0);
+    const channel_call k = channel_begin(c, b->collective, (unsigned)b->root, 0);
     const bool sends = is_prefix_sum(b->collective)
                            ? t->rank + 1 < t->ranks
                            : t->ranks > 1 && (from_root ? at_root : !to_root || !at_root);
@@ -141,7 +151,7 @@ ALWAYS_INLINE status eager_run(team *t, const eager *b)
         for (int sender = 0; t->ranks > 2 && sender < t->ranks; sender++)
             channel_expect(&k, sender, 0);
         /* In place, the sum of the first two operands would overwrite a later one. */
-        if (b->collective == REDUCE || b->collective == ALLREDUCE)
+        if (collective_reduces(b->collective))
             outcome = eager_fold(k, b, b->in == b->out && t->rank > 1 ? sent : b->in, t->ranks);
         else
             for (int i = 0, sender = t->rank; i < t->ranks; i++) {

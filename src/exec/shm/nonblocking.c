@@ -1,7 +1,5 @@
 #include "exec/shm/nonblocking.h"
 
-#include "exec/shm/blocking.h"
-
 #include <sched.h>
 
 /* Readers that keep up let a few buffers serve a whole message. Past this many turns without a sign
@@ -9,9 +7,9 @@
 enum { PATIENCE = 2000, CROWDED_PATIENCE = 16, STAGED_BYTES = 128 << 20 };
 enum { STALLS_BETWEEN_AUDITS = 1024 };
 
-void nonblocking_add(nonblocking_queue *all, transfer *x, team *t, const call *c)
+void nonblocking_add(nonblocking_queue *all, transfer *x, team *t, const call *c, const method *how)
 {
-    node_begin(x, t, c, NONBLOCKING);
+    shm_begin(x, t, c, how, NONBLOCKING);
     x->call.overtakes = all->oldest;
     x->next = NULL;
     x->previous = all->oldest ? all->newest : NULL;
@@ -28,17 +26,18 @@ static bool send_next(nonblocking_queue *all)
     return all->unsent && transfer_send(all->unsent);
 }
 
+/* An algorithm that sends as it receives must keep its turn. */
 static bool receive_next(nonblocking_queue *all, transfer *urgent)
 {
     return transfer_receive(all->oldest) ||
-           (urgent && urgent != all->oldest && transfer_receive(urgent));
+           (urgent && urgent != all->oldest && urgent->steps->send && transfer_receive(urgent));
 }
 
 /* Returns whether there is any point in another try. */
 static bool wait_for_room(transfer *x, unsigned *turns)
 {
     const node *const n = x->flow.team->node;
-    if (x->offers || x->window == STAGED_BYTES)
+    if (x->offers || !x->steps->send || x->window == STAGED_BYTES)
         return false;
     if (++*turns > (n->crowded ? CROWDED_PATIENCE : PATIENCE) || x->call.overtakes)
         x->window = STAGED_BYTES;

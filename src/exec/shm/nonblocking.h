@@ -3,7 +3,7 @@
  * anything more of a rank that is away. The caller keeps other threads out of a team's calls. */
 #pragma once
 
-#include "shm/transfer.h"
+#include "exec/shm/blocking.h"
 
 /* The calls of one team that have not ended, oldest first. All zeros is none. */
 typedef struct {
@@ -13,7 +13,8 @@ typedef struct {
 } nonblocking_queue;
 
 /* The transfer and the call stay where they are until it has ended. */
-void nonblocking_add(nonblocking_queue *all, transfer *x, team *t, const call *c);
+void nonblocking_add(nonblocking_queue *all, transfer *x, team *t, const call *c,
+                     const method *how);
 /* Sends, and if `receives` is set, receives, until a call has ended. Removes and returns that one,
  * or NULL if all are stalled. They receive in order, but `urgent`, unless it is NULL, need not wait
  * for its turn. */

@@ -3,7 +3,6 @@
 #include "mpi/host/errors.h"
 #include "mpi/host/functions.h"
 #include "mpi/host/job.h"
-#include "mpi/request/work.h"
 #include "select/link.h"
 
 #include <stdlib.h>
@@ -129,7 +128,7 @@ static void connect_team(context *x, const endpoint *all, bool everyone_has_one)
         team_destroy(x->team);
         x->team = NULL;
     }
-    x->can.node = x->team && !x->blank.placement;
+    x->can.node = x->team && !x->blank.placement ? &job.node : NULL;
 }
 
 static void connect_lane(context *x, const endpoint *all, bool everyone_has_one)
@@ -162,9 +161,6 @@ void context_connect(context *x, const endpoint *all)
         x->placement->has_fabric = fabric;
     connect_team(x, all, teams);
     connect_lane(x, all, lanes);
-    for (collective which = 0; !x->declined && !x->parent && which < COLLECTIVES; which++)
-        x->eager_below[which] =
-            (uint16_t)eager_limit(&job.settings, &x->can, which, x->blank.ranks);
     messenger_init(&x->blocking, x->peers, peer_count(x), x->tag, TAGS_BLOCKING);
     messenger_init(&x->nonblocking, x->peers, peer_count(x), x->tag, TAGS_NONBLOCKING);
     x->failure = x->declined ? STATUS_NO_MEMORY : x->failure;
@@ -233,6 +229,7 @@ static context *context_close(context *x)
     pthread_mutex_lock(&lock);
     LIST_REMOVE(x, link);
     pthread_mutex_unlock(&lock);
+    resolved_forget(&x->resolved);
     messenger_free(&x->blocking);
     messenger_free(&x->nonblocking);
     if (x->lane)

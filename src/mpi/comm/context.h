@@ -5,6 +5,7 @@
 #include "exec/offload/offload.h"
 #include "mpi/comm/messages.h"
 #include "mpi/comm/queue.h"
+#include "mpi/comm/resolved.h"
 #include "select/select.h"
 #include "shm/team.h"
 
@@ -15,8 +16,7 @@ typedef struct context {
     const char *declined; /* agreed: why its calls go to the host, or NULL */
     problem blank;        /* what every call's problem begins as */
     abilities can;
-    /* A blocking call whose blocks are shorter than this may take the shortcut. */
-    uint16_t eager_below[COLLECTIVES];
+    resolved_calls resolved;
     team *team; /* of the ranks on this node, or NULL */
     lane *lane; /* or NULL */
     int tag;

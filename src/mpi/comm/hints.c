@@ -100,9 +100,6 @@ int hints_apply(MPI_Comm comm, MPI_Info info)
         return MPI_SUCCESS;
     free((void *)x->can.hints);
     x->can.hints = memcpy(job_allocate(1, sizeof preferences), preferences, sizeof preferences);
-    messenger_forget_repeats(&x->blocking);
-    for (collective which = 0; which < COLLECTIVES; which++)
-        x->eager_below[which] =
-            (uint16_t)eager_limit(&job.settings, &x->can, which, x->blank.ranks);
+    resolved_forget(&x->resolved);
     return MPI_SUCCESS;
 }

@@ -2,7 +2,6 @@
 
 #include "core/kernels/copy.h"
 #include "mpi/datatype/pack.h"
-#include "mpi/dispatch/repeat.h"
 #include "mpi/host/errors.h"
 #include "mpi/host/functions.h"
 #include "mpi/host/job.h"
@@ -68,7 +67,7 @@ static status conclude(messenger *m, size_t room, int code, const MPI_Status *ar
 
 static bool must_poll(const messenger *m)
 {
-    return m->must_yield || m->query.listens;
+    return m->must_yield || m->must_watch || m->query.listens;
 }
 
 static status wait_counting(messenger *m, transport_request *handle, size_t *unused)
@@ -261,6 +260,7 @@ void messenger_init(messenger *m, const address *peers, int peer_count, int tag,
                      .first_offset = first_offset,
                      .offset = first_offset,
                      .must_yield = job.node.crowded && !host_yields(),
+                     .must_watch = job.settings.timeout > 0 && !progress_is_hooked(),
                      .query = {peers, peer_count, .first_offset = first_offset + COLLECTIVES},
                      .early.peer = NOBODY};
 }
@@ -274,6 +274,8 @@ void messenger_begin(messenger *m, collective which, bool wants_full_blocks)
 
 void messenger_idle(const messenger *m)
 {
+    if (m->must_watch)
+        progress_poll();
     if (m->must_yield)
         sched_yield();
 }
@@ -283,14 +285,6 @@ runner *messenger_runner(messenger *m)
     if (!m->runner)
         m->runner = runner_create(&m->transport, m->peer_count);
     return m->runner;
-}
-
-void messenger_forget_repeats(messenger *m)
-{
-    for (size_t i = 0; m->repeats && i < REPEATS; i++)
-        free(m->repeats[i].script);
-    free(m->repeats);
-    m->repeats = NULL;
 }
 
 static void free_once_sent(pending_message *l)
@@ -311,7 +305,6 @@ void messenger_free(messenger *m)
 {
     if (m->runner)
         runner_destroy(m->runner);
-    messenger_forget_repeats(m);
     for (pending_message *l = m->confirmations ? atomic_exchange(&orphans, NULL) : NULL, *next; l;
          l = next) {
         next = l->next;

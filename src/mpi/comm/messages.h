@@ -10,8 +10,8 @@ typedef struct {
     int peer_count;
     int tag, first_offset;
     runner *runner;
-    bool must_yield;        /* cores are scarce, and the host would spin on one */
-    struct repeat *repeats; /* for blocking calls: see repeat.h. Made on first use */
+    bool must_yield; /* cores are scarce, and the host would spin on one */
+    bool must_watch; /* no hook would run --timeout in the host's waits */
 
     /* Of the current call. */
     int offset;
@@ -40,6 +40,4 @@ status messenger_peek(messenger *m, int peer, size_t most, bool waits, size_t *b
 runner *messenger_runner(messenger *m);
 /* One turn of a wait in which the host is being polled. */
 void messenger_idle(const messenger *m);
-/* For when the choices have changed. */
-void messenger_forget_repeats(messenger *m);
 void messenger_free(messenger *m);

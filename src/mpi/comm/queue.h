@@ -16,3 +16,10 @@ typedef struct {
     bool first_plan_runs;
     size_t users_operations; /* calls here that may run the program's code */
 } queue;
+
+static inline void queue_init(queue *q)
+{
+    STAILQ_INIT(&q->incoming);
+    STAILQ_INIT(&q->planned);
+    STAILQ_INIT(&q->offloaded);
+}

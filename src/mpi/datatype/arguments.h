@@ -23,14 +23,3 @@ typedef struct {
     MPI_Comm comm;
     MPI_Request *request;
 } arguments;
-
-/* For packed buffers with equal blocks of this size, at a rank that uses both. */
-ALWAYS_INLINE bool lie_apart(const arguments *a, size_t block_bytes, int ranks)
-{
-    const collective which = a->collective;
-    const bool sends_many = which == SCATTER || which == ALLTOALL || which == REDUCE_SCATTER_BLOCK;
-    const bool receives_many = which == GATHER || which == ALLGATHER || which == ALLTOALL;
-    const uintptr_t in = (uintptr_t)a->send.address, out = (uintptr_t)a->receive.address;
-    return out - in >= block_bytes * (sends_many ? (size_t)ranks : 1) &&
-           in - out >= block_bytes * (receives_many ? (size_t)ranks : 1);
-}

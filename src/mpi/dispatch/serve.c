@@ -84,6 +84,12 @@ __attribute__((noinline)) static status run_planned(context *x, const call *c, c
     return outcome;
 }
 
+static status run_on_node(context *x, const call *c, const choice *made)
+{
+    resolved_note(&x->resolved, &x->can, c, made);
+    return shm_run(x->team, c, &made->method);
+}
+
 static int serve_blocking(context *x, const arguments *a, entry *e)
 {
     invocation v;
@@ -91,7 +97,7 @@ static int serve_blocking(context *x, const arguments *a, entry *e)
     int error = decide(&v, x, a, e);
     if (!error) {
         invocation_load(&v);
-        const status outcome = e->choice.path == PATH_NODE  ? node_run(x->team, &v.call)
+        const status outcome = e->choice.path == PATH_NODE  ? run_on_node(x, &v.call, &e->choice)
                                : e->choice.path == PATH_P2P ? run_planned(x, &v.call, &e->choice)
                                                             : run_on_device(x, &v.call, &e->choice);
         if (!(error = error_class_of(outcome)))
@@ -154,6 +160,7 @@ int serve(const arguments *a, entry *e)
     e->collective = a->collective;
     e->form = a->form;
     e->bytes = 0;
+    e->is_fast = false;
     e->own_context = NULL;
     accounts_begin(e);
     if (job.declined)

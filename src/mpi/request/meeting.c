@@ -2,6 +2,7 @@
 
 #include "mpi/host/job.h"
 #include "mpi/request/work.h"
+#include "select/shm.h"
 
 #include <stdlib.h>
 
@@ -49,7 +50,7 @@ static void describe(meeting *m, size_t i, collective which, int root, endpoint 
     e->call.problem.bytes = (size_t)count * sizeof(endpoint);
     e->call.problem.remote_bytes =
         which == ALLGATHER && parent->blank.remote_ranks ? sizeof(endpoint) : 0;
-    e->choice = (choice){.path = PATH_NODE};
+    e->choice = (choice){PATH_NODE, .method = flat_method(which)};
     if (!parent->can.node)
         choose_plan(&e->choice, &job.settings, &parent->can, &e->call, NONBLOCKING);
     e->meeting = m;

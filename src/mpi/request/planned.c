@@ -1,9 +1,9 @@
 #include "mpi/request/planned.h"
 
 #include "exec/shm/blocking.h"
-#include "mpi/dispatch/repeat.h"
 #include "mpi/host/job.h"
 #include "select/announce.h"
+#include "select/shm.h"
 
 #include <endian.h>
 #include <stdlib.h>
@@ -77,10 +77,12 @@ static bool make_node_call(planned *p)
     if (!within)
         return false;
     team *const t = p->context->team;
+    method how;
+    select_shm(&how, &job.node, &within->problem, BLOCKING);
     within->withholds = p->messenger->has_failed;
     const wait_callback messages = {keep_moving, p->run};
     node_set_wait_callback(&messages);
-    const status outcome = node_run(t, within);
+    const status outcome = shm_run(t, within, &how);
     node_set_wait_callback(NULL);
     p->messenger->has_failed |= outcome != STATUS_DONE;
     run_end_node_call(p->run, outcome);
@@ -98,17 +100,19 @@ static void drop_run(planned *p)
 static status start_run(planned *p)
 {
     runner *const r = p->messenger->runner;
-    const script *const s = p->blocks ? repeat_script(p->messenger, &p->call, &p->running) : NULL;
-    if (s)
-        return runner_play(r, s, p->call.in.base, p->call.out.base, p->call.reducer);
+    context *const x = p->context;
+    resolved_call *const known =
+        p->blocks ? resolved_note(&x->resolved, &x->can, &p->call, &p->running) : NULL;
+    if (known)
+        known->wants_full_blocks = p->messenger->wants_full_blocks;
+    if (known && known->script)
+        return runner_play(r, known->script, p->call.in.base, p->call.out.base, p->call.reducer);
     if (!p->run && !(p->run = run_create(r, &p->call, &p->running.method)))
         return STATUS_NO_MEMORY;
     status outcome = run_start(p->run);
     for (; p->blocks && outcome == STATUS_PENDING; outcome = run_advance(p->run)) {
         if (!make_node_call(p))
             messenger_idle(p->messenger);
-        if (job.settings.timeout > 0)
-            job.node.poll();
     }
     return outcome;
 }
@@ -204,12 +208,19 @@ static status find_telling_step(const planned *p, step *found)
     return found->kind == STEP_COPY ? STATUS_NO_MEMORY : STATUS_DONE;
 }
 
+static status peek_on_node(team *t, const step *s, size_t *bytes)
+{
+    method how;
+    select_shm(&how, &job.node, &(problem){s->collective, t->ranks, .unit = 1}, BLOCKING);
+    return shm_peek(t, &how, s->root, bytes);
+}
+
 static status peek(planned *p)
 {
     const step *const s = &p->telling;
     size_t bytes = 0;
     const status outcome =
-        s->kind == STEP_NODE ? node_peek(p->context->team, s->collective, s->root, &bytes)
+        s->kind == STEP_NODE ? peek_on_node(p->context->team, s, &bytes)
                              : messenger_peek(p->messenger, s->peer,
                                               s->to.bytes * MOST_ENCLOSED_BYTES, p->blocks, &bytes);
     if (outcome != STATUS_DONE)

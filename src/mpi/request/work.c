@@ -42,7 +42,8 @@ static status start_offload(work *w)
 static void check_path(work *w)
 {
     const context *const x = w->context;
-    if (w->choice->path == PATH_NODE ? x->can.node : w->choice->path != PATH_DEVICE || x->lane)
+    if (w->choice->path == PATH_NODE ? x->can.node != NULL
+                                     : w->choice->path != PATH_DEVICE || x->lane)
         return;
     w->choice->reason = "there is no room for another request on that path";
     choose_plan(w->choice, &job.settings, &x->can, w->call, PERSISTENT);
@@ -58,7 +59,7 @@ static void admit(visit *v, work *w)
         end(v, w, outcome);
     } else if (w->choice->path == PATH_NODE) {
         w->is_nonblocking = true;
-        nonblocking_add(&q->posted, &w->transfer, w->context->team, w->call);
+        nonblocking_add(&q->posted, &w->transfer, w->context->team, w->call, &w->choice->method);
     } else if (w->choice->path == PATH_P2P) {
         if (!w->is_created)
             planned_init(&w->planned, w->context, w->call, w->choice, NONBLOCKING);
@@ -154,6 +155,7 @@ static void try_visit(queue *q, work *started, work *awaited)
 {
     struct task_list taken;
     pending_lock();
+    q->pending.advance = advance_for_hook;
     if (started)
         STAILQ_INSERT_TAIL(&q->incoming, started, link);
     const bool entered = pending_enter(&q->pending);
@@ -162,14 +164,6 @@ static void try_visit(queue *q, work *started, work *awaited)
     pending_unlock();
     if (entered)
         visit_queue(q, &taken, awaited, awaited);
-}
-
-void queue_init(queue *q)
-{
-    q->pending.advance = advance_for_hook;
-    STAILQ_INIT(&q->incoming);
-    STAILQ_INIT(&q->planned);
-    STAILQ_INIT(&q->offloaded);
 }
 
 void work_init(work *w, context *x, const call *c, choice *made, void (*ended)(work *, status))

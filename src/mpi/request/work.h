@@ -24,8 +24,6 @@ typedef struct work {
     STAILQ_ENTRY(work) link;
 } work;
 
-void queue_init(queue *q);
-
 /* The call and the choice stay where they are until the work is destroyed. */
 void work_init(work *w, context *x, const call *c, choice *made, void (*ended)(work *, status));
 /* Goes as far as it can without running any of the program's code. It may end at once. */

@@ -84,23 +84,12 @@ void accounts_enter(entry *e, context *x, const arguments *a)
         check_call(e->watch, a);
 }
 
-void accounts_begin_chosen(entry *e, context *x, collective which, int root, size_t block_bytes,
-                           const choice *made)
-{
-    const bool many = which == ALLGATHER || which == ALLTOALL || which == REDUCE_SCATTER_BLOCK ||
-                      ((which == GATHER || which == SCATTER) && root == x->blank.rank);
-    *e = (entry){.collective = which,
-                 .choice = *made,
-                 .bytes = block_bytes * (many ? (size_t)x->blank.ranks : 1)};
-    find_watch(e, x, root);
-    e->started = monotonic_seconds();
-}
-
 __attribute__((noinline)) static void count(const entry *e)
 {
     const double now = monotonic_seconds();
     ledger_row row = ledger_row_for(e->collective, e->form, &e->choice);
     row.calls = 1;
+    row.fast_calls = e->is_fast;
     row.bytes = e->bytes;
     row.seconds = now - e->started;
     totals_add(&row);

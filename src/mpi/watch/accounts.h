@@ -10,6 +10,7 @@ typedef struct {
     form form;
     choice choice;
     size_t bytes;
+    bool is_fast;
     const context *own_context; /* of a persistent request, or NULL */
 
     /* Set by the functions below, and only if job.settings.watched. */
@@ -31,9 +32,6 @@ void accounts_begin(entry *e);
 /* If job.settings.watched, once the call has a context. With --check it may wait, or end the job.
  */
 void accounts_enter(entry *e, context *x, const arguments *a);
-/* Both in one, with the report on, for a blocking call that bypasses serve(). */
-void accounts_begin_chosen(entry *e, context *x, collective which, int root, size_t block_bytes,
-                           const choice *made);
 
 void accounts_end(const entry *e);
 /* Ends a call that has failed, and is not counted. */

@@ -172,10 +172,10 @@ void lateness_note(watch *w, const visit *v)
         w->arrivals = job_allocate(1, sizeof *w->arrivals);
     const size_t i = w->arrivals->count++;
     const double arrived = v->arrived + clock_offset;
-    const bool planned = v->made->path == PATH_P2P || v->made->path == PATH_DEVICE;
+    const bool is_taken = v->made->path != PATH_HOST;
     w->arrivals->shared[i] = (arrival){arrived, v->is_root ? arrived : 0, job.rank, job.rank};
     w->arrivals->own[i] =
-        (note){v->collective,   v->made->path, planned ? v->made->method.algorithm : NULL,
+        (note){v->collective,   v->made->path, is_taken ? v->made->method.algorithm : NULL,
                v->made->reason, arrived,       v->left + clock_offset};
     if (i + 1 == BATCH) {
         lateness_flush(w);

@@ -1,0 +1,45 @@
+#include "mpi/comm/resolved.h"
+
+#include "mpi/host/job.h"
+
+#include <stdlib.h>
+
+/* A key tells neither integers from reals, nor a user's operation from another. */
+static bool may_be_repeated(const call *c, const choice *made)
+{
+    const problem *const x = &c->problem;
+    return !traits_of(x->collective)->uneven && !x->remote_ranks && !c->spare && !made->reason &&
+           (!c->reducer || (c->reducer->kernel && !job.settings.reproducible)) &&
+           buffer_is_packed(&c->in) && buffer_is_packed(&c->out);
+}
+
+resolved_call *resolved_note(resolved_calls *all, const abilities *can, const call *c,
+                             const choice *made)
+{
+    const problem *const x = &c->problem;
+    uint16_t *const eager = &all->eager_below[x->collective];
+    if (made->path == PATH_NODE && !*eager)
+        *eager = (uint16_t)eager_limit(&job.settings, can, x->collective, x->ranks);
+    if ((x->bytes < *eager && !x->in_place) || !may_be_repeated(c, made) ||
+        (!all->others && !(all->others = calloc(RESOLVED_CALLS, sizeof *all->others))))
+        return NULL;
+    const call_key key = {x->bytes, x->unit, x->collective, x->root, x->in_place};
+    resolved_call *const r = resolved_place(all, key);
+    if (!call_keys_equal(r->key, key) || !methods_equal(&r->choice.method, &made->method)) {
+        free(r->script);
+        *r = (resolved_call){key, *made, .is_ready = made->path == PATH_NODE};
+    } else if (made->path == PATH_P2P && !r->has_come_again) {
+        r->has_come_again = true;
+        r->script = script_write(x, &made->method);
+        r->is_ready = r->script && !made->announces;
+    }
+    return r;
+}
+
+void resolved_forget(resolved_calls *all)
+{
+    for (size_t i = 0; all->others && i < RESOLVED_CALLS; i++)
+        free(all->others[i].script);
+    free(all->others);
+    *all = (resolved_calls){0};
+}

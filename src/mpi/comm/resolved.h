@@ -1,0 +1,56 @@
+/* What a communicator's blocking calls have come to, so that the next like them needs no describing
+ * and no choosing. Either way sends the same messages, so each rank decides for itself. */
+#pragma once
+
+#include "exec/p2p/script.h"
+#include "select/select.h"
+
+enum { RESOLVED_BITS = 6, RESOLVED_CALLS = 1 << RESOLVED_BITS };
+
+/* In one group and with equal blocks, this settles the problem, and so the choice and the plan. */
+typedef struct {
+    size_t bytes, unit;
+    collective collective;
+    int root;
+    bool in_place;
+} call_key;
+
+typedef struct {
+    call_key key;
+    choice choice;
+    bool is_ready; /* to be run from here */
+    /* Of a plan, which gets its script when it comes a second time. */
+    script *script; /* or NULL */
+    bool has_come_again, wants_full_blocks;
+} resolved_call;
+
+/* All zeros is empty. */
+typedef struct {
+    /* All shorter calls, from any root, resolve to the flat algorithm in its eager form. */
+    uint16_t eager_below[COLLECTIVES];
+    resolved_call *others; /* made on first use */
+} resolved_calls;
+
+/* Notes a call that is about to run. NULL if it is not one to be repeated. */
+resolved_call *resolved_note(resolved_calls *all, const abilities *can, const call *c,
+                             const choice *made);
+/* For when the choices have changed, and for the end. */
+void resolved_forget(resolved_calls *all);
+
+ALWAYS_INLINE resolved_call *resolved_place(const resolved_calls *all, call_key key)
+{
+    const size_t hash = hash_bits(key.bytes * COLLECTIVES + key.collective, RESOLVED_BITS);
+    return &all->others[(hash + (unsigned)key.root) % RESOLVED_CALLS];
+}
+
+ALWAYS_INLINE bool call_keys_equal(call_key a, call_key b)
+{
+    return a.bytes == b.bytes && a.unit == b.unit && a.collective == b.collective &&
+           a.root == b.root && a.in_place == b.in_place;
+}
+
+ALWAYS_INLINE const resolved_call *resolved_find(const resolved_calls *all, call_key key)
+{
+    const resolved_call *const r = all->others ? resolved_place(all, key) : NULL;
+    return r && r->is_ready && call_keys_equal(r->key, key) ? r : NULL;
+}

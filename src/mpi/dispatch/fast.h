@@ -1,0 +1,117 @@
+/* The one fast path: a blocking call on packed data, which the communicator has resolved before.
+ * Anything else, an invalid argument included, is left untouched for serve(). */
+#pragma once
+
+#include "exec/shm/eager.h"
+#include "mpi/comm/communicators.h"
+#include "mpi/datatype/datatype.h"
+#include "mpi/datatype/predefined.h"
+#include "mpi/host/job.h"
+#include "mpi/watch/accounts.h"
+
+#include <limits.h>
+
+/* These three take copies, so that a call that needs none of them stores no arguments. */
+/* If job.settings.watched. `r` is NULL for an eager call. */
+void fast_begin(entry *e, context *x, arguments a, size_t block_bytes, const resolved_call *r);
+status fast_run(context *x, const resolved_call *r, packed_call p);
+/* If the call is watched or has failed. Returns MPI's code. */
+int fast_end(const entry *e, MPI_Comm comm, collective which, status outcome);
+
+ALWAYS_INLINE bool lie_apart(const packed_call *p, int ranks)
+{
+    const coll_traits *const t = traits_of(p->collective);
+    const uintptr_t in = (uintptr_t)p->in, out = (uintptr_t)p->out;
+    return out - in >= p->bytes * (t->personal ? (size_t)ranks : 1) &&
+           in - out >= p->bytes * (t->collects ? (size_t)ranks : 1);
+}
+
+/* Both sides must name one type and count, as far as this rank uses them. */
+ALWAYS_INLINE bool decode_packed(packed_call *p, const arguments *a, const problem *x)
+{
+    const coll_traits *const t = traits_of(a->collective);
+    const bool at_root = x->rank == a->root;
+    const bool sends = a->collective != BCAST && (t->direction != ROOT_TO_ALL || at_root);
+    const bool receives = t->direction != ALL_TO_ROOT || at_root;
+    const MPI_Count count = receives ? a->receive.count : a->send.count;
+    MPI_Datatype handle = receives ? a->receive.type : a->send.type;
+    datatype room;
+    const datatype *type;
+    if (count <= 0 || count > INT_MAX || (unsigned)a->root >= (unsigned)x->ranks ||
+        (sends && receives && (a->send.type != handle || a->send.count != count)))
+        return false;
+    if (!(type = datatype_if_predefined(handle)) &&
+        (t->reduces || datatype_find(handle, &room, &type) || type->true_start || !type->size))
+        return false;
+    p->out = (char *)a->receive.address;
+    p->in_place = t->reduces && receives &&
+                  (a->send.address == MPI_IN_PLACE || a->send.address == a->receive.address);
+    p->in = p->in_place || a->collective == BCAST ? p->out : a->send.address;
+    p->bytes = (size_t)count * type->size;
+    p->unit = t->reduces ? type->size : 1;
+    p->kernel = t->reduces ? type->kernels[predefined_operation(a->op)] : NULL;
+    return type->packed && p->in != MPI_IN_PLACE && p->out != MPI_IN_PLACE &&
+           (!t->reduces || p->kernel) &&
+           (p->in_place || !sends || !receives || lie_apart(p, x->ranks));
+}
+
+/* Accepts short blocks of a packed, predefined type. `most` rises to the bytes of them all. */
+ALWAYS_INLINE bool decode_listed(listed_blocks *b, const side *s, int ranks, size_t *most)
+{
+    const datatype *const type = datatype_if_predefined(s->type);
+    if (!type || !type->packed || !s->counts || !s->places || !s->address ||
+        s->address == MPI_IN_PLACE)
+        return false;
+    *b = (listed_blocks){(char *)s->address, s->counts, s->places, type->size};
+    size_t bytes = 0;
+    for (int peer = 0; peer < ranks; peer++) {
+        if (b->counts[peer] < 0 || (size_t)b->counts[peer] * type->size > EAGER_BYTES)
+            return false;
+        bytes += (size_t)b->counts[peer] * type->size;
+    }
+    *most = larger(*most, bytes);
+    return true;
+}
+
+/* A third of ScaLAPACK's broadcasts on a thin grid. Nothing moves, whatever the type is like. */
+ALWAYS_INLINE bool is_lone_bcast(const arguments *a, const context *x)
+{
+    return a->collective == BCAST && x->resolved.eager_below[BCAST] && x->blank.ranks == 1 &&
+           !a->root && a->receive.count >= 0 && a->receive.type != MPI_DATATYPE_NULL &&
+           !job.settings.watched;
+}
+
+/* Sets `code` only if the call fails. */
+ALWAYS_INLINE bool fast_call(const arguments *a, int *code)
+{
+    const collective which = a->collective;
+    const bool is_listed = which == ALLTOALLV && !a->large;
+    if (a->form != BLOCKING || (traits_of(which)->uneven && !is_listed) || job.declined)
+        return false;
+    context *const x = context_of(a->comm);
+    if (!x || is_lone_bcast(a, x))
+        return x;
+    const size_t eager_below = has_eager_form(which) ? x->resolved.eager_below[which] : 0;
+    packed_call p = {.collective = which, .root = a->root, .unit = 1};
+    listed_blocks in, out;
+    if (is_listed ? !eager_below || !decode_listed(&in, &a->send, x->blank.ranks, &p.bytes) ||
+                        !decode_listed(&out, &a->receive, x->blank.ranks, &p.bytes)
+                  : which != BARRIER && !decode_packed(&p, a, &x->blank))
+        return false;
+    const bool is_eager = is_listed || (p.bytes < eager_below && eager_takes(&p));
+    const resolved_call *const r =
+        is_eager
+            ? NULL
+            : resolved_find(&x->resolved, (call_key){p.bytes, p.unit, which, p.root, p.in_place});
+    if (!is_eager && !r)
+        return false;
+    entry e;
+    if (job.settings.watched)
+        fast_begin(&e, x, *a, p.bytes, r);
+    const status outcome = is_listed  ? eager_alltoallv(x->team, &in, &out)
+                           : is_eager ? eager_run(x->team, &p)
+                                      : fast_run(x, r, p);
+    if (job.settings.watched || outcome != STATUS_DONE)
+        *code = fast_end(&e, a->comm, which, outcome);
+    return true;
+}

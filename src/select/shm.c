@@ -1,0 +1,137 @@
+/* Where two cores can show it, the choice follows thresholds that were measured, as
+ * docs/performance.md describes. For large teams with a core for each rank, it follows the costs.
+ */
+#include "select/shm.h"
+
+#include "algorithms/shm/shm.h"
+#include "select/defaults.h"
+#include "shm/single_copy.h"
+
+#define NEVER (MiB * MiB)
+
+static const link_model in_memory = {0};
+
+typedef enum { STREAM, FOLD, SLICED, TREE, SINGLE_COPY, KINDS } kind;
+
+/* Every call needs one of these, and a search by name would take longer than a short call. */
+static const algorithm *by_kind[COLLECTIVES][KINDS];
+
+__attribute__((constructor)) static void look_up_kinds(void)
+{
+    static const char *const names[KINDS] = {"shm_stream", "shm_fold", "shm_sliced", "shm_tree",
+                                             "shm_single_copy"};
+    for (collective which = 0; which < COLLECTIVES; which++)
+        for (kind k = 0; k < KINDS; k++)
+            by_kind[which][k] = algorithm_named(which, names[k]);
+}
+
+method flat_method(collective which)
+{
+    return method_of(by_kind[which][which == BARRIER || collective_reduces(which) ? FOLD : STREAM]);
+}
+
+/* The size of a block from which single copy pays for its handshake and its system calls. */
+static size_t single_copy_threshold(const node *n, const problem *x, size_t longest)
+{
+    const coll_traits *const t = traits_of(x->collective);
+    const processor *const p = n->processor;
+    if (!n->single_copy)
+        return NEVER;
+    if (x->ranks > 2 || n->crowded) {
+        if (t->reduces)
+            return n->crowded || x->ranks > FAN_IN ? NEVER : 64 * KiB * (size_t)x->ranks;
+        /* Many readers share one copy in the pool, but would contend for the pages of a buffer. */
+        return t->personal || t->direction == ALL_TO_ROOT ? 32 * KiB : NEVER;
+    }
+    if (longest * (t->collects ? 2 : 1) >= p->streaming_bytes)
+        return NEVER; /* two copies win again, since they can write past the cache */
+    return smaller(NEVER, t->reduces                   ? p->single_copy_sum
+                          : t->direction == ALL_TO_ALL ? p->single_copy_both_ways
+                                                       : p->single_copy_one_way);
+}
+
+/* An offer stays open until its receiver attends to it. These three promise to end without that. */
+static bool may_wait_for_receivers(const node *n, collective which)
+{
+    return n->always_progresses && which != BCAST && which != GATHER && which != SCATTER;
+}
+
+static bool gains_by_lending(method *best, const node *n, const problem *x, form shape)
+{
+    const bool sums = collective_reduces(x->collective);
+    const size_t longest = problem_longest_block(x);
+    if (longest < ZERO_COPY_BYTES ||
+        (shape != BLOCKING && (sums || !may_wait_for_receivers(n, x->collective))))
+        return false;
+    const size_t threshold = single_copy_threshold(n, x, longest);
+    const algorithm *const a = by_kind[x->collective][SINGLE_COPY];
+    const bool suits_heap = n->heap && (!sums || 2 * longest >= ZERO_COPY_BYTES * (size_t)x->ranks);
+    if (!a || !algorithm_applies(a, x) || (longest < threshold && !suits_heap))
+        return false;
+    *best = method_of(a);
+    best->value[PARAMETER_THRESHOLD] = threshold;
+    return true;
+}
+
+/* Slicing costs a second wait, and saves each receiver from reading every rank's whole vector. */
+static bool gains_by_slicing(const node *n, const problem *x, form shape)
+{
+    const size_t ranks = (size_t)x->ranks;
+    if (ranks <= 2 || (x->collective == REDUCE && ranks <= FAN_IN && (ranks == 3 || n->crowded)))
+        return false;
+    const size_t shortest = shape != BLOCKING && ranks > FAN_IN ? KiB
+                            : n->crowded                        ? 16 * KiB
+                                                                : larger(EAGER_BYTES, 512 * ranks);
+    return x->bytes > shortest && x->bytes >= x->unit * ranks && can_slice(x);
+}
+
+/* A tree needs its inner ranks, which a nonblocking call may not have. */
+static method cheapest(const problem *x, form shape)
+{
+    candidate ranked[ALGORITHMS];
+    const size_t count = rank_shm_candidates(x, ranked);
+    for (const candidate *c = ranked; c < ranked + count; c++) {
+        const shm_steps *const steps = c->method.algorithm->steps;
+        if (!steps->lends && (shape == BLOCKING || steps->send || is_prefix_sum(x->collective)))
+            return c->method;
+    }
+    return ranked[0].method;
+}
+
+/* The receivers of a broadcast may not know its size, so it is chosen as if it were short. A
+ * gather or scatter needs no tree: its root handles every block anyway. */
+static method for_large_team(const node *n, const problem *x, form shape)
+{
+    const algorithm *const tree = by_kind[x->collective][TREE];
+    problem agreed = *x;
+    agreed.bytes = x->collective == BCAST ? 1 : x->bytes;
+    if (!n->crowded && (tree || is_prefix_sum(x->collective)))
+        return cheapest(&agreed, shape);
+    const bool is_short = x->collective != ALLGATHER || x->bytes * (size_t)x->ranks <= 4 * KiB;
+    return tree && shape == BLOCKING && is_short ? method_of(tree) : flat_method(x->collective);
+}
+
+/* In a scan, the last rank waits for all the others. */
+static bool loses_to_a_plan(const method *best, const node *n, const problem *x)
+{
+    if (!is_prefix_sum(x->collective) || x->ranks <= FAN_IN || x->bytes <= SLOT_BYTES)
+        return false;
+    const method plan = default_method(x, &in_memory);
+    return n->crowded || predict(x, &plan, &in_memory) < predict(x, best, &in_memory);
+}
+
+bool select_shm(method *best, const node *n, const problem *x, form shape)
+{
+    const bool is_sum = x->collective == REDUCE || x->collective == ALLREDUCE;
+    const bool is_large = x->ranks > FAN_IN;
+    *best = flat_method(x->collective);
+    if (!algorithm_applies(best->algorithm, x))
+        return false;
+    if (is_large)
+        *best = for_large_team(n, x, shape);
+    if (is_sum && (!is_large || n->crowded) && gains_by_slicing(n, x, shape))
+        *best = method_of(by_kind[x->collective][SLICED]);
+    if (is_sum || best->algorithm->steps == &stream_steps)
+        gains_by_lending(best, n, x, shape);
+    return !loses_to_a_plan(best, n, x);
+}

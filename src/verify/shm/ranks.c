@@ -1,0 +1,262 @@
+#include "verify/shm/ranks.h"
+
+#include "algorithms/shm/machine.h"
+#include "exec/shm/eager.h"
+#include "exec/shm/nonblocking.h"
+#include "select/shm.h"
+#include "verify/shm/data.h"
+
+#include <stdlib.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+enum { STACK_BYTES = 96 << 10, MOST_CALLS = 24, SHARE_BYTES = 8 << 20, FRUITLESS_ROUNDS = 3 };
+
+typedef struct {
+    ucontext_t context;
+    node node;
+    team *team;
+    pool_ref address;
+    int number; /* of its call */
+    enum { READY, IDLE, GONE } state;
+    char stack[STACK_BYTES];
+} member;
+
+/* The observer has no argument for it. */
+static struct {
+    const shm_trial *trial;
+    int ranks, running;
+    member *members;
+    ucontext_t scheduler;
+    shm_data data;
+    live_messages messages;
+    int begun[MOST_CALLS]; /* by so many ranks */
+    bool has_moved, has_failed;
+    error_text cause;
+} job;
+
+static int next_rank(void)
+{
+    int next = NOBODY;
+    for (int rank = 0; rank < job.ranks; rank++)
+        if (job.members[rank].state == READY &&
+            (next == NOBODY || job.trial->turns[rank] < job.trial->turns[next]))
+            next = rank;
+    return next;
+}
+
+static void yield(void)
+{
+    swapcontext(&job.members[job.running].context, &job.scheduler);
+}
+
+/* A rank that fails gets no further turn. */
+static void require(bool holds)
+{
+    if ((job.has_failed = !holds))
+        yield();
+}
+
+static bool idle(void *unused)
+{
+    (void)unused;
+    job.members[job.running].state = IDLE;
+    yield();
+    return true;
+}
+
+static void poll_nothing(void) {}
+
+/* In a large team, those that wait for something else sleep on until all are idle. */
+static void wake(int sender)
+{
+    for (member *m = job.members; m < job.members + job.ranks; m++) {
+        const channel *const c =
+            job.trial->form == RUN_NONBLOCKING ? &m->team->nonblocking : &m->team->blocking;
+        if (m->state == IDLE && (sender == NOBODY || c->awaited == sender || job.ranks <= FAN_IN))
+            m->state = READY;
+    }
+}
+
+static void observe(const shm_event *e)
+{
+    live_message *subject;
+    require(live_messages_follow(&job.messages, job.running, e, &subject, &job.cause));
+    job.trial->watch(job.running, e, subject);
+    if (e->kind == SHM_EXPECT || e->kind == SHM_READ || e->kind == SHM_ACQUIRE ||
+        e->kind == SHM_CLAIM || (e->kind == SHM_COPY && !subject))
+        return;
+    job.has_moved = true;
+    if (e->kind == SHM_PUBLISH || (e->kind != SHM_COPY && job.ranks <= FAN_IN))
+        wake(job.running);
+    if (next_rank() != job.running)
+        yield();
+}
+
+static call begin_call(int number)
+{
+    job.begun[job.members[job.running].number = number]++;
+    job.has_moved = true;
+    return shm_data_fill(&job.data, job.running, number);
+}
+
+static void end_call(int number, status outcome)
+{
+    job.members[job.running].number = number;
+    job.has_moved = true;
+    require(outcome == STATUS_DONE || set_error(&job.cause, "the call fails"));
+    require(job.data.scenario->collective != BARRIER || job.begun[number] == job.ranks ||
+            set_error(&job.cause, "it leaves before all ranks have come"));
+    require(!job.trial->checks_data || shm_data_check(&job.data, job.running, number, &job.cause));
+}
+
+static status run_eager_alltoallv(team *t, const call *c)
+{
+    int counts[2][FAN_IN], places[2][FAN_IN];
+    for (int side = 0; side < 2; side++)
+        for (int rank = 0; rank < t->ranks; rank++) {
+            const size_t *const starts = side ? c->problem.out_starts : c->problem.in_starts;
+            counts[side][rank] = (int)(starts[rank + 1] - starts[rank]);
+            places[side][rank] = (int)starts[rank];
+        }
+    return eager_alltoallv(t, &(listed_blocks){c->in.base, counts[0], places[0], 1},
+                           &(listed_blocks){c->out.base, counts[1], places[1], 1});
+}
+
+static status run_blocking(team *t, const call *c, int number)
+{
+    const problem *const x = &c->problem;
+    const method flat = flat_method(x->collective);
+    const packed_call p = {
+        x->collective, x->in_place || x->collective == BCAST ? c->out.base : c->in.base,
+        c->out.base,   x->bytes,
+        x->unit,       x->root,
+        x->in_place,   job.data.reducer.kernel};
+    const size_t longest = job.data.scenario->bytes * (x->in_starts ? 3 : 1);
+    if (job.trial->form != RUN_EAGER || (number + number / 2 * t->rank) % 2 || t->ranks > FAN_IN ||
+        !methods_equal(job.trial->how, &flat) || !has_eager_form(x->collective) ||
+        !eager_takes(&p) || longest > EAGER_BYTES || (!longest && x->collective != BARRIER))
+        return shm_run(t, c, job.trial->how);
+    return x->in_starts ? run_eager_alltoallv(t, c) : eager_run(t, &p);
+}
+
+/* All are started, and then awaited from the last, which may thus overtake the others. */
+static void run_nonblocking(team *t)
+{
+    nonblocking_queue all = {0};
+    transfer transfers[MOST_CALLS];
+    call calls[MOST_CALLS];
+    bool has_ended[MOST_CALLS] = {false};
+    for (int started = 0, last = job.trial->calls - 1; last >= 0;) {
+        if (started < job.trial->calls) {
+            calls[started] = begin_call(started);
+            nonblocking_add(&all, &transfers[started], t, &calls[started], job.trial->how);
+        }
+        started += started < job.trial->calls;
+        transfer *const x =
+            nonblocking_advance(&all, true, started > last ? &transfers[last] : NULL);
+        if (x) {
+            has_ended[x - transfers] = true;
+            end_call((int)(x - transfers), transfer_conclude(x));
+        } else if (started == job.trial->calls) {
+            idle(NULL);
+        }
+        while (last >= 0 && has_ended[last])
+            last--;
+    }
+}
+
+static void rank_main(void)
+{
+    member *const me = &job.members[job.running];
+    if (job.trial->form == RUN_NONBLOCKING)
+        run_nonblocking(me->team);
+    for (int number = 0; job.trial->form != RUN_NONBLOCKING && number < job.trial->calls;
+         number++) {
+        const call c = begin_call(number);
+        end_call(number, run_blocking(me->team, &c, number));
+    }
+    me->state = GONE;
+}
+
+static bool schedule(error_text *why)
+{
+    for (int fruitless = 0; fruitless < FRUITLESS_ROUNDS; wake(NOBODY)) {
+        job.has_moved = false;
+        while (!job.has_failed && (job.running = next_rank()) != NOBODY)
+            swapcontext(&job.scheduler, &job.members[job.running].context);
+        if (job.has_failed)
+            break;
+        fruitless = job.has_moved ? 0 : fruitless + 1;
+    }
+    for (int rank = 0; !job.has_failed && rank < job.ranks; rank++)
+        if (job.members[job.running = rank].state != GONE)
+            job.has_failed = !set_error(&job.cause, "deadlock");
+    if (job.has_failed)
+        return set_error(why, "rank %d, call %d: %s", job.running, job.members[job.running].number,
+                         job.cause.text);
+    return !job.trial->checks_data || shm_data_is_all_poison(&job.data) ||
+           set_error(why, "a rank wrote outside the buffers, or after their call had ended");
+}
+
+static bool form_team(pool *shared, local_rank *locals, int *everyone)
+{
+    for (int rank = 0; rank < job.ranks; rank++) {
+        const unsigned socket = (unsigned)socket_of((size_t)rank, (size_t)job.ranks);
+        locals[rank] = (local_rank){
+            getpid(), {{socket, socket, (unsigned)rank / CACHE_CORES, (unsigned)rank}}};
+        everyone[rank] = rank;
+    }
+    for (int rank = 0; rank < job.ranks; rank++) {
+        member *const m = &job.members[rank];
+        m->node = (node){shared, locals, &processors[USUAL_PROCESSOR], true, .poll = poll_nothing};
+        if (!node_open(&m->node) ||
+            !(m->team = team_create(&m->node, everyone, job.ranks, rank, 0, &m->address)))
+            return false;
+        getcontext(&m->context);
+        m->context.uc_stack = (stack_t){.ss_sp = m->stack, .ss_size = sizeof m->stack};
+        m->context.uc_link = &job.scheduler;
+        makecontext(&m->context, rank_main, 0);
+    }
+    for (int rank = 0; rank < job.ranks; rank++)
+        for (int other = 0; other < job.ranks; other++)
+            team_connect(job.members[rank].team, other, job.members[other].address);
+    return true;
+}
+
+static void disband(void)
+{
+    for (int rank = 0; job.members && rank < job.ranks && job.members[rank].team; rank++)
+        team_destroy(job.members[rank].team);
+    for (int rank = 0; job.members && rank < job.ranks && job.members[rank].node.pool; rank++)
+        node_close(&job.members[rank].node);
+    free(job.members);
+    live_messages_close(&job.messages);
+    shm_data_free(&job.data);
+}
+
+bool shm_trial_run(const shm_trial *t, error_text *why)
+{
+    static local_rank locals[LARGEST_TEAM];
+    static int everyone[LARGEST_TEAM];
+    static const wait_callback waiting = {.run = idle};
+    const size_t ranks = (size_t)t->scenario->ranks;
+    pool *const shared = pool_create(1, ranks * SHARE_BYTES, &(pool_ticket){0});
+    memset(&job, 0, sizeof job);
+    job.trial = t;
+    job.ranks = t->scenario->ranks;
+    bool right =
+        (shared && (job.members = calloc(ranks, sizeof(member))) &&
+         live_messages_open(&job.messages, job.ranks) &&
+         shm_data_make(&job.data, t->scenario, t->calls) && form_team(shared, locals, everyone)) ||
+        set_error(why, "out of memory, or of System V shared memory");
+    shm_observer = observe;
+    node_set_wait_callback(&waiting);
+    right = right && schedule(why);
+    node_set_wait_callback(NULL);
+    shm_observer = NULL;
+    disband();
+    if (shared)
+        pool_close(shared);
+    return right;
+}
