@@ -7,4 +7,11 @@ tutti_unsanitized(yield)
 set(TUTTI_LAUNCH ${CMAKE_CURRENT_BINARY_DIR}/launch)
 configure_file(launch.in ${TUTTI_LAUNCH} @ONLY)
 
+# TUTTI_PYTEST-HOST is pytest, told about this build and that host.
+set(TUTTI_PYTEST ${CMAKE_CURRENT_BINARY_DIR}/pytest)
+foreach(host ${TUTTI_HOSTS})
+  set(mpicc ${TUTTI_MPICC_${host}})
+  configure_file(pytest.in ${TUTTI_PYTEST}-${host} @ONLY)
+endforeach()
+
 tutti_add_folders()

@@ -33,10 +33,10 @@ endforeach()
 add_executable(foreign greeter.c pretend.c)
 target_link_options(foreign PRIVATE -Wl,--dynamic-linker=./loader)
 
-function(cli_test name script host)
-  add_test(NAME cli.${name} COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
-  set_tests_properties(cli.${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
-    "BUILD=${PROJECT_BINARY_DIR};HOST=${host};MPICC=${TUTTI_MPICC_${host}};ASAN_OPTIONS=detect_leaks=0")
+function(cli_test name tests host)
+  add_test(NAME cli.${name} COMMAND ${TUTTI_PYTEST}-${host} ${CMAKE_CURRENT_SOURCE_DIR}/${tests})
+  set_tests_properties(cli.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
+    ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
 endfunction()
 
 foreach(host ${TUTTI_HOSTS})
@@ -46,8 +46,8 @@ endforeach()
 list(GET TUTTI_HOSTS 0 host)
 cli_test(explain test_explain.py ${host})
 cli_test(packages test_packages.py ${host})
-cli_test(install test_install.py ${host} FromBuild)
-cli_test(install_from_copy test_install.py ${host} FromDeletedCopy)
+cli_test(install test_install.py::FromBuild ${host})
+cli_test(install_from_copy test_install.py::FromDeletedCopy ${host})
 set_tests_properties(cli.install_from_copy PROPERTIES LABELS slow)
 
 tutti_unit_test(bench_results tutti_cli)

@@ -1,9 +1,11 @@
-"""What the tests of the command share. CTest sets BUILD, HOST and MPICC."""
+"""What the tests of the command share. BUILD/tests/pytest-HOST sets BUILD, HOST and MPICC."""
 import os
+import shlex
 import subprocess
-import tempfile
 import unittest
 from pathlib import Path
+
+import pytest
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["BUILD"])
@@ -30,14 +32,14 @@ LOCAL = {
 
 
 class Case(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name).resolve()
+    @pytest.fixture(autouse=True)
+    def _folder(self, tmp_path):
+        self.folder = tmp_path
 
     def call(self, *command, status=0, env=None, timeout=120, **options):
         """Runs a command in the test's folder. A status of None stands for any failure."""
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "input": "", **options}
+        print(shlex.join(map(str, command)), flush=True)
         done = subprocess.run(
             [str(word) for word in command],
             cwd=self.folder,

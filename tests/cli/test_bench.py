@@ -2,7 +2,6 @@ import json
 import math
 import pty
 import re
-import unittest
 from xml.etree import ElementTree
 
 from harness import *
@@ -116,6 +115,3 @@ class Bench(Case):
         launched = LAUNCHER_SIGNS[HOST]
         self.refused(TUTTI, "bench", "-n", 2, env=launched, status=1, saying="to the launcher")
         self.refused(TUTTI, "bench", "--mpi", OTHER, env=launched, status=1, saying="belongs to")
-
-
-unittest.main()

@@ -1,5 +1,4 @@
 import re
-import unittest
 from xml.etree import ElementTree
 
 from harness import *
@@ -98,6 +97,3 @@ class Manual(Case):
         page = (SOURCE / "docs/settings.md").read_text()
         self.assertIn("TIMEOUT", names)
         self.assertEqual(set(re.findall(r"TUTTI_([A-Z_]+)", page)) - {"ROOT", "BCAST_ALGORITHM"}, set(names))
-
-
-unittest.main()

@@ -1,6 +1,5 @@
 import json
 import shutil
-import unittest
 
 from harness import *
 
@@ -44,6 +43,3 @@ class FromDeletedCopy(Installed):
                   f"MPICC={os.environ['MPICC']}", timeout=500)
         shutil.rmtree(copy)
         self.check(self.folder / "prefix")
-
-
-unittest.main()

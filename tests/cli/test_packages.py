@@ -1,6 +1,5 @@
 """scripts/install-packages, on a PATH whose apt-get, sudo and id are stand-ins."""
 import shutil
-import unittest
 
 from harness import *
 
@@ -50,6 +49,3 @@ class Packages(Case):
     def test_is_silent_when_nothing_is_missing(self):
         done, log = self.install("lint")
         self.assertEqual(done.stdout + log, "")
-
-
-unittest.main()

@@ -170,6 +170,3 @@ class PassingOn(Case):
         self.assertRegex(self.call(TUTTI, "--version").stdout, r"\Atutti \d+\.\d+\.\d+\n\Z")
         self.assertIn("bench", self.call(TUTTI, "--help").stdout)
         self.assertIn("--report[=FILE]", self.call(TUTTI, "help", "run").stdout)
-
-
-unittest.main()

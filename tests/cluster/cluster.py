@@ -1,7 +1,7 @@
 """Jobs on several hosts, with Tutti's own choice of algorithms. Each function is a test."""
 import re
 
-from rig import BLOCKING, NONBLOCKING, PERSISTENT, main
+from rig import BLOCKING, NONBLOCKING, PERSISTENT
 
 IN_TWO_LEVELS = {"barrier", "bcast", "reduce", "allreduce", "gather", "scatter", "allgather",
                  "alltoall", "reduce_scatter", "reduce_scatter_block"}
@@ -65,7 +65,3 @@ def random_calls_on_many_shapes(rig):
             report = rig.random(shape, 800, "--intra", "--bytes=1M", f"--seed={ranks}",
                                 "--room=network", counted_ranks=ranks, TUTTI_LINK=link)
             assert _by_node(report.where(form=BLOCKING)) >= IN_TWO_LEVELS - {"alltoall"}
-
-
-if __name__ == "__main__":
-    main(globals())

@@ -8,7 +8,8 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from rig import BLOCKING, FORMS, NONBLOCKING, PERSISTENT, main, output_of, skip
+from pytest import skip
+from rig import BLOCKING, FORMS, NONBLOCKING, PERSISTENT, output_of
 
 WITH_OWN_DEV = Path(__file__).parent / "with_own_dev"
 # The hosts must do without single copy and System V memory where Tutti must.
@@ -362,6 +363,3 @@ def device_counters_wrap(rig):
     rig.needs_hook()
     rig.report_of(2, *_mishap(rig, "wraps_device_counters"),
                   TUTTI_ALLREDUCE="tree:on=device").took("device")
-
-
-main(globals())

@@ -4,17 +4,13 @@ import os
 import re
 import shlex
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
+from pytest import skip
+
 SKIPPED = 77
 BLOCKING, NONBLOCKING, PERSISTENT = FORMS = ("blocking", "nonblocking", "persistent")
-
-
-def skip(why):
-    print("skipped:", why)
-    sys.exit(SKIPPED)
 
 
 def output_of(*command, **options):
@@ -137,11 +133,3 @@ class Rig:
         job = self.launch(ranks, *command, **variables)
         assert job.returncode != 0 and "summed" not in job.stdout, "the job was not stopped"
         return "\n".join(line for line in job.stdout.splitlines() if "tutti: " in line)
-
-
-def main(tests):
-    """Runs the function that the command line names."""
-    if len(sys.argv) != 5 or sys.argv[1] not in tests:
-        sys.exit(f"usage: {sys.argv[0]} FUNCTION BUILD HOST MPICC")
-    with tempfile.TemporaryDirectory() as folder:
-        tests[sys.argv[1]](Rig(*sys.argv[2:], folder))

@@ -4,7 +4,8 @@ import re
 import sys
 from pathlib import Path
 
-from rig import BLOCKING, FORMS, NONBLOCKING, PERSISTENT, main, output_of, skip
+from pytest import skip
+from rig import BLOCKING, FORMS, NONBLOCKING, PERSISTENT, output_of
 
 NODE_COLLECTIVES = ("barrier", "bcast", "reduce", "allreduce", "gather", "scatter", "allgather",
                     "alltoall")
@@ -411,6 +412,3 @@ def past_2gib_in_plans(rig):
 def bcast_5gib(rig):
     report = rig.run(2, "cases", "bcast_5gib_in_bounded_memory", TUTTI_BCAST="pipeline:segment=64k")
     report.where(collective="bcast").took("p2p")
-
-
-main(globals())

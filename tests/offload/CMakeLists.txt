@@ -20,7 +20,7 @@ function(add_offload_test device name)
   endif()
   # The software engines poll in threads of their own, so two such jobs at once would crawl.
   set_tests_properties(offload.${device}.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
-    RESOURCE_LOCK engine ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/mpi)
+    RESOURCE_LOCK engine)
 endfunction()
 
 foreach(device ofi portals4)
@@ -42,9 +42,8 @@ foreach(device ofi portals4)
   set(names ${scenarios} ${slow_scenarios})
   foreach(host ${TUTTI_HOSTS})
     foreach(name ${names})
-      add_offload_test(${device} ${host}.${name} /usr/bin/python3 -B
-        ${CMAKE_CURRENT_SOURCE_DIR}/scenarios.py ${device} ${name} ${PROJECT_BINARY_DIR} ${host}
-        ${TUTTI_MPICC_${host}})
+      add_offload_test(${device} ${host}.${name} ${TUTTI_PYTEST}-${host}
+        ${CMAKE_CURRENT_SOURCE_DIR}/scenarios.py::${name}[${device}])
       if(name IN_LIST slow_scenarios)
         set_tests_properties(offload.${device}.${host}.${name} PROPERTIES LABELS slow)
       endif()

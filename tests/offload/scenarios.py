@@ -1,11 +1,8 @@
-"""MPI jobs on a device for network cards. Each function here is one test.
+"""MPI jobs on a device for network cards. Each function here is one test for each device."""
+import pytest
+from rig import NONBLOCKING, output_of
 
-usage: scenarios.py DEVICE FUNCTION BUILD HOST MPICC
-"""
-import sys
-from functools import partial
-
-from rig import NONBLOCKING, main, output_of
+pytestmark = pytest.mark.parametrize("device", ("ofi", "portals4"))
 
 OFFLOADED = ("barrier", "bcast", "reduce", "allreduce", "gather", "scatter")
 TREES = dict(zip(OFFLOADED, ("tree", "binomial", "binomial", "tree", "binomial", "binomial")))
@@ -104,8 +101,3 @@ def installed(rig, device):
     plug_in.unlink()
     paths, said = _hello(rig, device, moved / "bin/tutti", "run")
     assert paths == {"p2p"} and len(said) == 1 and str(plug_in) in said[0]
-
-
-if __name__ == "__main__":
-    chosen = sys.argv.pop(1)
-    main({name: partial(test, device=chosen) for name, test in globals().items() if callable(test)})

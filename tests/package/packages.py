@@ -4,9 +4,11 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
-from rig import BLOCKING, Report, main, output_of, skip
+from pytest import fixture, skip
+from rig import BLOCKING, Report, output_of
 
 SOURCE = Path(__file__).resolve().parents[2]
 PROGRAMS = SOURCE / "tests/mpi/programs"
@@ -25,6 +27,13 @@ add_executable(from_fortran bindings.F90)
 target_link_libraries(from_c Tutti::${HOST})
 target_link_libraries(from_fortran Tutti::${HOST})
 """
+
+
+@fixture(name="tmp_path")
+def _reachable_folder():
+    """pytest's own folders lie inside one that no other user may enter."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
 
 
 def _package(rig, generator, pattern):
@@ -108,6 +117,3 @@ def linking(rig):
     output_of("cmake", "--build", project, env=tools)
     for program in (*programs, project / "from_c", project / "from_fortran"):
         rig.report_of(2, program).where(form=BLOCKING, collective="allreduce").took("node")
-
-
-main(globals())

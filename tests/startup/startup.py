@@ -11,7 +11,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from rig import Report, main, output_of, skip
+from pytest import skip
+from rig import Report, output_of
 
 HERE = Path(__file__).parent
 RANK = "${OMPI_COMM_WORLD_RANK-$PMI_RANK}"
@@ -316,6 +317,3 @@ def uncertain_formats(rig):
                            LD_PRELOAD=rig.preloads())
     report.where(collective="allreduce").took("host")
     report.where(collective="scan").took("host")
-
-
-main(globals())

@@ -8,7 +8,8 @@ import signal
 import subprocess
 from pathlib import Path
 
-from rig import BLOCKING, main, skip
+from pytest import skip
+from rig import BLOCKING
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -232,6 +233,3 @@ def reproducible_at_length(rig):
     if not rig.has_hook:
         job = rig.launch(2, *_act(rig, "operation", options=["--reproducible"]))
         assert "--reproducible does not hold for MPI_Iallreduce" in job.stdout
-
-
-main(globals())
