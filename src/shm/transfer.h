@@ -39,7 +39,7 @@ struct transfer {
     int stage, cursor;     /* within the round that is being received */
     size_t own_copied;
     char *scratch;           /* or NULL; freed at the end */
-    char *claimed; /* a message that takes several turns to write */
+    char *claimed;           /* a message that takes several turns to write */
     char *offers;            /* this rank's first message, while its receivers may copy from it */
     bool resends;            /* what was offered has to be sent after all */
     bool withdraws;          /* it waits no longer for receivers to answer */

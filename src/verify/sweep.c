@@ -48,7 +48,15 @@ static uint64_t scrambled(uint64_t x)
     return x ^ x >> 29;
 }
 
-typedef enum { ONE_NODE, PAIRS, GROWING_RUNS, ROUND_ROBIN, SCATTERED, ONE_EACH, ARRANGEMENTS } arrangement;
+typedef enum {
+    ONE_NODE,
+    PAIRS,
+    GROWING_RUNS,
+    ROUND_ROBIN,
+    SCATTERED,
+    ONE_EACH,
+    ARRANGEMENTS
+} arrangement;
 
 static int label_of(arrangement which, int rank, int ranks)
 {

@@ -98,7 +98,7 @@ TEST(no_prediction_overflows)
         const placement where = {nodes, (ranks - 1) / nodes + 1,
                                  .in_order = i & 1 || ranks == nodes, .members = (int[]){0, nodes},
                                  .first = (int[]){0, 2}};
-        FOR_EACH_ALGORITHM (a) {
+        FOR_EACH_PLANNER (a) {
             const problem x = {a->collective,
                                ranks,
                                .remote_ranks = a->between_groups ? 1000 : 0,

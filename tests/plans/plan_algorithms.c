@@ -134,7 +134,7 @@ TEST(alltoall_keeps_as_many_in_flight_as_asked)
 
 TEST(pipelines_hold_little_at_any_size)
 {
-    FOR_EACH_ALGORITHM (a) {
+    FOR_EACH_PLANNER (a) {
         if (!algorithm_takes(a, PARAMETER_SEGMENT) || a->between_groups)
             continue;
         method how = method_of(a);
@@ -150,7 +150,7 @@ TEST(pipelines_hold_little_at_any_size)
 TEST(rounds_stay_narrow_at_4096_ranks)
 {
     placement *const where = placement_deal(4096, 64, true);
-    FOR_EACH_ALGORITHM (a) {
+    FOR_EACH_PLANNER (a) {
         scenario s = {a->collective, 4096,      a->between_groups ? 4096 : 0,
                       .bytes = 8,    .unit = 8, .commutes = true};
         s.in_place = !scenario_suits(&s, a);
@@ -187,7 +187,7 @@ static bool suits_a_device(const scenario *s, const method *how, error_text *why
 TEST(device_algorithms_keep_their_promise)
 {
     size_t cases = 0;
-    FOR_EACH_ALGORITHM (a)
+    FOR_EACH_PLANNER (a)
         for (int ranks = 1; a->on_device && ranks <= 24; ranks++) {
             const sweep w = {method_of(a), true, ranks, NOBODY, ANY_SIZE, 24, suits_a_device};
             error_text why;
@@ -223,7 +223,7 @@ TEST(offsets_pass_32_bits)
 
 TEST(an_empty_type_moves_nothing)
 {
-    FOR_EACH_ALGORITHM (a) {
+    FOR_EACH_PLANNER (a) {
         const size_t starts[6] = {0};
         const problem x = {a->collective,
                            4,

@@ -89,7 +89,7 @@ static tally compare_on_grid(const algorithm *a, size_t shape_count)
 TEST(every_prediction_is_within_twice_the_clock)
 {
     int checked = 0, off = 0;
-    FOR_EACH_ALGORITHM (a) {
+    FOR_EACH_PLANNER (a) {
         const tally t = compare_on_grid(a, LENGTH(shapes));
         assert_true(t.checked > 0);
         if (t.off)
@@ -116,7 +116,7 @@ static estimate too_fast(const setting *s)
 TEST(a_formula_that_is_off_a_hundredfold_is_caught)
 {
     formula *const faults[] = {too_slow, too_fast};
-    FOR_EACH_ALGORITHM (a)
+    FOR_EACH_PLANNER (a)
         for (size_t i = 0; i < LENGTH(faults); i++) {
             algorithm faulty = *(sound = a);
             faulty.cost = faults[i];

@@ -175,7 +175,7 @@ static void check(const trial *t, const method *how, size_t eager_bytes)
 static void every_algorithm_is_right(void **state)
 {
     uint64_t seed = 1;
-    FOR_EACH_ALGORITHM (a) {
+    FOR_EACH_PLANNER (a) {
         int ran = 0;
         scripts_written = 0;
         for (int i = 0; i < 150; i++) {

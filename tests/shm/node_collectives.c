@@ -17,6 +17,13 @@
 
 enum { MOST = 72 };
 
+/* ThreadSanitizer knows memory by its address, so a mapping for each rank would hide every race. */
+#ifdef __SANITIZE_THREAD__
+enum { ONE_MAPPING = true };
+#else
+enum { ONE_MAPPING = false };
+#endif
+
 typedef struct {
     int ranks;
     bool crowded, single_copy;
@@ -171,6 +178,9 @@ static void try_one(team *members, const trial *t, quirk own)
                     .reducer = reduces ? &composer : NULL};
     method how;
     if (select_shm(&how, members->node, &c.problem, t->nonblocking ? NONBLOCKING : BLOCKING)) {
+        candidate all[ALGORITHMS];
+        if (t->salt % 2)
+            how = all[t->salt / 2 % rank_shm_candidates(&c.problem, all)].method;
         perform(members, t, &c, &how);
         size_t bad = 0;
         for (size_t i = 0; i < out_words; i++)
@@ -255,9 +265,12 @@ static void *rank_of_zero_copy(void *argument)
     return NULL;
 }
 
-static pool *open_pool(int member, size_t share, pool_ticket *of)
+static pool *open_pool(int member, pool *first, size_t share, pool_ticket *of)
 {
-    pool *const p = member ? pool_join(of, member) : pool_create(run.ranks, share, of);
+    pool *const p = !member ? pool_create(ONE_MAPPING ? 1 : run.ranks,
+                                          ONE_MAPPING ? share * run.ranks : share, of)
+                    : ONE_MAPPING ? first
+                                  : pool_join(of, member);
     assert_non_null(p);
     return p;
 }
@@ -268,15 +281,15 @@ static void run_threads(setup wanted, void *(*rank)(void *))
     run = wanted;
     pthread_barrier_init(&meeting, NULL, run.ranks);
     for (int i = 0; i < run.ranks; i++) {
-        pools[i] = open_pool(i, POOL_SHARE, &ticket);
-        heaps[i] = run.has_heap ? open_pool(i, 32 * MiB, &heap_ticket) : NULL;
+        pools[i] = open_pool(i, *pools, POOL_SHARE, &ticket);
+        heaps[i] = run.has_heap ? open_pool(i, *heaps, 32 * MiB, &heap_ticket) : NULL;
         local_ranks[i] = (local_rank){getpid(), {{i % 2, i % 2, i % 6, i}}};
     }
     for (int i = 0; i < run.ranks; i++)
         pthread_create(&threads[i], NULL, rank, &local_ranks[i]);
     for (int i = 0; i < run.ranks; i++)
         pthread_join(threads[i], NULL);
-    for (int i = 0; i < run.ranks; i++) {
+    for (int i = 0; i < (ONE_MAPPING ? 1 : run.ranks); i++) {
         pool_close(pools[i]);
         if (heaps[i])
             pool_close(heaps[i]);
@@ -338,8 +351,18 @@ static void call_numbers_wrap(void **state)
     run_ranks((setup){3, true, true, 3000, 300, .first_call = (UINT64_MAX >> ROUND_BITS) - 20});
 }
 
+static void has_no_races(void **state)
+{
+    (void)state;
+    for (int ranks = 2; ranks <= 9; ranks += ranks - 1)
+        run_ranks((setup){ranks, true, ranks == 3, 30000, 900 / ranks, .has_heap = ranks < 9});
+}
+
 int main(void)
 {
+    const struct CMUnitTest watched[] = {cmocka_unit_test(has_no_races)};
+    if (ONE_MAPPING)
+        return cmocka_run_group_tests(watched, NULL, NULL);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(flat_teams),          cmocka_unit_test(outputs_past_the_cache),
         cmocka_unit_test(other_processors),    cmocka_unit_test(teams_with_trees),

@@ -1,5 +1,5 @@
-/* Holds the costs of the shared-memory algorithms, and the choice among them, to the clock's model of
- * a large node. With an argument, prints every cell. */
+/* Holds the costs of the shared-memory algorithms, and the choice among them, to the clock's model
+ * of a large node. With an argument, prints every cell. */
 #include "select/shm.h"
 #include "verify/shm/data.h"
 #include "verify/shm/verify.h"

@@ -56,10 +56,16 @@ call call_for(occasion o)
         .reducer = reduces ? &sum : NULL};
 }
 
+const node *node_of(occasion o)
+{
+    static const node usual = {.processor = &processors[USUAL_PROCESSOR], .single_copy = true};
+    return o.nodes <= 1 ? &usual : NULL;
+}
+
 method_text preferred(const settings *s, occasion o)
 {
     const call c = call_for(o);
-    const selection found = find_preference(s, &(abilities){.node = o.nodes <= 1}, &c, o.form);
+    const selection found = find_preference(s, &(abilities){.node = node_of(o)}, &c, o.form);
     free((void *)c.problem.placement);
     return found.source == SOURCE_DEFAULT ? (method_text){"default"}
                                           : preference_format(found.preference);

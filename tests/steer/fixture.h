@@ -19,8 +19,10 @@ typedef struct {
     form form;
 } occasion;
 
-/* What the settings preference for such a call, or "default". */
+/* What the settings prefer for such a call, or "default". */
 method_text preferred(const settings *s, occasion o);
+/* NULL unless its ranks share one. */
+const node *node_of(occasion o);
 /* The call is on doubles. Free its placement. */
 call call_for(occasion o);
 

@@ -2,6 +2,7 @@
 #include "exec/shm/eager.h"
 #include "fixture.h"
 #include "select/rules_file.h"
+#include "select/shm.h"
 #include "select/text_file.h"
 
 #include <ctype.h>
@@ -202,7 +203,7 @@ static void load_random_rules(collective which)
     }
 }
 
-/* Ranks that take the shortcut never ask choose(), so the two must not differ. */
+/* Ranks that take the eager form never ask choose(), so the two must not differ. */
 static void random_rules_read_back_and_choose_only_what_applies(void **state)
 {
     (void)state;
@@ -218,14 +219,16 @@ static void random_rules_read_back_and_choose_only_what_applies(void **state)
         c.problem.commutes = !c.reducer || roll(4);
         c.problem.in_place = o.collective > BCAST && roll(2);
         c.problem.root = collective_has_root(o.collective) ? (int)roll((size_t)o.ranks) : 0;
-        const abilities can = {.node = o.nodes == 1};
+        const abilities can = {.node = node_of(o)};
         choice made;
         choose(&made, &s, &can, &c, o.form);
         planned += made.path == PATH_P2P;
-        assert_true(made.path != PATH_P2P || algorithm_applies(made.method.algorithm, &c.problem));
+        assert_true(made.path == PATH_HOST || algorithm_applies(made.method.algorithm, &c.problem));
         assert_true(made.path != PATH_NODE || can.node);
         if (o.form == BLOCKING && c.problem.bytes < eager_limit(&s, &can, o.collective, o.ranks)) {
+            const method flat = flat_method(o.collective);
             assert_int_equal(made.path, PATH_NODE);
+            assert_true(methods_equal(&made.method, &flat));
             eager++;
         }
         free((void *)c.problem.placement);
