@@ -11,68 +11,36 @@ static blocks per_rank(area where, const size_t *starts, size_t each, int count)
     return (blocks){.whole = whole(where, bytes), .starts = starts, .each = each};
 }
 
+/* The size of a buffer that holds a single block. */
+static size_t single_bytes(const problem *x)
+{
+    return traits_of(x->collective)->uneven ? x->own_bytes : x->bytes;
+}
+
 static void place_input(task *t, const problem *x, bool is_root, bool is_member)
 {
-    const int peers = x->remote_ranks ? x->remote_ranks : x->ranks;
-    switch (x->collective) {
-    case BARRIER:
-    case BCAST:
-        return;
-    case GATHERV:
-    case ALLGATHERV:
-        t->in = whole(AREA_IN, is_member ? x->own_bytes : 0);
-        return;
-    case SCATTER:
-    case SCATTERV:
-    case ALLTOALL:
-    case ALLTOALLV:
-    case ALLTOALLW:
-        if (is_root)
-            t->ins = per_rank(AREA_IN, x->in_starts, x->bytes, peers);
-        break;
-    case REDUCE_SCATTER:
-    case REDUCE_SCATTER_BLOCK:
-        t->ins = per_rank(AREA_IN, x->in_starts, x->bytes, x->ranks);
-        break;
-    default:
-        t->in = whole(AREA_IN, is_member ? x->bytes : 0);
-        return;
+    const coll_traits *const c = traits_of(x->collective);
+    if (c->personal && is_root) {
+        t->ins = per_rank(AREA_IN, x->in_starts, x->bytes, c->reduces ? x->ranks : peers_of(x));
+        t->in = t->ins.whole;
+    } else if (!c->personal && has_send_buffer(x->collective)) {
+        t->in = whole(AREA_IN, is_member ? single_bytes(x) : 0);
     }
-    t->in = t->ins.whole;
 }
 
 static void place_output(task *t, const problem *x, bool is_root, bool is_member)
 {
-    const int peers = x->remote_ranks ? x->remote_ranks : x->ranks;
+    const coll_traits *const c = traits_of(x->collective);
     const bool sizes_differ = x->remote_ranks && !collective_has_root(x->collective);
     size_t bytes = 0;
-    switch (x->collective) {
-    case BARRIER:
-        break;
-    case BCAST:
-        bytes = is_root || is_member ? x->bytes : 0;
-        break;
-    case REDUCE:
-    case ALLREDUCE:
-    case SCAN:
-    case EXSCAN:
-        bytes = is_root ? x->bytes : 0;
-        break;
-    case SCATTER:
-        bytes = is_member ? x->bytes : 0;
-        break;
-    case SCATTERV:
-        bytes = is_member ? x->own_bytes : 0;
-        break;
-    case REDUCE_SCATTER:
-    case REDUCE_SCATTER_BLOCK:
-        bytes = block(&t->ins, x->rank).bytes;
-        break;
-    default:
-        if (is_root)
-            t->outs =
-                per_rank(AREA_OUT, x->out_starts, sizes_differ ? x->remote_bytes : x->bytes, peers);
+    if (c->collects && is_root) {
+        t->outs = per_rank(AREA_OUT, x->out_starts, sizes_differ ? x->remote_bytes : x->bytes,
+                           peers_of(x));
         bytes = t->outs.whole.bytes;
+    } else if (c->reduces && is_root) {
+        bytes = c->personal ? block(&t->ins, x->rank).bytes : x->bytes;
+    } else if (c->direction == ROOT_TO_ALL && (is_member || (is_root && !c->personal))) {
+        bytes = single_bytes(x); /* the root of a broadcast sends from its output */
     }
     t->out = whole(AREA_OUT, bytes);
 }
@@ -80,24 +48,14 @@ static void place_output(task *t, const problem *x, bool is_root, bool is_member
 /* All that MPI_IN_PLACE means to an algorithm. */
 static void alias(task *t, collective which)
 {
-    switch (which) {
-    case SCATTER:
-    case SCATTERV:
+    if (is_scatter(which)) {
         t->out = block(&t->ins, t->rank);
-        break;
-    case GATHER:
-    case GATHERV:
-    case ALLGATHER:
-    case ALLGATHERV:
+    } else if (is_gather(which)) {
         t->in = block(&t->outs, t->rank);
-        break;
-    case ALLTOALL:
-    case ALLTOALLV:
-    case ALLTOALLW:
+    } else if (is_all_to_all(which)) {
         t->in = t->out;
         t->ins = t->outs;
-        break;
-    default:
+    } else {
         t->in.area = t->ins.whole.area = AREA_OUT;
     }
 }
@@ -128,8 +86,7 @@ task task_of(const problem *x, const method *how)
         .between = between ? between->build : NULL,
     };
     /* Where there is no root, every rank plays both parts. */
-    const bool is_root =
-        !collective_has_root(x->collective) || x->root == (x->remote_ranks ? ROOT_IS_ME : x->rank);
+    const bool is_root = !collective_has_root(x->collective) || rank_is_root(x);
     const bool is_member = x->root >= 0;
     place_input(&t, x, is_root, is_member);
     place_output(&t, x, is_root, is_member);

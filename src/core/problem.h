@@ -47,3 +47,14 @@ typedef struct {
     /* Agreed: the call may block in the node path's collectives among the ranks of each node. */
     bool shares_memory;
 } problem;
+
+/* How many ranks this one exchanges blocks with. */
+static inline int peers_of(const problem *x)
+{
+    return x->remote_ranks ? x->remote_ranks : x->ranks;
+}
+
+static inline bool rank_is_root(const problem *x)
+{
+    return x->root == (x->remote_ranks ? ROOT_IS_ME : x->rank);
+}

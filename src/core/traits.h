@@ -86,9 +86,48 @@ ALWAYS_INLINE bool is_prefix_sum(collective which)
     return traits_of(which)->direction == UP_TO_SELF || traits_of(which)->direction == BELOW_SELF;
 }
 
+/* Gather, allgather and their v-forms. */
+ALWAYS_INLINE bool is_gather(collective which)
+{
+    return traits_of(which)->collects && !traits_of(which)->personal;
+}
+
+ALWAYS_INLINE bool is_scatter(collective which)
+{
+    return traits_of(which)->personal && traits_of(which)->direction == ROOT_TO_ALL;
+}
+
+ALWAYS_INLINE bool is_all_to_all(collective which)
+{
+    return traits_of(which)->personal && traits_of(which)->collects;
+}
+
+ALWAYS_INLINE bool is_reduce_scatter(collective which)
+{
+    return traits_of(which)->personal && traits_of(which)->reduces;
+}
+
+/* Whether some buffer has a block for each rank. */
+ALWAYS_INLINE bool has_rank_blocks(collective which)
+{
+    return traits_of(which)->personal || traits_of(which)->collects;
+}
+
+/* All but the barrier and the broadcast. These are the ones that take MPI_IN_PLACE. */
+ALWAYS_INLINE bool has_send_buffer(collective which)
+{
+    return has_rank_blocks(which) || traits_of(which)->reduces;
+}
+
 /* Whether a block's size is known only to its sender and its receiver. */
 ALWAYS_INLINE bool only_pairs_know_sizes(collective which)
 {
     const coll_traits *const t = traits_of(which);
     return t->uneven && !t->reduces && (t->personal || t->direction == ALL_TO_ROOT);
+}
+
+/* Whether all ranks are given the same list of sizes. */
+ALWAYS_INLINE bool all_list_sizes(collective which)
+{
+    return traits_of(which)->uneven && !only_pairs_know_sizes(which);
 }

@@ -28,7 +28,7 @@ static void count_pair(call_signature *to, int sender, int receiver, uint64_t ex
 
 static void count_pairs(call_signature *to, const problem *x)
 {
-    const bool swaps = x->in_place && x->collective != GATHERV && x->collective != SCATTERV;
+    const bool swaps = x->in_place && is_all_to_all(x->collective);
     const size_t *const sent = swaps ? x->out_starts : x->in_starts, *const due = x->out_starts;
     for (int peer = 0; peer < x->ranks; peer++) {
         if (sent)
@@ -36,9 +36,9 @@ static void count_pairs(call_signature *to, const problem *x)
         if (due)
             count_pair(to, peer, x->rank, due[peer] - due[peer + 1]);
     }
-    if (x->collective == GATHERV)
+    if (is_gather(x->collective))
         count_pair(to, x->rank, x->root, x->own_bytes);
-    if (x->collective == SCATTERV)
+    if (is_scatter(x->collective))
         count_pair(to, x->root, x->rank, -x->own_bytes);
 }
 
@@ -69,10 +69,10 @@ void call_signature_of_call(call_signature *result, const call *c, form shape, i
     facts[FACT_ROOT] = (uint64_t)x->root;
     facts[FACT_OPERATION] = c->reducer ? c->reducer->operation : 0;
     facts[FACT_BYTES] = x->bytes;
-    facts[FACT_IN_PLACE] = x->in_place && which >= ALLTOALL && which <= ALLTOALLW;
-    if (which == ALLGATHERV || which == REDUCE_SCATTER)
-        facts[FACT_COUNTS] = digest(which == ALLGATHERV ? x->out_starts : x->in_starts, x->ranks);
-    if (which == GATHERV || which == SCATTERV || which == ALLTOALLV || which == ALLTOALLW)
+    facts[FACT_IN_PLACE] = x->in_place && is_all_to_all(which);
+    if (all_list_sizes(which))
+        facts[FACT_COUNTS] = digest(is_gather(which) ? x->out_starts : x->in_starts, x->ranks);
+    if (only_pairs_know_sizes(which))
         count_pairs(result, x);
 }
 

@@ -6,7 +6,7 @@
 
 bool can_announce(collective which)
 {
-    return which == BCAST || which == SCATTER || which == GATHER;
+    return collective_has_root(which) && !collective_reduces(which) && !traits_of(which)->uneven;
 }
 
 static problem note_problem(const problem *x)

@@ -1,27 +1,13 @@
 #include "select/outline.h"
 
-static bool is_all_to_all(collective which)
-{
-    return which == ALLTOALL || which == ALLTOALLV || which == ALLTOALLW;
-}
-
 static size_t typical_bytes(const problem *x)
 {
-    switch (x->collective) {
-    case BARRIER:
-        return 0;
-    case GATHERV:
-    case SCATTERV:
-    case ALLTOALLV:
-    case ALLTOALLW:
+    if (only_pairs_know_sizes(x->collective))
         return KiB;
-    case ALLGATHERV:
-        return divide_up(x->bytes, (size_t)(x->remote_ranks ? x->remote_ranks : x->ranks));
-    case REDUCE_SCATTER:
-        return divide_up(x->bytes, (size_t)x->ranks);
-    default:
-        return x->bytes;
-    }
+    if (all_list_sizes(x->collective))
+        return divide_up(x->bytes,
+                         (size_t)(collective_reduces(x->collective) ? x->ranks : peers_of(x)));
+    return x->collective == BARRIER ? 0 : x->bytes;
 }
 
 /* A program whose sizes keep changing then still asks only a few questions. */

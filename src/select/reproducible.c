@@ -17,7 +17,7 @@ bool node_is_canonical(const problem *x)
 {
     if (x->placement || x->remote_ranks)
         return false;
-    if (x->collective == REDUCE_SCATTER || x->collective == REDUCE_SCATTER_BLOCK)
+    if (is_reduce_scatter(x->collective))
         return x->ranks <= 2;
     return x->ranks <= FAN_IN && x->root <= 1; /* a linear reduce works outwards from its root */
 }
@@ -27,19 +27,17 @@ static const char *canonical_name(const problem *x)
     const bool few = x->ranks <= FAN_IN;
     if (x->remote_ranks)
         return "inter";
-    switch (x->collective) {
-    case REDUCE:
-        return few ? "linear" : "in_order_binary";
-    case ALLREDUCE: /* both pair the same neighbours, and up to three ranks that is a left fold */
-        if (x->ranks <= 3 || !few)
-            return x->bytes <= 8 * KiB ? "recursive_doubling" : "rabenseifner";
-        return "tree";
-    case SCAN:
-    case EXSCAN:
+    if (is_prefix_sum(x->collective))
         return few ? "linear" : "recursive_doubling";
-    default: /* halving would swap the operands of two ranks, which the node path does not */
+    if (collective_has_root(x->collective))
+        return few ? "linear" : "in_order_binary";
+    /* Halving would swap the operands of two ranks, which the node path does not. */
+    if (is_reduce_scatter(x->collective))
         return x->commutes && x->ranks > 2 ? "recursive_halving" : "nonoverlapping";
-    }
+    /* Both allreduces pair the same neighbours, and up to three ranks that is a left fold. */
+    if (x->ranks <= 3 || !few)
+        return x->bytes <= 8 * KiB ? "recursive_doubling" : "rabenseifner";
+    return "tree";
 }
 
 method canonical_method(const problem *x)

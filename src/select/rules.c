@@ -35,13 +35,12 @@ void rulebook_free(rulebook *book)
 
 bool has_agreed_size(collective which)
 {
-    return which != BARRIER && which != GATHERV && which != SCATTERV && which != ALLTOALLV &&
-           which != ALLTOALLW;
+    return which != BARRIER && !only_pairs_know_sizes(which);
 }
 
 static size_t blocks_counted(collective which, int ranks)
 {
-    return which == ALLGATHERV || which == REDUCE_SCATTER ? (size_t)ranks : 1;
+    return all_list_sizes(which) ? (size_t)ranks : 1;
 }
 
 size_t block_bytes(const problem *x)
@@ -57,21 +56,11 @@ size_t problem_bytes(collective which, size_t block, int ranks)
 /* As in Open MPI's coll_tuned_decision_dynamic.c. Its manual differs for allgatherv and scatter. */
 static size_t tuned_bytes(const problem *x)
 {
-    switch (x->collective) {
-    case ALLGATHER:
-    case ALLTOALL:
-    case GATHER:
-    case SCATTER:
-    case REDUCE_SCATTER_BLOCK:
-        return x->bytes * (size_t)x->ranks;
-    case ALLGATHERV:
-        return block_bytes(x);
-    case SCAN:
-    case EXSCAN:
+    if (is_prefix_sum(x->collective))
         return x->unit * (size_t)x->ranks;
-    default:
-        return x->bytes;
-    }
+    if (has_rank_blocks(x->collective) && !traits_of(x->collective)->uneven)
+        return x->bytes * (size_t)x->ranks;
+    return x->collective == ALLGATHERV ? block_bytes(x) : x->bytes;
 }
 
 static bool within(bounds b, size_t value)

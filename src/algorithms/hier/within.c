@@ -117,8 +117,8 @@ void node_scatter(plan *p, const levels *l, span own, span all)
 
 estimate cost_within(collective which, size_t ranks, size_t bytes, bool shares_memory)
 {
-    const bool has_blocks = which == GATHER || which == SCATTER;
-    const size_t copies = has_blocks ? ranks : which == REDUCE ? 2 : 1;
+    const bool has_blocks = has_rank_blocks(which);
+    const size_t copies = has_blocks ? ranks : collective_reduces(which) ? 2 : 1;
     const size_t depth = levels_to(ranks, RADIX_WITHIN);
     if (ranks == 1)
         return (estimate){.work = which == BCAST ? 0 : bytes * COPY_PER_BYTE};

@@ -66,14 +66,6 @@ static lowering lowering_for(const device *d, const call *c, const method *how)
                       larger(unit, atomic - atomic % unit), d->limits.seeds};
 }
 
-static size_t largest_buffer(const problem *x)
-{
-    const bool whole = x->collective == BCAST || x->collective == REDUCE ||
-                       x->collective == ALLREDUCE || x->collective == SCAN ||
-                       x->collective == EXSCAN;
-    return whole ? x->bytes : x->bytes * (size_t)x->ranks;
-}
-
 const char *offload_obstacle(const device *d, const call *c, const method *how)
 {
     const problem *const x = &c->problem;
@@ -84,7 +76,7 @@ const char *offload_obstacle(const device *d, const call *c, const method *how)
         return "the device does not span nodes";
     if (r && !largest_atomic(d, r))
         return "the device lacks the operation or the type";
-    const size_t bytes = largest_buffer(x);
+    const size_t bytes = x->bytes * (has_rank_blocks(x->collective) ? (size_t)x->ranks : 1);
     if (bytes > d->limits.largest_staged)
         return "the buffers are too large for the device to stage";
     const lowering cuts = lowering_for(d, c, how);

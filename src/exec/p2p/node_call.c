@@ -9,11 +9,11 @@ static problem problem_of(const problem *whole, const step *s)
         x.rank = where->seat_of[whole->rank] - where->first[where->node_of[whole->rank]];
     }
     x.bytes = larger(s->to.bytes, s->from.bytes);
-    if (s->collective == REDUCE) {
+    if (collective_reduces(s->collective)) {
         x.unit = whole->unit;
         x.commutes = whole->commutes;
         x.in_place = spans_equal(s->to, s->from);
-    } else if (s->collective != BCAST && s->collective != BARRIER && x.rank == x.root) {
+    } else if (has_rank_blocks(s->collective) && x.rank == x.root) {
         x.bytes /= (size_t)x.ranks;
         x.in_place = !s->to.bytes || !s->from.bytes;
     }
@@ -44,7 +44,7 @@ static void give_back(node_call *n, workspace *w, const step *s)
 status node_call_begin(node_call *n, workspace *w, const problem *whole, const step *s)
 {
     *n = (node_call){.call = {problem_of(whole, s),
-                              .reducer = s->collective == REDUCE ? w->reducer : NULL,
+                              .reducer = collective_reduces(s->collective) ? w->reducer : NULL,
                               .outer = whole}};
     const bool in_place = n->call.problem.in_place;
     buffer *const input = s->collective == BCAST ? &n->call.out : &n->call.in;

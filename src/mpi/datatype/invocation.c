@@ -2,22 +2,17 @@
 
 #include <limits.h>
 
-static inline int peers_of(const problem *x)
-{
-    return x->remote_ranks ? x->remote_ranks : x->ranks;
-}
-
 /* Gather, scatter and their v-forms: the root has `many` blocks, and the others have `one`. */
 static inline int describe_rooted(invocation *v, const arguments *a, role many_role,
                                   const side *many, const side *one)
 {
     problem *const x = &v->call.problem;
-    const bool unequal = a->collective == GATHERV || a->collective == SCATTERV;
+    const bool unequal = traits_of(a->collective)->uneven;
     int error = MPI_SUCCESS;
-    x->in_place = is_root(x) && !x->remote_ranks && one->address == MPI_IN_PLACE;
+    x->in_place = rank_is_root(x) && !x->remote_ranks && one->address == MPI_IN_PLACE;
     if (x->root >= 0 && !x->in_place)
         error = equal_blocks(v, !many_role, one, 1, unequal ? &x->own_bytes : &x->bytes);
-    if (error || !is_root(x))
+    if (error || !rank_is_root(x))
         return error;
     const size_t own = x->bytes;
     error = unequal ? unequal_blocks(v, many_role, a, many, peers_of(x))
@@ -38,18 +33,18 @@ static inline int describe_rooted(invocation *v, const arguments *a, role many_r
 static inline int describe_equal_exchange(invocation *v, const arguments *a)
 {
     problem *const x = &v->call.problem;
+    const bool personal = traits_of(a->collective)->personal;
     size_t arriving = 0;
     int error = equal_blocks(v, OUTPUT, &a->receive, peers_of(x), &arriving);
     x->bytes = arriving;
     if (!error && !x->in_place)
-        error = equal_blocks(v, INPUT, &a->send, a->collective == ALLTOALL ? peers_of(x) : 1,
-                             &x->bytes);
+        error = equal_blocks(v, INPUT, &a->send, personal ? peers_of(x) : 1, &x->bytes);
     if (x->remote_ranks) {
         x->remote_bytes = arriving;
         return error;
     }
     v->call.spare = (ptrdiff_t)(arriving - x->bytes);
-    if (a->collective == ALLGATHER)
+    if (!personal)
         x->bytes = arriving;
     return error;
 }
@@ -60,7 +55,7 @@ static int describe_unequal_exchange(invocation *v, const arguments *a)
     int error = unequal_blocks(v, OUTPUT, a, &a->receive, peers_of(x));
     if (error)
         return error;
-    if (a->collective != ALLGATHERV)
+    if (traits_of(a->collective)->personal)
         return x->in_place ? MPI_SUCCESS : unequal_blocks(v, INPUT, a, &a->send, peers_of(x));
     const size_t listed = x->remote_ranks ? 0 : x->out_starts[x->rank + 1] - x->out_starts[x->rank];
     x->bytes = x->out_starts[peers_of(x)];
@@ -101,17 +96,18 @@ static int describe_shares(invocation *v, const arguments *a, side *whole, side 
 static int describe_scattered_reduction(invocation *v, const arguments *a)
 {
     problem *const x = &v->call.problem;
+    const bool unequal = traits_of(a->collective)->uneven;
     side whole = a->send, share = a->receive;
     size_t whole_bytes = 0, share_bytes = 0;
     whole.count *= x->ranks;
-    int error = a->collective == REDUCE_SCATTER ? describe_shares(v, a, &whole, &share) : 0;
+    int error = unequal ? describe_shares(v, a, &whole, &share) : 0;
     if (x->in_place)
         whole.address = share.address;
     if (!error)
         error = equal_blocks(v, x->in_place ? OUTPUT : INPUT, &whole, 1, &whole_bytes);
     if (!error && !x->in_place)
         error = equal_blocks(v, OUTPUT, &share, 1, &share_bytes);
-    x->bytes = a->collective == REDUCE_SCATTER ? whole_bytes : whole_bytes / (size_t)x->ranks;
+    x->bytes = unequal ? whole_bytes : whole_bytes / (size_t)x->ranks;
     return error;
 }
 
@@ -129,7 +125,7 @@ static inline int describe_reduction(invocation *v, const arguments *a)
     v->call.reducer = &v->reducer.reducer;
     if (v->references && v->call.reducer->apply)
         references_add(v->references, HELD_OP, (uintptr_t)a->op);
-    const bool scatters = a->collective == REDUCE_SCATTER || a->collective == REDUCE_SCATTER_BLOCK;
+    const bool scatters = traits_of(a->collective)->personal;
     /* On a predefined type, a user's function often sees structures or lists, which must not be
      * cut. */
     if (v->call.reducer->wants_whole && !scatters && a->send.count > 0 && a->send.count <= INT_MAX)
@@ -137,7 +133,7 @@ static inline int describe_reduction(invocation *v, const arguments *a)
     x->unit = v->reducer.reducer.unit;
     x->commutes = v->reducer.commutes;
 
-    const bool has_output = a->collective != REDUCE || is_root(x);
+    const bool has_output = !collective_has_root(a->collective) || rank_is_root(x);
     /* MPI forbids one buffer for both, but hosts let it pass and programs do it. */
     x->in_place = has_output && !x->remote_ranks &&
                   (x->in_place || (a->send.address == a->receive.address &&
@@ -180,31 +176,19 @@ static inline int describe(invocation *v, const arguments *a)
     x->in_place = a->send.address == MPI_IN_PLACE && !x->remote_ranks;
     if (describe_root(x, a->root))
         return MPI_ERR_ROOT;
-    switch (a->collective) {
-    case BARRIER:
-        return MPI_SUCCESS;
-    case BCAST:
-        return x->root == ROOT_IS_BESIDE_ME ? 0
-                                            : equal_blocks(v, OUTPUT, &a->receive, 1, &x->bytes);
-    case GATHER:
-    case GATHERV:
+    const coll_traits *const c = traits_of(a->collective);
+    if (c->reduces)
+        return x->remote_ranks && is_prefix_sum(a->collective) ? MPI_ERR_COMM
+                                                               : describe_reduction(v, a);
+    if (c->direction == ALL_TO_ROOT)
         return describe_rooted(v, a, OUTPUT, &a->receive, &a->send);
-    case SCATTER:
-    case SCATTERV:
+    if (c->collects)
+        return c->uneven ? describe_unequal_exchange(v, a) : describe_equal_exchange(v, a);
+    if (c->personal)
         return describe_rooted(v, a, INPUT, &a->send, &a->receive);
-    case ALLGATHER:
-    case ALLTOALL:
-        return describe_equal_exchange(v, a);
-    case ALLGATHERV:
-    case ALLTOALLV:
-    case ALLTOALLW:
-        return describe_unequal_exchange(v, a);
-    case SCAN:
-    case EXSCAN:
-        return x->remote_ranks ? MPI_ERR_COMM : describe_reduction(v, a);
-    default:
-        return describe_reduction(v, a);
-    }
+    if (a->collective == BARRIER || x->root == ROOT_IS_BESIDE_ME)
+        return MPI_SUCCESS;
+    return equal_blocks(v, OUTPUT, &a->receive, 1, &x->bytes);
 }
 
 int invocation_describe(invocation *v, const arguments *a)

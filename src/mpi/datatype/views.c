@@ -168,10 +168,8 @@ int unequal_blocks(invocation *v, role which, const arguments *a, const side *s,
 static bool lies_in_own_place(const call *c)
 {
     const problem *const x = &c->problem;
-    const bool scatters = x->collective == SCATTER || x->collective == SCATTERV;
-    const bool gathers = x->collective == GATHER || x->collective == GATHERV ||
-                         x->collective == ALLGATHER || x->collective == ALLGATHERV;
-    if ((!scatters && !gathers) || x->remote_ranks || c->spare)
+    const bool scatters = is_scatter(x->collective);
+    if ((!scatters && !is_gather(x->collective)) || x->remote_ranks || c->spare)
         return false;
     const size_t *const starts = scatters ? x->in_starts : x->out_starts;
     const size_t at = starts ? starts[x->rank] : (size_t)x->rank * x->bytes;
@@ -206,7 +204,7 @@ void invocation_store(const invocation *v)
 {
     const problem *const x = &v->call.problem;
     for (const staged *s = v->staged; s; s = s->next)
-        if (s->is_output && !(x->collective == BCAST && is_root(x)) &&
+        if (s->is_output && !(x->collective == BCAST && rank_is_root(x)) &&
             !(x->collective == EXSCAN && x->rank == 0))
             host_unpack(s->type, s->elements, s->count, s->packed);
 }

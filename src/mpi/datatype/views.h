@@ -20,8 +20,3 @@ static inline MPI_Count count_at(const arguments *a, const side *s, size_t i)
 {
     return a->large ? ((const MPI_Count *)s->counts)[i] : ((const int *)s->counts)[i];
 }
-
-static inline bool is_root(const problem *x)
-{
-    return x->root == (x->remote_ranks ? ROOT_IS_ME : x->rank);
-}

@@ -34,8 +34,7 @@ static request *find(MPI_Request handle)
 static bool needs_collective_handle(const arguments *a)
 {
 #if defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5
-    return a->form == PERSISTENT && (a->send.counts || a->receive.counts ||
-                                     a->collective == GATHERV || a->collective == SCATTERV);
+    return a->form == PERSISTENT && traits_of(a->collective)->uneven;
 #else
     (void)a;
     return false;
