@@ -69,32 +69,17 @@ static bool has_result(world *w, int rank, error_text *why)
 {
     const scenario *s = &w->scenario;
     const location output = {rank, w->ranks[rank].role.output};
-    const rank_range others = scenario_others(s, rank), root = {s->root, 1};
+    const coll_traits *const c = traits_of(s->collective);
     if (!output.span.bytes)
         return true;
-    switch (s->collective) {
-    case BCAST:
-        return is_kept(w, (promise){output, root, 0}, why);
-    case SCATTER:
-    case SCATTERV:
-        return is_kept(w, (promise){output, root, origin_of(w, s->root, rank)}, why);
-    case REDUCE:
-    case ALLREDUCE:
-        return is_kept(w, (promise){output, others, 0}, why);
-    case REDUCE_SCATTER:
-    case REDUCE_SCATTER_BLOCK:
-        return is_kept(w, (promise){output, others, origin_of(w, rank, rank)}, why);
-    case SCAN:
-        return is_kept(w, (promise){output, {0, rank + 1}, 0}, why);
-    case EXSCAN:
-        return rank == 0 || is_kept(w, (promise){output, {0, rank}, 0}, why);
-    case ALLTOALL:
-    case ALLTOALLV:
-    case ALLTOALLW:
-        return has_all_blocks(w, rank, true, why);
-    default:
-        return has_all_blocks(w, rank, false, why);
-    }
+    if (c->collects)
+        return has_all_blocks(w, rank, c->personal, why);
+    const bool from_root = c->direction == ROOT_TO_ALL;
+    rank_range sources = from_root ? (rank_range){s->root, 1} : scenario_others(s, rank);
+    if (is_prefix_sum(s->collective))
+        sources.count = rank + (c->direction == UP_TO_SELF);
+    const size_t origin = c->personal ? origin_of(w, from_root ? s->root : rank, rank) : 0;
+    return !sources.count || is_kept(w, (promise){output, sources, origin}, why);
 }
 
 bool world_check_results(world *w, error_text *why)

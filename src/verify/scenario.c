@@ -27,7 +27,7 @@ int scenario_peer(const scenario *s, int rank, int peer)
 
 bool scenario_allows_in_place(const scenario *s)
 {
-    return !s->remote_ranks && s->collective != BARRIER && s->collective != BCAST;
+    return !s->remote_ranks && has_send_buffer(s->collective);
 }
 
 enum { RANKS_SHOWN = 16 };
@@ -65,60 +65,36 @@ static size_t uneven(const scenario *s, int a, int b)
 /* Between groups the two vectors are equally long, though cut into different numbers of blocks. */
 static size_t reduced_block(const scenario *s, int to)
 {
+    const bool may_differ = traits_of(s->collective)->uneven;
     if (!s->remote_ranks)
-        return s->collective == REDUCE_SCATTER ? uneven(s, 0, to) : s->bytes;
+        return may_differ ? uneven(s, 0, to) : s->bytes;
     const rank_range mine = own_group(s, to);
     const size_t even = s->bytes * (size_t)scenario_others(s, to).count;
-    if (s->collective == REDUCE_SCATTER_BLOCK || s->even || mine.count == 1 || to > mine.first + 1)
+    if (!may_differ || s->even || mine.count == 1 || to > mine.first + 1)
         return even;
     return to == mine.first ? 0 : 2 * even;
 }
 
+/* In allgather and alltoall, each of two groups has its own size of block. */
+static bool groups_may_differ(const scenario *s)
+{
+    const coll_traits *const c = traits_of(s->collective);
+    return s->remote_ranks && c->collects && !c->uneven && c->direction == ALL_TO_ALL;
+}
+
 size_t scenario_block(const scenario *s, int from, int to)
 {
-    switch (s->collective) {
-    case GATHERV:
-    case ALLGATHERV:
-        return uneven(s, from, 0);
-    case SCATTERV:
-        return uneven(s, 0, to);
-    case ALLTOALLV:
-    case ALLTOALLW:
-        return s->in_place && from > to ? uneven(s, to, from) : uneven(s, from, to);
-    case ALLGATHER:
-    case ALLTOALL:
-        return in_second_group(s, from) && !s->even ? 2 * s->bytes : s->bytes;
-    case REDUCE_SCATTER:
-    case REDUCE_SCATTER_BLOCK:
+    const coll_traits *const c = traits_of(s->collective);
+    if (is_reduce_scatter(s->collective))
         return reduced_block(s, to);
-    default:
-        return s->bytes;
-    }
+    if (c->uneven && is_all_to_all(s->collective) && s->in_place && from > to)
+        return uneven(s, to, from);
+    if (c->uneven)
+        return uneven(s, c->collects ? from : 0, c->personal ? to : 0);
+    return groups_may_differ(s) && in_second_group(s, from) && !s->even ? 2 * s->bytes : s->bytes;
 }
 
 typedef enum { NOTHING, ONE_BLOCK, ALL_BLOCKS } extent;
-
-static const struct {
-    extent in, out;
-    bool from_root, to_root, uneven;
-} forms[COLLECTIVES] = {
-    [BCAST] = {NOTHING, ONE_BLOCK},
-    [REDUCE] = {ONE_BLOCK, ONE_BLOCK, .to_root = true},
-    [ALLREDUCE] = {ONE_BLOCK, ONE_BLOCK},
-    [GATHER] = {ONE_BLOCK, ALL_BLOCKS, .to_root = true},
-    [GATHERV] = {ONE_BLOCK, ALL_BLOCKS, .to_root = true, .uneven = true},
-    [SCATTER] = {ALL_BLOCKS, ONE_BLOCK, .from_root = true},
-    [SCATTERV] = {ALL_BLOCKS, ONE_BLOCK, .from_root = true, .uneven = true},
-    [ALLGATHER] = {ONE_BLOCK, ALL_BLOCKS},
-    [ALLGATHERV] = {ONE_BLOCK, ALL_BLOCKS, .uneven = true},
-    [ALLTOALL] = {ALL_BLOCKS, ALL_BLOCKS},
-    [ALLTOALLV] = {ALL_BLOCKS, ALL_BLOCKS, .uneven = true},
-    [ALLTOALLW] = {ALL_BLOCKS, ALL_BLOCKS, .uneven = true},
-    [REDUCE_SCATTER] = {ALL_BLOCKS, ONE_BLOCK, .uneven = true},
-    [REDUCE_SCATTER_BLOCK] = {ALL_BLOCKS, ONE_BLOCK},
-    [SCAN] = {ONE_BLOCK, ONE_BLOCK},
-    [EXSCAN] = {ONE_BLOCK, ONE_BLOCK},
-};
 
 /* One of a rank's two buffers, with the place of its own block. */
 typedef struct {
@@ -161,11 +137,11 @@ static problem problem_at(const scenario *s, int rank)
                  .shares_memory = s->shares_memory};
     if (s->remote_ranks && collective_has_root(s->collective) && !in_second_group(s, rank))
         x.root = rank == s->root ? ROOT_IS_ME : ROOT_IS_BESIDE_ME;
-    if (forms[s->collective].uneven)
+    if (traits_of(s->collective)->uneven)
         x.own_bytes = scenario_block(s, rank, rank);
     else if (s->collective != BARRIER)
         x.bytes = scenario_block(s, rank, rank);
-    if (s->remote_ranks && (s->collective == ALLGATHER || s->collective == ALLTOALL))
+    if (groups_may_differ(s))
         x.remote_bytes = scenario_block(s, others.first, rank);
     return x;
 }
@@ -174,9 +150,9 @@ static void overlay(role *r, const side *in, const side *out)
 {
     const collective which = r->problem.collective;
     r->problem.in_place = true;
-    if (forms[which].from_root)
+    if (is_scatter(which))
         r->output = in->own;
-    else if (forms[which].in == ONE_BLOCK && forms[which].out == ALL_BLOCKS)
+    else if (is_gather(which))
         r->input = out->own;
     else
         r->input.area = AREA_OUT;
@@ -187,14 +163,18 @@ bool scenario_role(const scenario *s, int rank, role *result)
     const collective which = s->collective;
     const problem x = problem_at(s, rank);
     const bool is_root = rank == s->root || !collective_has_root(which), is_member = x.root >= 0;
-    const bool gives = forms[which].from_root ? is_root : is_member;
-    const bool takes = forms[which].to_root ? is_root : is_member || (is_root && which == BCAST);
-    const extent in_extent = gives ? forms[which].in : NOTHING;
-    const extent out_extent = takes ? forms[which].out : NOTHING;
+    const coll_traits *const c = traits_of(which);
+    const bool sends =
+        has_send_buffer(which) && (c->direction == ROOT_TO_ALL ? is_root : is_member);
+    const bool receives = c->direction == ALL_TO_ROOT
+                              ? is_root
+                              : (is_member && which != BARRIER) || (is_root && which == BCAST);
+    const extent in_extent = !sends ? NOTHING : c->personal ? ALL_BLOCKS : ONE_BLOCK;
+    const extent out_extent = !receives ? NOTHING : c->collects ? ALL_BLOCKS : ONE_BLOCK;
 
     const size_t room = (size_t)scenario_ranks(s) + 1;
     size_t *starts = NULL;
-    if (forms[which].uneven && (in_extent == ALL_BLOCKS || out_extent == ALL_BLOCKS)) {
+    if (c->uneven && (in_extent == ALL_BLOCKS || out_extent == ALL_BLOCKS)) {
         starts = calloc(2 * room, sizeof *starts);
         if (!starts)
             return false;
@@ -207,10 +187,8 @@ bool scenario_role(const scenario *s, int rank, role *result)
     *result = (role){x, in.whole, out.whole, starts};
     result->problem.in_starts = in_starts;
     result->problem.out_starts = out_starts;
-    if (which == ALLGATHERV)
-        result->problem.bytes = out.whole.bytes;
-    if (which == REDUCE_SCATTER)
-        result->problem.bytes = in.whole.bytes;
+    if (all_list_sizes(which))
+        result->problem.bytes = c->collects ? out.whole.bytes : in.whole.bytes;
     if (which == BCAST && is_root)
         result->input = out.whole;
     if (s->in_place && is_root)

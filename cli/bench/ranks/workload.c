@@ -5,31 +5,6 @@
 
 enum { RANK_STEP = 1000003, UNTOUCHED = -1 };
 
-typedef enum { NOTHING, ROOTS_BLOCK, EACH_BLOCK, SUM_OF_ALL, SUM_UP_TO_OWN, SUM_BELOW_OWN } result;
-
-static const struct {
-    result result;
-    bool sends_to_each; /* the send buffer has a block for each rank */
-} shapes[COLLECTIVES] = {
-    [BARRIER] = {NOTHING, false},
-    [BCAST] = {ROOTS_BLOCK, false},
-    [REDUCE] = {SUM_OF_ALL, false},
-    [ALLREDUCE] = {SUM_OF_ALL, false},
-    [GATHER] = {EACH_BLOCK, false},
-    [GATHERV] = {EACH_BLOCK, false},
-    [SCATTER] = {ROOTS_BLOCK, true},
-    [SCATTERV] = {ROOTS_BLOCK, true},
-    [ALLGATHER] = {EACH_BLOCK, false},
-    [ALLGATHERV] = {EACH_BLOCK, false},
-    [ALLTOALL] = {EACH_BLOCK, true},
-    [ALLTOALLV] = {EACH_BLOCK, true},
-    [ALLTOALLW] = {EACH_BLOCK, true},
-    [REDUCE_SCATTER] = {SUM_OF_ALL, true},
-    [REDUCE_SCATTER_BLOCK] = {SUM_OF_ALL, true},
-    [SCAN] = {SUM_UP_TO_OWN, false},
-    [EXSCAN] = {SUM_BELOW_OWN, false},
-};
-
 /* MPI_SUM is defined on predefined types alone. */
 static void strided_sum(void *in, void *in_out, int *count, MPI_Datatype *type)
 {
@@ -95,8 +70,8 @@ bool workload_create(workload *w, const cell *of, const bench_method *method, MP
     MPI_Comm_rank(comm, &w->arguments.rank);
     MPI_Comm_size(comm, &w->ranks);
     const size_t ranks = (size_t)w->ranks, element = w->stride * sizeof(double);
-    w->send_count = count * (shapes[of->collective].sends_to_each ? ranks : 1);
-    w->receive_count = count * (shapes[of->collective].result == EACH_BLOCK ? ranks : 1);
+    w->send_count = count * (traits_of(of->collective)->personal ? ranks : 1);
+    w->receive_count = count * (traits_of(of->collective)->collects ? ranks : 1);
     const size_t reach = larger(w->send_count, w->receive_count);
     if (reach * (of->collective == ALLTOALLW ? element : 1) > INT_MAX ||
         (w->send_count + w->receive_count) * element > most_bytes)
@@ -133,7 +108,7 @@ static double first_value(int rank, int salt)
 void workload_fill(workload *w, int salt)
 {
     const arguments *a = &w->arguments;
-    if (shapes[w->collective].result == ROOTS_BLOCK && a->rank != a->root)
+    if (traits_of(w->collective)->direction == ROOT_TO_ALL && a->rank != a->root)
         return;
     const double first = first_value(a->rank, salt);
     for (size_t i = 0; i < w->send_count; i++)
@@ -147,7 +122,7 @@ static bool holds_sum(const workload *w, int block, int from, int to, int salt)
     const double *received = w->receive + (size_t)block * count * w->stride;
     const double terms = to - from;
     double first = terms * (first_value(from, salt) + first_value(to - 1, salt)) / 2;
-    if (shapes[w->collective].sends_to_each)
+    if (traits_of(w->collective)->personal)
         first += terms * (double)count * w->arguments.rank;
     size_t wrong = 0;
     for (size_t i = 0; i < count; i++)
@@ -160,22 +135,14 @@ static bool holds_sum(const workload *w, int block, int from, int to, int salt)
 bool workload_is_right(const workload *w, int salt)
 {
     const int rank = w->arguments.rank, root = w->arguments.root;
-    const bool receives = !collective_has_root(w->collective) || rank == root;
-    switch (shapes[w->collective].result) {
-    case ROOTS_BLOCK:
+    const coll_traits *const c = traits_of(w->collective);
+    if (c->direction == ROOT_TO_ALL)
         return (w->collective == BCAST && rank == root) || holds_sum(w, 0, root, root + 1, salt);
-    case EACH_BLOCK:
-        for (int r = 0; receives && r < w->ranks; r++)
-            if (!holds_sum(w, r, r, r + 1, salt))
-                return false;
+    if (c->direction == ALL_TO_ROOT && rank != root)
         return true;
-    case SUM_OF_ALL:
-        return !receives || holds_sum(w, 0, 0, w->ranks, salt);
-    case SUM_UP_TO_OWN:
-        return holds_sum(w, 0, 0, rank + 1, salt);
-    case SUM_BELOW_OWN:
-        return rank == 0 || holds_sum(w, 0, 0, rank, salt);
-    default:
-        return true;
-    }
+    for (int r = 0; c->collects && r < w->ranks; r++)
+        if (!holds_sum(w, r, r, r + 1, salt))
+            return false;
+    const int terms = is_prefix_sum(w->collective) ? rank + (c->direction == UP_TO_SELF) : w->ranks;
+    return !c->reduces || !terms || holds_sum(w, 0, 0, terms, salt);
 }
