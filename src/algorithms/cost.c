@@ -1,4 +1,4 @@
-#include "algorithms/parts.h"
+#include "algorithms/cost.h"
 
 enum { NODES_PER_SWITCH = 32 };
 enum { WHOLE = 1 << 10 }; /* fractions are counted in these parts */
@@ -18,14 +18,6 @@ estimate part_cost(const setting *s, formula *cost, size_t ranks, size_t bytes, 
     part.bytes = bytes;
     part.summing *= sums;
     return ranks > 1 ? cost(&part) : (estimate){0};
-}
-
-estimate short_cost(const setting *s)
-{
-    setting wide = *s;
-    wide.radix = SHORT_RADIX;
-    wide.segment = 0;
-    return then(knomial_cost(&wide), (estimate){.work = STEP_TIME}); /* a tie goes to the tree */
 }
 
 estimate in_two_phases(const setting *s, formula *first, formula *second, size_t rounds)

@@ -99,8 +99,6 @@ static inline estimate repeated(size_t n, estimate e)
 
 /* Another algorithm's cost as a part, on these ranks and bytes. It may leave out the sums. */
 estimate part_cost(const setting *s, formula *cost, size_t ranks, size_t bytes, bool sums);
-/* The cost of a short message in a tree of SHORT_RADIX, which some algorithms fall back on. */
-estimate short_cost(const setting *s);
 /* Two collectives on a vector that is cut into a block for each rank. Only the first reduces.
  * From a root, slices of this many rounds overlap. */
 estimate in_two_phases(const setting *s, formula *first, formula *second, size_t rounds);

@@ -34,6 +34,8 @@ estimate folded_swaps(const setting *s, bool longest_goes_furthest);
 /* A broadcast is not split into shares shorter than this. What is too short to share out among the
  * ranks goes through a tree of that radix. */
 enum { SHORTEST_SHARE = 8, SHORT_RADIX = 4 };
+/* The cost of a short message in a tree of SHORT_RADIX, which some algorithms fall back on. */
+estimate short_cost(const setting *s);
 
 /* Pipelines over any tree. */
 void bcast_down(plan *p, const tree *t, span data, size_t segment_bytes);

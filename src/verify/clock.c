@@ -4,7 +4,6 @@
 
 #include "algorithms/cost.h"
 #include "verify/node_steps.h"
-#include "verify/timeline.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,45 +1,15 @@
 /* The cost clock: runs all ranks' plans for one scenario against the figures of a link. */
 #pragma once
 
-#include "algorithms/catalogue.h"
 #include "select/link.h"
-#include "verify/scenario.h"
-
-typedef struct {
-    step step; /* its peer is numbered as in the scenario; its waits mean nothing here */
-    size_t round;
-    /* Seconds. A send lasts until its last byte has left, and a receive from when it is posted
-     * until its data has been taken in. */
-    double start, end;
-    size_t partner; /* of a message: the number of its other half among the peer's steps */
-} timed_step;
-
-typedef struct {
-    timed_step *steps; /* in the order of the plan */
-    size_t count;
-    size_t rounds; /* those that have steps */
-    size_t bytes_sent, bytes_received, scratch_bytes;
-    double end;
-} rank_timeline;
-
-typedef struct {
-    int ranks;
-    rank_timeline *of; /* by rank */
-    double end;
-    size_t depth; /* the most messages in a row, each of which waits for the one before */
-    size_t messages, bytes;
-    size_t busiest_link_bytes; /* the most that enters or leaves one node */
-} timeline;
+#include "verify/timeline.h"
 
 static inline double in_seconds(duration time)
 {
     return (double)time / (double)SECOND;
 }
 
-enum { MOST_TIMED_STEPS = 4 << 20 };
-
 /* The method must suit the scenario. Refuses more than MOST_TIMED_STEPS steps in all. Call
  * timeline_free whatever the outcome. */
 bool clock_run(const scenario *s, const method *how, const link_model *preference, timeline *result,
                error_text *why);
-void timeline_free(timeline *t);

@@ -38,12 +38,12 @@ static datatype *table_entry(MPI_Datatype handle)
 
 static void pack_elements(const layout *l, const void *elements, size_t count, void *packed)
 {
-    host_pack((const datatype *)l, elements, count, packed);
+    host_pack(((const datatype *)l)->handle, l, elements, count, packed);
 }
 
 static void unpack_elements(const layout *l, void *elements, size_t count, const void *packed)
 {
-    host_unpack((const datatype *)l, elements, count, packed);
+    host_unpack(((const datatype *)l)->handle, l, elements, count, packed);
 }
 
 static layout layout_of(const datatype *type, type_shape s)

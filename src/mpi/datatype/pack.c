@@ -37,48 +37,50 @@ void free_byte_run(MPI_Datatype type)
 }
 
 /* MPI_Pack counts in int, and some hosts refuse it MPI_BOTTOM. A message to oneself does not. */
-static int move_by_message(direction way, const datatype *type, void *elements, int count,
-                           void *packed)
+static int move_by_message(direction way, MPI_Datatype handle, const layout *l, void *elements,
+                           int count, void *packed)
 {
     MPI_Datatype bytes;
-    const int length = byte_run((size_t)count * type->size, &bytes), tag = job_take_tags();
-    const int error = tag < 0 ? MPI_ERR_NO_MEM
-                      : way == PACK
-                          ? PMPI_Sendrecv(elements, count, type->handle, 0, tag, packed, length,
-                                          bytes, 0, tag, job.self, MPI_STATUS_IGNORE)
-                          : PMPI_Sendrecv(packed, length, bytes, 0, tag, elements, count,
-                                          type->handle, 0, tag, job.self, MPI_STATUS_IGNORE);
+    const int length = byte_run((size_t)count * l->size, &bytes), tag = job_take_tags();
+    const int error = tag < 0       ? MPI_ERR_NO_MEM
+                      : way == PACK ? PMPI_Sendrecv(elements, count, handle, 0, tag, packed, length,
+                                                    bytes, 0, tag, job.self, MPI_STATUS_IGNORE)
+                                    : PMPI_Sendrecv(packed, length, bytes, 0, tag, elements, count,
+                                                    handle, 0, tag, job.self, MPI_STATUS_IGNORE);
     job_return_tags(tag);
     free_byte_run(bytes);
     return error;
 }
 
-static int move_some(direction way, const datatype *type, void *elements, int count, void *packed)
+static int move_some(direction way, MPI_Datatype handle, const layout *l, void *elements, int count,
+                     void *packed)
 {
-    if (type->size > INT_MAX || !elements)
-        return move_by_message(way, type, elements, count, packed);
-    const int bytes = count * (int)type->size;
+    if (l->size > INT_MAX || !elements)
+        return move_by_message(way, handle, l, elements, count, packed);
+    const int bytes = count * (int)l->size;
     int position = 0;
-    return way == PACK
-               ? PMPI_Pack(elements, count, type->handle, packed, bytes, &position, job.self)
-               : PMPI_Unpack(packed, bytes, &position, elements, count, type->handle, job.self);
+    return way == PACK ? PMPI_Pack(elements, count, handle, packed, bytes, &position, job.self)
+                       : PMPI_Unpack(packed, bytes, &position, elements, count, handle, job.self);
 }
 
-static void move(direction way, const datatype *type, intptr_t elements, size_t count, char *packed)
+static void move(direction way, MPI_Datatype handle, const layout *l, intptr_t elements,
+                 size_t count, char *packed)
 {
-    const size_t most = larger(INT_MAX / type->size, 1);
+    const size_t most = larger(INT_MAX / l->size, 1);
     for (size_t done = 0; done < count; done += most)
-        if (move_some(way, type, (void *)(elements + (ptrdiff_t)done * type->extent),
-                      (int)smaller(most, count - done), packed + done * type->size))
+        if (move_some(way, handle, l, (void *)(elements + (ptrdiff_t)done * l->extent),
+                      (int)smaller(most, count - done), packed + done * l->size))
             abort_job("the host MPI could not pack a datatype");
 }
 
-void host_pack(const datatype *type, const void *elements, size_t count, void *packed)
+void host_pack(MPI_Datatype handle, const layout *l, const void *elements, size_t count,
+               void *packed)
 {
-    move(PACK, type, (intptr_t)elements, count, packed);
+    move(PACK, handle, l, (intptr_t)elements, count, packed);
 }
 
-void host_unpack(const datatype *type, void *elements, size_t count, const void *packed)
+void host_unpack(MPI_Datatype handle, const layout *l, void *elements, size_t count,
+                 const void *packed)
 {
-    move(UNPACK, type, (intptr_t)elements, count, (char *)packed);
+    move(UNPACK, handle, l, (intptr_t)elements, count, (char *)packed);
 }
