@@ -1,7 +1,5 @@
 #include "core/kernels/reduce.h"
 
-#include "core/kernels/reduce_sets.h"
-
 instruction_set best_instruction_set(void)
 {
 #ifdef __x86_64__

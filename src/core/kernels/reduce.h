@@ -57,3 +57,14 @@ typedef void reduce_kernel(void *out, const void *left, const void *right, size_
 /* NULL if the operation does not apply to the element. */
 reduce_kernel *reduce_kernel_for(operation op, element type);
 size_t element_size(element type);
+
+/* Only tests and benchmarks need to pick an instruction set. A processor that has one of these has
+ * all before it. */
+typedef enum { SET_PORTABLE, SET_AVX2, SET_AVX512 } instruction_set;
+
+instruction_set best_instruction_set(void);
+/* The set must be no later than the best. */
+reduce_kernel *reduce_kernel_in(instruction_set set, operation op, element type);
+
+typedef reduce_kernel *const kernel_table[ELEMENTS][OPERATIONS];
+extern kernel_table reduce_loops_portable, reduce_loops_avx2, reduce_loops_avx512, reduce_wide;

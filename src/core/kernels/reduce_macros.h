@@ -1,7 +1,7 @@
 /* What each operation means, and the loops that make kernels of it. */
 #pragma once
 
-#include "core/kernels/reduce_sets.h"
+#include "core/kernels/reduce.h"
 
 /* Declares a name for a type that may lie at any address, in memory of any type. */
 #define LOOSE(type, name) typedef type __attribute__((aligned(1), may_alias)) name

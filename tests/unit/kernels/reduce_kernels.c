@@ -1,5 +1,5 @@
 /* Every operation on every element, in each instruction set of this processor, against plain C. */
-#include "core/kernels/reduce_sets.h"
+#include "core/kernels/reduce.h"
 
 #include <float.h>
 #include <math.h>
