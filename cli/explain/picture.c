@@ -50,7 +50,7 @@ static double x_of(const canvas *c, double seconds)
 /* The ranks of a node lie together. */
 static double y_of(const canvas *c, int rank, double share)
 {
-    return TOP + c->row * ((c->of->placement ? c->of->placement->seat_of[rank] : rank) + share);
+    return TOP + c->row * ((c->of->placement ? c->of->placement->position_of[rank] : rank) + share);
 }
 
 static void draw_rows(const canvas *c)
@@ -70,8 +70,8 @@ static void draw_rows(const canvas *c)
         snprintf(label, sizeof label, "node %d", node);
         draw_label(c->to, 12, y + fmax(c->row / 2 + 4, 10), "start", "fill=\"" GREY "\"", label);
     }
-    for (int seat = 0; seat < c->of->timeline->ranks; seat += every) {
-        const int rank = where ? where->members[seat] : seat;
+    for (int position = 0; position < c->of->timeline->ranks; position += every) {
+        const int rank = where ? where->members[position] : position;
         snprintf(label, sizeof label, "%d", rank);
         draw_label(c->to, LEFT - 8, y_of(c, rank, 0.5) + 4, "end", "", label);
     }

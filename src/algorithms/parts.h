@@ -66,7 +66,7 @@ void spread_by_bruck(plan *p, const task *x, int sated);
 void spread_by_doubling(plan *p, const task *x, int sated);
 void spread_one_place(plan *p, const task *x, int sated, int turn); /* turns 1 to ranks - 1 */
 
-/* Brings each pair's vectors to its seat. Gives the span that then holds this rank's share. */
+/* Brings each pair's vectors to its position. Gives the span that then holds this rank's share. */
 span fold_in(plan *p, const task *x, const fold *f, span sum);
 
 /* The task for slice i of a vector that goes through a ring, with a segment for each rank. */

@@ -24,14 +24,14 @@ placement *placement_create(const int *labels, int ranks)
     placement *const where = calloc(1, sizeof *where + (4 * n + 2) * sizeof(int));
     if (!where)
         return NULL;
-    int *const node_of = (int *)(where + 1), *const seat_of = node_of + n;
-    int *const members = seat_of + n, *const first = members + n;
+    int *const node_of = (int *)(where + 1), *const position_of = node_of + n;
+    int *const members = position_of + n, *const first = members + n;
     const int nodes = number_nodes(labels, ranks, node_of);
     if (!nodes) {
         free(where);
         return NULL;
     }
-    *where = (placement){nodes, 0, true, false, node_of, seat_of, members, first};
+    *where = (placement){nodes, 0, true, false, node_of, position_of, members, first};
     /* A counting sort. Each node's start is kept one place late, and moves up to its end. */
     for (int rank = 0; rank < ranks; rank++)
         if (++first[node_of[rank] + 2] > where->widest)
@@ -39,9 +39,9 @@ placement *placement_create(const int *labels, int ranks)
     for (int i = 2; i <= nodes; i++)
         first[i] += first[i - 1];
     for (int rank = 0; rank < ranks; rank++) {
-        seat_of[rank] = first[node_of[rank] + 1]++;
-        members[seat_of[rank]] = rank;
-        where->in_order &= seat_of[rank] == rank;
+        position_of[rank] = first[node_of[rank] + 1]++;
+        members[position_of[rank]] = rank;
+        where->in_order &= position_of[rank] == rank;
     }
     return where;
 }

@@ -1,7 +1,7 @@
 #include "network.h"
 
 #include "exec/offload/devices/network/group.h"
-#include "exec/offload/lane.h"
+#include "exec/offload/queue.h"
 #include "watched.h"
 
 #include <setjmp.h>
@@ -46,38 +46,38 @@ static const char *audit_handles(void)
 
 const test_device network_setting = {&tutti_device, .forks = true, .audit = audit_handles};
 
-static exercise start_allreduce(const member *m, lane *l, size_t bytes)
+static exercise start_allreduce(const member *m, offload_queue *q, size_t bytes)
 {
     const trial t = {.collective = ALLREDUCE, .ranks = m->ranks, .bytes = bytes, .gaps = 1};
-    return exercise_start(m, l, t, method_named(ALLREDUCE, "tree"));
+    return exercise_start(m, q, t, method_named(ALLREDUCE, "tree"));
 }
 
-static void allreduce(const member *m, lane *l)
+static void allreduce(const member *m, offload_queue *q)
 {
-    exercise e = start_allreduce(m, l, 8);
+    exercise e = start_allreduce(m, q, 8);
     exercise_finish(m, &e);
 }
 
-/* The first lane leaves its counters in stock for the next. */
+/* The first queue leaves its counters in stock for the next. */
 static void come_and_go(member *m)
 {
     int before = 0;
-    for (int lanes = 0; lanes < 3; lanes++) {
-        lane *const l = job_lane(m);
-        allreduce(m, l);
+    for (int queues = 0; queues < 3; queues++) {
+        offload_queue *const q = job_queue(m);
+        allreduce(m, q);
         const int warm = handles;
         for (int i = 0; i < 10; i++)
-            allreduce(m, l);
+            allreduce(m, q);
         if (handles != warm)
             job_fail(m, "collectives have kept %d handles", handles - warm);
-        lane_leave(l);
-        if (lanes && handles != before)
-            job_fail(m, "a lane has kept %d handles", handles - before);
+        offload_queue_leave(q);
+        if (queues && handles != before)
+            job_fail(m, "a queue has kept %d handles", handles - before);
         before = handles;
     }
 }
 
-static void handles_go_with_their_collective_or_lane(void **state)
+static void handles_go_with_their_collective_or_queue(void **state)
 {
     job_run(&network_setting, 3, come_and_go);
 }
@@ -116,8 +116,8 @@ static void refused_while_joining(member *m)
         const int before = handles;
         group_address card;
         until_refusal = refused;
-        if (lane_join(m->device, m->rank, m->ranks, &card) || handles != before)
-            job_fail(m, "a lane has joined without its counters, or has kept some");
+        if (offload_queue_join(m->device, m->rank, m->ranks, &card) || handles != before)
+            job_fail(m, "a queue has joined without its counters, or has kept some");
     }
 }
 
@@ -126,14 +126,14 @@ enum { ROOTS_HANDLES = 2 };
 
 static void refused_while_posting(member *m)
 {
-    m->has_failed_lanes = true;
+    m->has_failed_queues = true;
     for (int refused = 1; refused <= ROOTS_HANDLES; refused++) {
-        lane *const l = job_lane(m);
+        offload_queue *const q = job_queue(m);
         until_refusal = m->rank == 0 ? refused : -1;
-        exercise e = start_allreduce(m, l, 8);
+        exercise e = start_allreduce(m, q, 8);
         exercise_expect_failure(m, &e, m->rank ? STATUS_TRANSPORT_FAILED : STATUS_NO_MEMORY);
         until_refusal = -1;
-        lane_leave(l);
+        offload_queue_leave(q);
     }
 }
 
@@ -146,10 +146,10 @@ static void any_handle_may_be_refused(void **state)
 static void crowded(member *m)
 {
     exercise all[40];
-    allreduce(m, m->lane);
+    allreduce(m, m->queue);
     most_handles = handles + 30;
     for (size_t i = 0; i < LENGTH(all); i++)
-        all[i] = start_allreduce(m, m->lane, 8);
+        all[i] = start_allreduce(m, m->queue, 8);
     for (size_t i = 0; i < LENGTH(all); i++)
         exercise_finish(m, &all[i]);
 }
@@ -159,28 +159,28 @@ static void collectives_queue_when_handles_run_out(void **state)
     job_run(&network_setting, 3, crowded);
 }
 
-/* Each rank fills a different lane first, with plans of many more steps than it has counters. */
+/* Each rank fills a different queue first, with plans of many more steps than it has counters. */
 static void card_is_taken(member *m)
 {
-    enum { LANES = 2, EACH = 3 };
-    lane *const lanes[LANES] = {m->lane, job_lane(m)};
+    enum { QUEUES = 2, EACH = 3 };
+    offload_queue *const queues[QUEUES] = {m->queue, job_queue(m)};
     card_has_no_counters = true;
-    if (lane_join(m->device, m->rank, m->ranks, &(group_address){0}))
-        job_fail(m, "a lane has joined without counters");
+    if (offload_queue_join(m->device, m->rank, m->ranks, &(group_address){0}))
+        job_fail(m, "a queue has joined without counters");
     const trial t = {.collective = ALLREDUCE, .ranks = m->ranks, .bytes = 512};
-    exercise all[LANES][EACH];
-    for (int i = 0; i < LANES * EACH; i++) {
-        const int k = (i / EACH + m->rank) % LANES;
+    exercise all[QUEUES][EACH];
+    for (int i = 0; i < QUEUES * EACH; i++) {
+        const int k = (i / EACH + m->rank) % QUEUES;
         all[k][i % EACH] =
-            exercise_start(m, lanes[k], t, method_named(ALLREDUCE, "tree:segment=8"));
+            exercise_start(m, queues[k], t, method_named(ALLREDUCE, "tree:segment=8"));
     }
-    for (int i = 0; i < LANES * EACH; i++)
+    for (int i = 0; i < QUEUES * EACH; i++)
         exercise_finish(m, &all[i / EACH][i % EACH]);
     each_algorithm_and_root(m);
-    lane_leave(lanes[1]);
+    offload_queue_leave(queues[1]);
 }
 
-static void lanes_go_on_when_the_card_has_no_counters_left(void **state)
+static void queues_go_on_when_the_card_has_no_counters_left(void **state)
 {
     for (int ranks = 2; ranks <= 5; ranks++)
         job_run(&network_setting, ranks, card_is_taken);
@@ -236,20 +236,20 @@ static void window_is_missing(member *m)
 {
     device_functions misplacing = tutti_device;
     misplacing.expose = expose_in_wrong_slot;
-    m->has_failed_lanes = true;
+    m->has_failed_queues = true;
     for (collective which = BCAST; which <= ALLREDUCE; which++) {
         if (which == REDUCE) /* some of its ranks end before the failure */
             continue;
         m->device->functions = m->rank == (which == BCAST) ? &misplacing : &tutti_device;
-        lane *const l = job_lane(m);
+        offload_queue *const q = job_queue(m);
         const trial t = {.collective = which, .ranks = m->ranks, .bytes = 2 * KiB};
         exercise e =
-            exercise_start(m, l, t, method_named(which, which == BCAST ? "pipeline" : "tree"));
+            exercise_start(m, q, t, method_named(which, which == BCAST ? "pipeline" : "tree"));
         exercise_expect_failure(m, &e, STATUS_TRANSPORT_FAILED);
-        lane_leave(l);
+        offload_queue_leave(q);
     }
     m->device->functions = &tutti_device;
-    allreduce(m, m->lane);
+    allreduce(m, m->queue);
 }
 
 static void a_rejected_transfer_is_an_error_on_all_ranks(void **state)
@@ -260,11 +260,11 @@ static void a_rejected_transfer_is_an_error_on_all_ranks(void **state)
 int run_network_tests(const char *name)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(handles_go_with_their_collective_or_lane),
+        cmocka_unit_test(handles_go_with_their_collective_or_queue),
         cmocka_unit_test(opening_may_fail_at_any_step),
         cmocka_unit_test(any_handle_may_be_refused),
         cmocka_unit_test(collectives_queue_when_handles_run_out),
-        cmocka_unit_test(lanes_go_on_when_the_card_has_no_counters_left),
+        cmocka_unit_test(queues_go_on_when_the_card_has_no_counters_left),
         cmocka_unit_test(a_reserve_covers_any_round),
         cmocka_unit_test(a_rejected_transfer_is_an_error_on_all_ranks),
     };

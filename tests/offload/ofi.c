@@ -192,15 +192,15 @@ static void takes_its_share(member *m)
 {
     if (((network *)m->device)->facts.depth != 14)
         job_fail(m, "the depth is not a quarter of 64 - 8");
-    /* Of 383 counters, the job's lane has 25. */
-    lane *lanes[14];
-    for (size_t i = 0; i < LENGTH(lanes); i++)
-        lanes[i] = job_lane(m);
-    if (lane_join(m->device, m->rank, m->ranks, &(group_address){0}))
-        job_fail(m, "a lane has joined beyond the rank's share");
+    /* Of 383 counters, the job's queue has 25. */
+    offload_queue *queues[14];
+    for (size_t i = 0; i < LENGTH(queues); i++)
+        queues[i] = job_queue(m);
+    if (offload_queue_join(m->device, m->rank, m->ranks, &(group_address){0}))
+        job_fail(m, "a queue has joined beyond the rank's share");
     each_algorithm_and_root(m);
-    for (size_t i = 0; i < LENGTH(lanes); i++)
-        lane_leave(lanes[i]);
+    for (size_t i = 0; i < LENGTH(queues); i++)
+        offload_queue_leave(queues[i]);
 }
 
 static void ranks_share_a_card(void **state)

@@ -63,7 +63,7 @@ TEST(nothing_overflows_at_the_most_ranks)
     }
     assert_int_equal(ahead(INT_MAX - 1, INT_MAX - 1, INT_MAX), INT_MAX - 2);
     assert_int_equal(doubled_within(1 << 30, INT_MAX), INT_MAX);
-    assert_int_equal(fold_of(INT_MAX, 0).seats, 1 << 30);
+    assert_int_equal(fold_of(INT_MAX, 0).positions, 1 << 30);
 }
 
 int main(void)

@@ -49,14 +49,15 @@ void job_barrier(const member *m)
     pthread_barrier_wait(&m->job->barrier);
 }
 
-lane *job_lane(const member *m)
+offload_queue *job_queue(const member *m)
 {
-    lane *const l = lane_join(m->device, m->rank, m->ranks, &m->job->group_addresses[m->rank]);
-    require(m, l, "cannot join");
+    offload_queue *const q =
+        offload_queue_join(m->device, m->rank, m->ranks, &m->job->group_addresses[m->rank]);
+    require(m, q, "cannot join");
     job_barrier(m);
-    lane_connect(l, m->job->group_addresses);
+    offload_queue_connect(q, m->job->group_addresses);
     job_barrier(m);
-    return l;
+    return q;
 }
 
 static _Thread_local const device_functions *willing;
@@ -119,10 +120,10 @@ static void *live(void *argument)
     require(m, f->connect(m->device, m->job->device_addresses, m->ranks, &why), why.text);
     device_functions reluctant;
     hobble(m, &reluctant);
-    m->lane = job_lane(m);
+    m->queue = job_queue(m);
     m->job->body(m);
-    lane_leave(m->lane);
-    if (m->device->triggers_reserved && !m->has_failed_lanes)
+    offload_queue_leave(m->queue);
+    if (m->device->triggers_reserved && !m->has_failed_queues)
         job_fail(m, "triggers are still reserved");
     job_barrier(m);
     f->close(m->device);
@@ -201,12 +202,12 @@ void job_run(const test_device *s, int ranks, void (*body)(member *))
     assert_int_equal(failures, 0);
 }
 
-exercise exercise_start(const member *m, lane *l, trial t, method how)
+exercise exercise_start(const member *m, offload_queue *q, trial t, method how)
 {
     exercise e = {t, how, part_create(&t, m->rank), NULL};
     const char *const obstacle = offload_obstacle(m->device, &e.part->call, &how);
     require(m, !obstacle, obstacle);
-    e.offload = offload_create(l, &e.part->call, &how);
+    e.offload = offload_create(q, &e.part->call, &how);
     require(m, e.offload, "out of memory");
     offload_start(e.offload);
     require(m, !awaits_progress, "no progress has followed the last post");

@@ -23,16 +23,16 @@ typedef struct {
     const test_device *setting;
     pool *pool;
     device *device;
-    lane *lane;
+    offload_queue *queue;
     uint64_t seed; /* equal on all ranks at first */
-    bool has_failed_lanes;
+    bool has_failed_queues;
 } member;
 
 /* Fails the test if any rank has called job_fail. */
 void job_run(const test_device *s, int ranks, void (*body)(member *));
 __attribute__((format(printf, 2, 3))) void job_fail(const member *m, const char *format, ...);
 void job_barrier(const member *m);
-lane *job_lane(const member *m);
+offload_queue *job_queue(const member *m);
 
 typedef struct {
     trial trial;
@@ -41,7 +41,7 @@ typedef struct {
     offload *offload;
 } exercise;
 
-exercise exercise_start(const member *m, lane *l, trial t, method how);
+exercise exercise_start(const member *m, offload_queue *q, trial t, method how);
 /* Ends the process if it hangs. */
 status exercise_wait(const member *m, const exercise *e);
 /* Waits, checks and frees. Returns a digest of the result. */

@@ -32,7 +32,7 @@ static void large_collectives(member *m)
     for (collective which = BCAST; which <= GATHER; which++) {
         const trial t = {.collective = which, .ranks = m->ranks, .bytes = 2 * MiB + 24};
         const method how = method_named(which, which == ALLREDUCE ? "tree" : "binomial");
-        exercise e = exercise_start(m, m->lane, t, how);
+        exercise e = exercise_start(m, m->queue, t, how);
         exercise_finish(m, &e);
     }
 }
@@ -67,34 +67,34 @@ static void declines_what_it_cannot_do(void **state)
 }
 
 /* Afterwards nearly the whole share must be free in one piece. */
-static void many_lanes(member *m)
+static void many_queues(member *m)
 {
-    enum { LANES = 1500 };
-    lane *lanes[LANES];
-    for (int i = 0; i < LANES; i++)
-        lanes[i] = job_lane(m);
+    enum { QUEUES = 1500 };
+    offload_queue *queues[QUEUES];
+    for (int i = 0; i < QUEUES; i++)
+        queues[i] = job_queue(m);
     const pool_ref half = pool_allocate(m->pool, MiB, WITHIN_SHARE);
     if (half)
         pool_free(m->pool, half, MiB);
     else
-        job_fail(m, "idle lanes take too much of the pool");
-    for (int i = 0; i < LANES; i++) {
+        job_fail(m, "idle queues take too much of the pool");
+    for (int i = 0; i < QUEUES; i++) {
         if (i % 100 == 0) {
             const trial t = {.collective = ALLREDUCE, .ranks = m->ranks, .bytes = 40 * KiB};
-            exercise e = exercise_start(m, lanes[i], t, method_named(ALLREDUCE, "tree"));
+            exercise e = exercise_start(m, queues[i], t, method_named(ALLREDUCE, "tree"));
             exercise_finish(m, &e);
         }
-        lane_leave(lanes[i]);
+        offload_queue_leave(queues[i]);
     }
     for (int sweep = 0; sweep < 4; sweep++)
-        lane_leave(job_lane(m));
+        offload_queue_leave(job_queue(m));
     if (!pool_allocate(m->pool, 2 * MiB - KiB, WITHIN_SHARE))
-        job_fail(m, "lanes have left something in the pool");
+        job_fail(m, "queues have left something in the pool");
 }
 
-static void idle_lanes_are_small_and_leave_nothing(void **state)
+static void idle_queues_are_small_and_leave_nothing(void **state)
 {
-    job_run(&(test_device){&shm_device, .share = 2 * MiB}, 4, many_lanes);
+    job_run(&(test_device){&shm_device, .share = 2 * MiB}, 4, many_queues);
 }
 
 int main(void)
@@ -103,7 +103,7 @@ int main(void)
         cmocka_unit_test(a_count_outgrows_its_word),
         cmocka_unit_test(moves_large_buffers_in_many_pieces),
         cmocka_unit_test(declines_what_it_cannot_do),
-        cmocka_unit_test(idle_lanes_are_small_and_leave_nothing),
+        cmocka_unit_test(idle_queues_are_small_and_leave_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) + run_device_suite("staging", staging, false);
 }

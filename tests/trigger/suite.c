@@ -19,12 +19,12 @@ static const algorithm *random_algorithm(uint64_t *seed)
     }
 }
 
-static exercise start_random(const member *m, lane *l, size_t most_bytes, uint64_t *seed)
+static exercise start_random(const member *m, offload_queue *q, size_t most_bytes, uint64_t *seed)
 {
     const algorithm *const a = random_algorithm(seed);
     const trial t = random_trial(a->collective, m->ranks, most_bytes, seed);
     const method how = draw(seed) % 2 ? method_of(a) : random_method(a, t.bytes, seed);
-    return exercise_start(m, l, t, how);
+    return exercise_start(m, q, t, how);
 }
 
 void each_algorithm_and_root(member *m)
@@ -35,7 +35,7 @@ void each_algorithm_and_root(member *m)
         for (int root = 0; root < roots; root++) {
             trial t = random_trial(a->collective, m->ranks, 100, &m->seed);
             t.root = collective_has_root(a->collective) ? root : 0;
-            all[root] = exercise_start(m, m->lane, t, random_method(a, t.bytes, &m->seed));
+            all[root] = exercise_start(m, m->queue, t, random_method(a, t.bytes, &m->seed));
         }
         for (int root = 0; root < roots; root++)
             exercise_finish(m, &all[root]);
@@ -55,7 +55,7 @@ static void tiny_fragments(member *m)
     for (collective which = BCAST; which <= SCATTER; which++) {
         for (size_t i = 0; which != ALLREDUCE && which != GATHERV && i < LENGTH(methods); i++) {
             const trial t = {.collective = which, .ranks = m->ranks, .root = 1, .bytes = 104};
-            exercise e = exercise_start(m, m->lane, t, method_named(which, methods[i]));
+            exercise e = exercise_start(m, m->queue, t, method_named(which, methods[i]));
             exercise_finish(m, &e);
         }
     }
@@ -70,7 +70,7 @@ static void start_all_then_wait(member *m, int count)
 {
     exercise *const all = malloc(count * sizeof *all);
     for (int i = 0; i < count; i++)
-        all[i] = start_random(m, m->lane, 64, &m->seed);
+        all[i] = start_random(m, m->queue, 64, &m->seed);
     for (int i = 0; i < count; i++)
         exercise_finish(m, &all[m->rank % 2 ? i : count - 1 - i]);
     free(all);
@@ -95,24 +95,24 @@ static void has_many_in_flight_on_any_budget(void **state)
         job_run(&s, 6, scores);
 }
 
-/* Each rank fills its budget on a different lane first. */
+/* Each rank fills its budget on a different queue first. */
 static void crossed(member *m)
 {
-    enum { LANES = 3, EACH = 20 };
-    lane *lanes[LANES];
-    exercise all[LANES][EACH];
-    for (int k = 0; k < LANES; k++)
-        lanes[k] = job_lane(m);
-    for (int k = 0; k < LANES; k++) {
-        const int which = (k + m->rank) % LANES;
+    enum { QUEUES = 3, EACH = 20 };
+    offload_queue *queues[QUEUES];
+    exercise all[QUEUES][EACH];
+    for (int k = 0; k < QUEUES; k++)
+        queues[k] = job_queue(m);
+    for (int k = 0; k < QUEUES; k++) {
+        const int which = (k + m->rank) % QUEUES;
         uint64_t seed = which;
         for (int i = 0; i < EACH; i++)
-            all[which][i] = start_random(m, lanes[which], 200, &seed);
+            all[which][i] = start_random(m, queues[which], 200, &seed);
     }
-    for (int k = 0; k < LANES; k++) {
+    for (int k = 0; k < QUEUES; k++) {
         for (int i = 0; i < EACH; i++)
             exercise_finish(m, &all[k][i]);
-        lane_leave(lanes[k]);
+        offload_queue_leave(queues[k]);
     }
 }
 
@@ -135,10 +135,10 @@ static void each_asleep(member *m)
             const trial t = {.collective = a->collective, .ranks = m->ranks, .bytes = bytes};
             exercise e;
             if (sleeps)
-                e = exercise_start(m, m->lane, t, method_of(a));
+                e = exercise_start(m, m->queue, t, method_of(a));
             job_barrier(m);
             if (!sleeps) {
-                e = exercise_start(m, m->lane, t, method_of(a));
+                e = exercise_start(m, m->queue, t, method_of(a));
                 exercise_wait(m, &e);
             }
             job_barrier(m);
@@ -168,7 +168,7 @@ static void sums_of_doubles(member *m)
             uint64_t first = 0;
             for (int i = 0; i < (is_quick ? 4 : 20); i++) {
                 dawdle(&own_seed);
-                exercise e = exercise_start(m, m->lane, t, how);
+                exercise e = exercise_start(m, m->queue, t, how);
                 const uint64_t digest = exercise_finish(m, &e);
                 if (i && digest != first)
                     job_fail(m, "the bits of a sum have changed");
@@ -186,7 +186,7 @@ static void gives_the_same_bits_on_every_run(void **state)
 static void restarts(member *m)
 {
     for (int i = 0; i < 20; i++) {
-        exercise e = start_random(m, m->lane, 500, &m->seed);
+        exercise e = start_random(m, m->queue, 500, &m->seed);
         for (int again = 0; again < 3; again++) {
             exercise_wait(m, &e);
             part_reset(e.part);
@@ -201,23 +201,23 @@ static void starts_an_offload_again(void **state)
     job_run(&subject, 3, restarts);
 }
 
-/* Lanes come and go, so a rank leaves one while its peers still work on it. */
+/* Queues come and go, so a rank leaves one while its peers still work on it. */
 static void soak(member *m)
 {
     uint64_t own_seed = m->rank;
     for (int round = 0; round < (is_quick ? 10 : 40); round++) {
-        lane *const l = job_lane(m);
+        offload_queue *const q = job_queue(m);
         exercise all[8];
         const size_t count = 1 + draw(&m->seed) % LENGTH(all);
         for (size_t i = 0; i < count; i++) {
             dawdle(&own_seed);
-            all[i] = start_random(m, l, draw(&m->seed) % 3 ? 300 : 100 * KiB, &m->seed);
+            all[i] = start_random(m, q, draw(&m->seed) % 3 ? 300 : 100 * KiB, &m->seed);
         }
         for (size_t i = 0; i < count; i++) {
             dawdle(&own_seed);
             exercise_finish(m, &all[(i + m->rank) % count]);
         }
-        lane_leave(l);
+        offload_queue_leave(q);
     }
 }
 
@@ -268,24 +268,24 @@ static void each_call_fails(member *m)
     failing.make_counter = make_counter_or_not;
     failing.post = post_or_not;
     m->device->functions = &failing;
-    m->has_failed_lanes = true;
+    m->has_failed_queues = true;
     for (int fails = 1; fails <= 6; fails++) {
-        lane *const l = job_lane(m);
+        offload_queue *const q = job_queue(m);
         const bool is_short = m->rank == 0, is_early = is_short == fails % 2;
         const trial t = {.collective = ALLREDUCE, .ranks = m->ranks, .bytes = 8, .gaps = 3};
         calls_left = is_short ? fails : -1;
         if (!is_early)
             job_barrier(m);
-        exercise e = exercise_start(m, l, t, method_named(ALLREDUCE, "tree"));
+        exercise e = exercise_start(m, q, t, method_named(ALLREDUCE, "tree"));
         if (is_early)
             job_barrier(m);
         if (is_short && exercise_wait(m, &e) != offload_start(e.offload))
-            job_fail(m, "a failed lane has taken more work");
+            job_fail(m, "a failed queue has taken more work");
         exercise_expect_failure(m, &e, is_short ? STATUS_NO_MEMORY : STATUS_TRANSPORT_FAILED);
-        lane_leave(l);
+        offload_queue_leave(q);
     }
     m->device->functions = sound;
-    exercise e = start_random(m, m->lane, 100, &m->seed); /* other lanes go on */
+    exercise e = start_random(m, m->queue, 100, &m->seed); /* other queues go on */
     exercise_finish(m, &e);
 }
 

@@ -7,7 +7,7 @@
 enum { TURNS_PER_SLICE = 16 };
 
 typedef struct {
-    int node, first, size; /* the other node and its seats; no seats past the last turn */
+    int node, first, size; /* the other node and its positions; no positions past the last turn */
     span leaving, arriving;
 } meeting;
 
@@ -27,8 +27,8 @@ static meeting meeting_at(const levels *l, size_t slice, size_t i)
     const size_t turn = slice * TURNS_PER_SLICE + i, room = row_bytes(l) * (size_t)l->size;
     if (turn >= (size_t)l->nodes)
         return (meeting){.node = l->node};
-    const int node = behind((int)turn, l->node, l->nodes), first = first_seat(l, node);
-    const int size = first_seat(l, node + 1) - first;
+    const int node = behind((int)turn, l->node, l->nodes), first = first_position(l, node);
+    const int size = first_position(l, node + 1) - first;
     const size_t bytes = (size_t)size * (size_t)l->size * l->x->bytes;
     const span set = set_for(l, slice, l->set_bytes);
     const span leaving = subspan(set, row_bytes(l) + 2 * i * room, bytes);
@@ -44,8 +44,8 @@ static void lift(plan *p, const levels *l, size_t slice)
         return;
     const meeting m = meeting_at(l, slice, i);
     const blocks row = equal_blocks(set_for(l, slice, (size_t)m.size * l->x->bytes), l->x->bytes);
-    for (int seat = 0; !l->in_order && seat < m.size; seat++)
-        plan_copy(p, block(&row, seat), block(&l->x->ins, rank_seated(l, m.first + seat)));
+    for (int position = 0; !l->in_order && position < m.size; position++)
+        plan_copy(p, block(&row, position), block(&l->x->ins, rank_at(l, m.first + position)));
     node_gather(p, l, m.leaving,
                 l->in_order ? block_range(&l->x->ins, m.first, m.size) : row.whole);
 }
@@ -72,8 +72,7 @@ static void lower(plan *p, const levels *l, size_t slice)
     const int sender = (int)(i % (size_t)l->widest);
     const blocks rows = equal_blocks(m.arriving, (size_t)l->size * l->x->bytes);
     if (sender < m.size)
-        node_scatter(p, l, block(&l->x->outs, rank_seated(l, m.first + sender)),
-                     block(&rows, sender));
+        node_scatter(p, l, block(&l->x->outs, rank_at(l, m.first + sender)), block(&rows, sender));
 }
 
 static void alltoall_by_node(plan *p, const task *x)

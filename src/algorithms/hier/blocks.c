@@ -1,6 +1,6 @@
 /* Gather, scatter, allgather and reduce_scatter_block in two levels. Slice i has piece i of every
- * rank's block. The pieces lie in scratch by seat, so that those of a node travel as one message.
- * Where that is how the user's buffer has them already, it is used instead. */
+ * rank's block. The pieces lie in scratch by position, so that those of a node travel as one
+ * message. Where that is how the user's buffer has them already, it is used instead. */
 #include "algorithms/hier/levels.h"
 
 static size_t slices_of(const task *x)
@@ -18,7 +18,7 @@ static size_t piece_bytes(const levels *l, size_t i)
     return piece_of(l, (span){.bytes = l->x->bytes}, i).bytes;
 }
 
-static bool lies_by_seat(const levels *l)
+static bool lies_by_position(const levels *l)
 {
     return l->in_order && slices_of(l->x) == 1;
 }
@@ -45,12 +45,12 @@ static span node_pieces(const levels *l, size_t i)
 
 static void rearrange(plan *p, const levels *l, size_t i, bool packing)
 {
-    if (lies_by_seat(l) || !users(l)->whole.bytes)
+    if (lies_by_position(l) || !users(l)->whole.bytes)
         return;
-    const blocks seated = equal_blocks(all_pieces(l, i).whole, piece_bytes(l, i));
+    const blocks by_position = equal_blocks(all_pieces(l, i).whole, piece_bytes(l, i));
     for (batch b = plan_batch(p, 0, l->x->ranks); b.first < b.end; b.first++) {
-        const span packed = block(&seated, b.first);
-        const span spread = piece_of(l, block(users(l), rank_seated(l, b.first)), i);
+        const span packed = block(&by_position, b.first);
+        const span spread = piece_of(l, block(users(l), rank_at(l, b.first)), i);
         plan_copy(p, packing ? packed : spread, packing ? spread : packed);
     }
 }
@@ -59,7 +59,7 @@ static void move_in_stages(plan *p, const task *x, const stages *s)
 {
     levels l = levels_of(x);
     const int held =
-        users(&l)->whole.bytes ? (lies_by_seat(&l) ? 0 : x->ranks) : (leads(&l) ? l.size : 0);
+        users(&l)->whole.bytes ? (lies_by_position(&l) ? 0 : x->ranks) : (leads(&l) ? l.size : 0);
     claim_sets(p, &l, slices_of(x), (size_t)held * piece_bytes(&l, 0));
     run_stages(p, &l, slices_of(x), s);
 }
@@ -147,7 +147,7 @@ static void lift_sums(plan *p, const levels *l, size_t i)
     const span sums = all_pieces(l, i).whole;
     pack(p, l, i);
     if (plan_round(p))
-        node_reduce(p, l, sums, lies_by_seat(l) ? l->x->in : sums);
+        node_reduce(p, l, sums, lies_by_position(l) ? l->x->in : sums);
 }
 
 static void deal_sums(plan *p, const levels *l, size_t i)

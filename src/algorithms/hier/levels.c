@@ -23,8 +23,9 @@ levels levels_of(const task *x)
                     root_node,
                     node_size(where, node),
                     where->widest,
-                    .index = where->seat_of[x->rank] - where->first[node],
-                    .leader = node == root_node ? where->seat_of[x->root] - where->first[node] : 0,
+                    .index = where->position_of[x->rank] - where->first[node],
+                    .leader =
+                        node == root_node ? where->position_of[x->root] - where->first[node] : 0,
                     .in_order = where->in_order};
 }
 

@@ -8,14 +8,14 @@
 /* Slices in different stages at once, each with scratch of its own. */
 enum { SETS = 3 };
 
-/* A task, as one rank sees it among nodes. Seats number the ranks node by node. */
+/* A task, as one rank sees it among nodes. Positions number the ranks node by node. */
 typedef struct {
     const task *x;
     const placement *where; /* NULL: one node, or a node for each rank */
     int nodes, node, root_node;
     int size, widest;  /* ranks on this node, and on the fullest */
     int index, leader; /* within this node. The root leads its own */
-    bool in_order;     /* seats are ranks */
+    bool in_order;     /* positions are ranks */
     span sets;         /* see claim_sets */
     size_t set_bytes;
 } levels;
@@ -27,17 +27,17 @@ static inline bool leads(const levels *l)
     return l->index == l->leader;
 }
 
-static inline int first_seat(const levels *l, int node)
+static inline int first_position(const levels *l, int node)
 {
     return l->where ? l->where->first[node] : node * l->size;
 }
 
-static inline int rank_seated(const levels *l, int seat)
+static inline int rank_at(const levels *l, int position)
 {
-    return l->in_order ? seat : l->where->members[seat];
+    return l->in_order ? position : l->where->members[position];
 }
 
-/* Cuts a span that has `piece` bytes for each seat into a block for each node. */
+/* Cuts a span that has `piece` bytes for each position into a block for each node. */
 static inline blocks by_node(const levels *l, span all, size_t piece)
 {
     return l->where ? (blocks){all, .each = piece, .shares = l->where->first}

@@ -12,7 +12,7 @@ static bool takes_node_path(const levels *l)
 
 static void enter_node(plan *p, const levels *l, group *g)
 {
-    const int first = first_seat(l, l->node);
+    const int first = first_position(l, l->node);
     *g = l->where ? (group){.members = l->where->members + first}
                   : (group){.first = first, .ranks = l->x->ranks};
     plan_enter(p, g);

@@ -3,7 +3,7 @@
  * Instructions are posted in order while the device's budget of triggers lasts. Past that point,
  * those of the same round go without a trigger as soon as the processor finds them ready. Running
  * round by round is free of deadlock, so the budget decides only how much happens while the rank is
- * away, and never whether it happens. That is why all lanes can share it. */
+ * away, and never whether it happens. That is why all queues can share it. */
 #include "exec/offload/readiness.h"
 
 static bool reserve(device *d, size_t triggers)
@@ -24,13 +24,13 @@ static bool admit(offload *x, size_t number, bool may_wait)
     if (i->step.peer == NOBODY)
         return may_wait || !assess(x, number).unmet;
     if (step_receives(i->step.kind) &&
-        x->lane->links[i->step.peer].slots_in_use >> slot_of(x, number) & 1)
+        x->queue->links[i->step.peer].slots_in_use >> slot_of(x, number) & 1)
         return false;
     const readiness r = assess(x, number);
     if (r.unmet) {
         const size_t triggers =
             (r.unmet > 1 ? r.unmet : 0) + (step_sends(i->step.kind) ? i->fragments : 1);
-        if (!may_wait || r.one_failed.counter || !reserve(x->lane->device, triggers))
+        if (!may_wait || r.one_failed.counter || !reserve(x->queue->device, triggers))
             return false;
         state->reserved = triggers;
     }
@@ -44,14 +44,14 @@ static bool admit(offload *x, size_t number, bool may_wait)
 
 static status post_gate(offload *x, size_t number)
 {
-    const lane *const l = x->lane;
+    const offload_queue *const q = x->queue;
     instruction_state *const state = &x->states[number];
-    status outcome = state->gate ? STATUS_DONE : l->functions->make_counter(l->group, &state->gate);
+    status outcome = state->gate ? STATUS_DONE : q->functions->make_counter(q->group, &state->gate);
     while (outcome == STATUS_DONE &&
            state->prerequisites_seen < x->program.instructions[number].prerequisite_count) {
         const reading one = read_prerequisite(x, number, state->prerequisites_seen);
         if (!one.reached || one.failed) {
-            if ((outcome = post_add(l, one, state->gate)) != STATUS_DONE)
+            if ((outcome = post_add(q, one, state->gate)) != STATUS_DONE)
                 break;
             state->when = state->gate;
             state->threshold++;
@@ -68,10 +68,10 @@ static position position_of(const offload *x, span s)
 
 static status post_receive(offload *x, size_t number)
 {
-    const lane *const l = x->lane;
+    const offload_queue *const q = x->queue;
     const step *const s = &x->program.instructions[number].step;
     instruction_state *const state = &x->states[number];
-    peer_link *const link = &l->links[s->peer];
+    peer_link *const link = &q->links[s->peer];
     if (!state->window) {
         exposure e = {.sender = s->peer,
                       .slot = slot_of(x, number),
@@ -79,11 +79,11 @@ static status post_receive(offload *x, size_t number)
                       .bytes = s->to.bytes,
                       .arrivals = state->done,
                       .accumulates = s->kind == STEP_COMBINE};
-        if (s->kind == STEP_COMBINE && l->device->limits.seeds) {
+        if (s->kind == STEP_COMBINE && q->device->limits.seeds) {
             e.seed = position_of(x, s->from);
             e.seed_is_right = s->incoming_first;
         }
-        const status outcome = l->functions->expose(l->group, &e, &state->window);
+        const status outcome = q->functions->expose(q->group, &e, &state->window);
         if (outcome != STATUS_DONE)
             return outcome;
         link->slots_in_use |= 1U << e.slot;
@@ -93,7 +93,7 @@ static status post_receive(offload *x, size_t number)
                                     .threshold = state->threshold,
                                     .done = link->signals_out,
                                     .peer = s->peer};
-    return l->functions->post(l->group, &ready);
+    return q->functions->post(q->group, &ready);
 }
 
 static status post_send(offload *x, size_t number)
@@ -117,7 +117,7 @@ static status post_send(offload *x, size_t number)
         const span fragment = subspan(i->step.from, op.window_offset, i->fragment_bytes);
         op.from = position_of(x, fragment);
         op.bytes = fragment.bytes;
-        const status outcome = x->lane->functions->post(x->lane->group, &op);
+        const status outcome = x->queue->functions->post(x->queue->group, &op);
         if (outcome != STATUS_DONE)
             return outcome;
     }
@@ -133,7 +133,7 @@ static status post(offload *x, size_t number, bool may_wait)
     state->stage = POSTING;
     status outcome = STATUS_DONE;
     if (!state->done && (i->step.peer != NOBODY || i->dependents))
-        outcome = x->lane->functions->make_counter(x->lane->group, &state->done);
+        outcome = x->queue->functions->make_counter(x->queue->group, &state->done);
     if (outcome == STATUS_DONE && state->gated)
         outcome = post_gate(x, number);
     if (outcome == STATUS_DONE && i->step.peer != NOBODY)
@@ -149,7 +149,7 @@ static status post(offload *x, size_t number, bool may_wait)
 static bool will_have_more_room(const offload *x)
 {
     const instruction *const all = x->program.instructions;
-    return x != x->lane->oldest || all[x->first_unretired].round < all[x->first_unposted].round;
+    return x != x->queue->oldest || all[x->first_unretired].round < all[x->first_unposted].round;
 }
 
 status post_instructions(offload *x)

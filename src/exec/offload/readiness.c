@@ -1,10 +1,10 @@
 #include "exec/offload/readiness.h"
 
-reading read_count(const lane *l, counter *c, uint64_t threshold)
+reading read_count(const offload_queue *q, counter *c, uint64_t threshold)
 {
     if (!c)
         return (reading){0};
-    const tally t = l->functions->read_counter(l->group, c);
+    const tally t = q->functions->read_counter(q->group, c);
     return (reading){c, threshold, t.events >= threshold, t.failures > 0};
 }
 
@@ -13,9 +13,9 @@ reading read_prerequisite(const offload *x, size_t number, size_t k)
     const instruction *const i = &x->program.instructions[number];
     const prerequisite *const c = &i->prerequisites[k];
     if (c->kind == COUNT_OF_INSTRUCTION)
-        return read_count(x->lane, x->states[c->instruction].done, c->threshold);
-    const peer_link *const link = &x->lane->links[i->step.peer];
-    return read_count(x->lane, c->kind == COUNT_SIGNALS_IN ? link->signals_in : link->signals_out,
+        return read_count(x->queue, x->states[c->instruction].done, c->threshold);
+    const peer_link *const link = &x->queue->links[i->step.peer];
+    return read_count(x->queue, c->kind == COUNT_SIGNALS_IN ? link->signals_in : link->signals_out,
                       x->states[number].base + c->threshold);
 }
 
@@ -34,9 +34,9 @@ readiness assess(const offload *x, size_t number)
     return r;
 }
 
-status post_add(const lane *l, reading when, counter *to)
+status post_add(const offload_queue *q, reading when, counter *to)
 {
     const device_operation add = {
         .action = ACTION_ADD, .when = when.counter, .threshold = when.threshold, .done = to};
-    return l->functions->post(l->group, &add);
+    return q->functions->post(q->group, &add);
 }

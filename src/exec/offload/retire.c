@@ -23,20 +23,20 @@ static status run_local(offload *x, size_t number)
             compute(x, &x->program.instructions[number].step);
         state->computed = true;
         const status added =
-            state->done ? post_add(x->lane, r.one_failed, state->done) : STATUS_DONE;
+            state->done ? post_add(x->queue, r.one_failed, state->done) : STATUS_DONE;
         if (added != STATUS_DONE)
             return added;
         state->fragments_posted = 1;
     }
-    return !state->done || read_count(x->lane, state->done, 1).reached ? STATUS_DONE
-                                                                       : STATUS_PENDING;
+    return !state->done || read_count(x->queue, state->done, 1).reached ? STATUS_DONE
+                                                                        : STATUS_PENDING;
 }
 
 static status check_transfer(offload *x, size_t number)
 {
     const instruction *const i = &x->program.instructions[number];
     const instruction_state *const state = &x->states[number];
-    const reading landed = read_count(x->lane, state->done, i->fragments);
+    const reading landed = read_count(x->queue, state->done, i->fragments);
     if (!landed.reached)
         return STATUS_PENDING;
     if (landed.failed)
@@ -44,37 +44,37 @@ static status check_transfer(offload *x, size_t number)
     if (step_sends(i->step.kind))
         return STATUS_DONE;
     /* The data may overtake the count of the signal that asked for it. */
-    counter *const signals = x->lane->links[i->step.peer].signals_out;
-    return read_count(x->lane, signals, state->base + i->turn + 1).reached ? STATUS_DONE
-                                                                           : STATUS_PENDING;
+    counter *const signals = x->queue->links[i->step.peer].signals_out;
+    return read_count(x->queue, signals, state->base + i->turn + 1).reached ? STATUS_DONE
+                                                                            : STATUS_PENDING;
 }
 
-static void free_if_unused(const lane *l, instruction_state *state)
+static void free_if_unused(const offload_queue *q, instruction_state *state)
 {
     if (state->stage == RETIRED && !state->dependents && state->done)
-        l->functions->free_counter(l->group, state->done);
+        q->functions->free_counter(q->group, state->done);
 }
 
 static void retire(offload *x, size_t number)
 {
-    const lane *const l = x->lane;
+    const offload_queue *const q = x->queue;
     const instruction *const i = &x->program.instructions[number];
     instruction_state *const state = &x->states[number];
     state->stage = RETIRED;
     if (state->window) {
-        l->functions->hide(l->group, state->window);
-        l->links[i->step.peer].slots_in_use &= ~(1U << slot_of(x, number));
+        q->functions->hide(q->group, state->window);
+        q->links[i->step.peer].slots_in_use &= ~(1U << slot_of(x, number));
     }
     if (state->gate)
-        l->functions->free_counter(l->group, state->gate);
+        q->functions->free_counter(q->group, state->gate);
     if (state->reserved)
-        atomic_fetch_sub(&l->device->triggers_reserved, state->reserved);
-    free_if_unused(l, state);
+        atomic_fetch_sub(&q->device->triggers_reserved, state->reserved);
+    free_if_unused(q, state);
     for (size_t k = 0; k < i->prerequisite_count; k++) {
         if (i->prerequisites[k].kind == COUNT_OF_INSTRUCTION) {
             instruction_state *const earlier = &x->states[i->prerequisites[k].instruction];
             earlier->dependents--;
-            free_if_unused(l, earlier);
+            free_if_unused(q, earlier);
         }
     }
 }

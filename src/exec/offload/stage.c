@@ -1,5 +1,5 @@
 /* Putting a call's buffers within the device's reach. */
-#include "exec/offload/lane.h"
+#include "exec/offload/queue.h"
 
 static const buffer *users_buffer(const offload *x, area a)
 {
@@ -8,7 +8,7 @@ static const buffer *users_buffer(const offload *x, area a)
 
 static status place(offload *x, area a)
 {
-    lane *const l = x->lane;
+    offload_queue *const q = x->queue;
     placed_area *const placed = &x->areas[a];
     const size_t bytes = x->program.extent[a], transfer = x->program.largest_transfer[a];
     char *address = NULL;
@@ -16,18 +16,18 @@ static status place(offload *x, area a)
         placed->buffer = *users_buffer(x, a);
         return STATUS_DONE;
     }
-    if (a != AREA_SCRATCH && transfer >= l->device->limits.smallest_attached)
+    if (a != AREA_SCRATCH && transfer >= q->device->limits.smallest_attached)
         address = buffer_address(users_buffer(x, a), 0, bytes);
-    if (x->call.reducer && l->device->limits.aligns &&
+    if (x->call.reducer && q->device->limits.aligns &&
         (uintptr_t)address % element_size(x->call.reducer->element))
         address = NULL;
     placed->region = (region){.address = address, .bytes = bytes};
     const status outcome =
-        address ? STATUS_DONE : l->functions->allocate(l->group, bytes, &placed->region);
+        address ? STATUS_DONE : q->functions->allocate(q->group, bytes, &placed->region);
     if (outcome == STATUS_DONE) {
         placed->residence = address ? ATTACHED : STAGED;
         placed->buffer = packed_buffer(placed->region.address);
-        l->staged_bytes += address ? 0 : bytes;
+        q->staged_bytes += address ? 0 : bytes;
     }
     return outcome;
 }
@@ -52,7 +52,7 @@ status place_areas(offload *x)
 
 void release_areas(offload *x, bool deliver)
 {
-    lane *const l = x->lane;
+    offload_queue *const q = x->queue;
     for (size_t i = 0; deliver && i < x->program.outputs.count; i++) {
         const span s = x->program.outputs.items[i];
         if (x->areas[s.area].residence == STAGED)
@@ -62,8 +62,8 @@ void release_areas(offload *x, bool deliver)
     for (area a = 0; a < AREAS; a++) {
         placed_area *const placed = &x->areas[a];
         if (placed->residence == STAGED) {
-            l->functions->free(l->group, &placed->region);
-            l->staged_bytes -= x->program.extent[a];
+            q->functions->free(q->group, &placed->region);
+            q->staged_bytes -= x->program.extent[a];
         }
         placed->residence = USED_IN_PLACE;
     }

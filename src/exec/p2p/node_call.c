@@ -6,7 +6,7 @@ static problem problem_of(const problem *whole, const step *s)
     const placement *const where = whole->placement;
     if (where) {
         x.ranks = node_size(where, where->node_of[whole->rank]);
-        x.rank = where->seat_of[whole->rank] - where->first[where->node_of[whole->rank]];
+        x.rank = where->position_of[whole->rank] - where->first[where->node_of[whole->rank]];
     }
     x.bytes = larger(s->to.bytes, s->from.bytes);
     if (collective_reduces(s->collective)) {

@@ -103,7 +103,7 @@ static void prepare(context *x, bool wants_team, bool wants_lane, endpoint *mine
     if (wants_team && job.node.pool)
         join_team(x, mine);
     if (wants_lane && job.device && (job.device->limits.spans_nodes || !x->blank.placement))
-        x->lane = lane_join(job.device, x->blank.rank, x->blank.ranks, &mine->lane);
+        x->lane = offload_queue_join(job.device, x->blank.rank, x->blank.ranks, &mine->lane);
     mine->has_lane = x->lane;
 }
 
@@ -138,11 +138,11 @@ static void connect_lane(context *x, const endpoint *all, bool everyone_has_one)
         group_address *const endpoints = job_allocate((size_t)x->blank.ranks, sizeof *endpoints);
         for (int rank = 0; rank < x->blank.ranks; rank++)
             endpoints[rank] = all[rank].lane;
-        lane_connect(x->lane, endpoints);
+        offload_queue_connect(x->lane, endpoints);
         free(endpoints);
         x->can.device = job.device;
     } else if (x->lane) {
-        lane_leave(x->lane);
+        offload_queue_leave(x->lane);
         x->lane = NULL;
     }
 }
@@ -236,7 +236,7 @@ static context *context_close(context *x)
     messenger_free(&x->blocking);
     messenger_free(&x->nonblocking);
     if (x->lane)
-        lane_leave(x->lane);
+        offload_queue_leave(x->lane);
     if (x->team)
         team_destroy(x->team);
     job_return_tags(x->tag);

@@ -17,8 +17,8 @@ typedef struct context {
     abilities can;
     /* A blocking call whose blocks are shorter than this may take the shortcut. */
     uint16_t eager_below[COLLECTIVES];
-    team *team; /* of the ranks on this node, or NULL */
-    lane *lane; /* or NULL */
+    team *team;          /* of the ranks on this node, or NULL */
+    offload_queue *lane; /* or NULL */
     int tag;
     address *peers;
     messenger blocking, nonblocking;

@@ -6,7 +6,7 @@ span fold_in(plan *p, const task *x, const fold *f, span sum)
 {
     if (f->partner == NOBODY)
         return x->in;
-    if (f->seat == NOBODY)
+    if (f->position == NOBODY)
         plan_contribute(p, f->partner, x->in);
     else
         plan_combine(p, f->partner, sum, x->in, OWN_FIRST);
@@ -21,12 +21,12 @@ static void allreduce_doubling(plan *p, const task *x)
         return;
     const fold f = fold_of(x->ranks, x->rank);
     span mine = fold_in(p, x, &f, x->out);
-    if (f.seat == NOBODY) {
+    if (f.position == NOBODY) {
         plan_recv(p, f.partner, x->out);
         return;
     }
-    for (int distance = 1; distance < f.seats; distance *= 2) {
-        const int peer = rank_in_seat(&f, f.seat ^ distance);
+    for (int distance = 1; distance < f.positions; distance *= 2) {
+        const int peer = rank_at_position(&f, f.position ^ distance);
         plan_recv(p, peer, theirs);
         plan_send(p, peer, mine);
         plan_reduce(p, x->out, peer < x->rank ? theirs : mine, peer < x->rank ? mine : theirs);

@@ -30,21 +30,21 @@ static int my_part(const task *x, run whole)
     return i;
 }
 
-/* Ranks in like seats swap. The last of a longer run has no like in a shorter one, so the ranks
+/* Ranks in like positions swap. The last of a longer run has no like in a shorter one, so the ranks
  * there take turns to serve it. */
 static void swap_sums(plan *p, const task *x, run whole, const blocks *slots, span sum)
 {
     const int n = ways(x, whole), me = my_part(x, whole);
     const run mine = part(x, whole, me);
-    const int seat = x->rank - mine.first;
+    const int position = x->rank - mine.first;
     for (int distance = 1; distance < n; distance++) {
         const int from = behind(me, distance, n), to = ahead(me, distance, n);
         const run source = part(x, whole, from), target = part(x, whole, to);
-        plan_recv(p, source.first + (seat < source.count ? seat : me % source.count),
+        plan_recv(p, source.first + (position < source.count ? position : me % source.count),
                   block(slots, from));
-        if (seat < target.count)
-            plan_send(p, target.first + seat, sum);
-        if (target.count > mine.count && to % mine.count == seat)
+        if (position < target.count)
+            plan_send(p, target.first + position, sum);
+        if (target.count > mine.count && to % mine.count == position)
             plan_send(p, target.first + mine.count, sum);
     }
     span so_far = me ? block(slots, 0) : sum;

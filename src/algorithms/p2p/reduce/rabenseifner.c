@@ -1,14 +1,14 @@
-/* Rabenseifner's reduce and allreduce: pairs split the vector in halves until each seat has summed
- * one piece, and then retrace their steps. About two vectors move, in 2 log p steps. Neighbours
- * pair first, which keeps rank order. */
+/* Rabenseifner's reduce and allreduce: pairs split the vector in halves until each position has
+ * summed one piece, and then retrace their steps. About two vectors move, in 2 log p steps.
+ * Neighbours pair first, which keeps rank order. */
 #include "algorithms/parts.h"
 
-/* The piece of a vector that a seat is left with after the exchanges up to `distance`. */
-static span piece(span vector, size_t unit, int seat, int distance)
+/* The piece of a vector that a position is left with after the exchanges up to `distance`. */
+static span piece(span vector, size_t unit, int position, int distance)
 {
     for (int bit = 1; bit <= distance; bit *= 2) {
         const blocks halves = split_evenly(vector, 2, unit);
-        vector = block(&halves, (seat & bit) != 0);
+        vector = block(&halves, (position & bit) != 0);
     }
     return vector;
 }
@@ -16,13 +16,13 @@ static span piece(span vector, size_t unit, int seat, int distance)
 static void halve(plan *p, const task *x, const fold *f, span sum)
 {
     span mine = fold_in(p, x, f, sum);
-    if (f->seat == NOBODY)
+    if (f->position == NOBODY)
         return;
-    for (int distance = 1; distance < f->seats; distance *= 2) {
-        const int other = f->seat ^ distance, peer = rank_in_seat(f, other);
-        plan_combine(p, peer, piece(sum, x->unit, f->seat, distance),
-                     piece(mine, x->unit, f->seat, distance),
-                     other < f->seat ? INCOMING_FIRST : OWN_FIRST);
+    for (int distance = 1; distance < f->positions; distance *= 2) {
+        const int other = f->position ^ distance, peer = rank_at_position(f, other);
+        plan_combine(p, peer, piece(sum, x->unit, f->position, distance),
+                     piece(mine, x->unit, f->position, distance),
+                     other < f->position ? INCOMING_FIRST : OWN_FIRST);
         plan_contribute(p, peer, piece(mine, x->unit, other, distance));
         mine = sum;
     }
@@ -31,12 +31,12 @@ static void halve(plan *p, const task *x, const fold *f, span sum)
 
 static void retrace(plan *p, const task *x, const fold *f, span sum, bool to_all)
 {
-    for (int distance = f->seats / 2; distance > 0 && f->seat != NOBODY; distance /= 2) {
-        const int other = f->seat ^ distance, peer = rank_in_seat(f, other);
-        if (to_all || f->seat < distance)
+    for (int distance = f->positions / 2; distance > 0 && f->position != NOBODY; distance /= 2) {
+        const int other = f->position ^ distance, peer = rank_at_position(f, other);
+        if (to_all || f->position < distance)
             plan_recv(p, peer, piece(sum, x->unit, other, distance));
         if (to_all || other < distance)
-            plan_send(p, peer, piece(sum, x->unit, f->seat, distance));
+            plan_send(p, peer, piece(sum, x->unit, f->position, distance));
     }
 }
 
@@ -51,7 +51,7 @@ static void reduce_rabenseifner(plan *p, const task *x)
     group turned;
     const task part = enter_from_root(p, x, &turned);
     const fold f = fold_of(part.ranks, part.rank);
-    const span sum = part.rank ? plan_scratch(p, f.seat == NOBODY ? 0 : x->in.bytes) : x->out;
+    const span sum = part.rank ? plan_scratch(p, f.position == NOBODY ? 0 : x->in.bytes) : x->out;
     if (plan_round(p)) {
         halve(p, &part, &f, sum);
         retrace(p, &part, &f, sum, false);
@@ -67,7 +67,7 @@ static void allreduce_rabenseifner(plan *p, const task *x)
     halve(p, x, &f, x->out);
     retrace(p, x, &f, x->out, true);
     if (f.partner != NOBODY)
-        (f.seat == NOBODY ? plan_recv : plan_send)(p, f.partner, x->out);
+        (f.position == NOBODY ? plan_recv : plan_send)(p, f.partner, x->out);
 }
 
 static estimate halving_cost(const setting *s)

@@ -1,49 +1,49 @@
-#include "exec/offload/lane.h"
+#include "exec/offload/queue.h"
 
 #include <stdlib.h>
 
-/* Further offloads of a lane wait, without staging or counters, for earlier ones to end. */
+/* Further offloads of a queue wait, without staging or counters, for earlier ones to end. */
 enum { MOST_ACTIVE = 64, MOST_STAGED = 64 << 20 };
 
-lane *lane_join(device *d, int rank, int ranks, group_address *mine)
+offload_queue *offload_queue_join(device *d, int rank, int ranks, group_address *mine)
 {
-    lane *const l = malloc(sizeof *l);
-    device_group *const g = l ? d->functions->join(d, rank, ranks, mine) : NULL;
+    offload_queue *const q = malloc(sizeof *q);
+    device_group *const g = q ? d->functions->join(d, rank, ranks, mine) : NULL;
     if (!g) {
-        free(l);
+        free(q);
         return NULL;
     }
-    *l = (lane){
-        .device = d, .functions = d->functions, .group = g, .ranks = ranks, .end = &l->oldest};
-    return l;
+    *q = (offload_queue){
+        .device = d, .functions = d->functions, .group = g, .ranks = ranks, .end = &q->oldest};
+    return q;
 }
 
-void lane_connect(lane *l, const group_address *cards)
+void offload_queue_connect(offload_queue *q, const group_address *cards)
 {
-    l->functions->connect_group(l->group, cards);
+    q->functions->connect_group(q->group, cards);
 }
 
-void lane_leave(lane *l)
+void offload_queue_leave(offload_queue *q)
 {
-    for (int peer = 0; l->broken == STATUS_DONE && l->links && peer < l->ranks; peer++)
-        if (l->links[peer].signals_out)
-            l->functions->free_counter(l->group, l->links[peer].signals_out);
-    l->functions->leave(l->group);
-    schedule_cache_free(&l->schedules);
-    free(l->links);
-    free(l);
+    for (int peer = 0; q->broken == STATUS_DONE && q->links && peer < q->ranks; peer++)
+        if (q->links[peer].signals_out)
+            q->functions->free_counter(q->group, q->links[peer].signals_out);
+    q->functions->leave(q->group);
+    schedule_cache_free(&q->schedules);
+    free(q->links);
+    free(q);
 }
 
 /* Its triggers stay reserved, since not every device can withdraw them. */
-static void break_down(lane *l, status why)
+static void break_down(offload_queue *q, status why)
 {
-    if (l->broken != STATUS_DONE)
+    if (q->broken != STATUS_DONE)
         return;
-    l->broken = why;
-    l->functions->fail(l->group);
-    for (; l->oldest; l->oldest = l->oldest->next) {
-        release_areas(l->oldest, false);
-        l->oldest->status = why;
+    q->broken = why;
+    q->functions->fail(q->group);
+    for (; q->oldest; q->oldest = q->oldest->next) {
+        release_areas(q->oldest, false);
+        q->oldest->status = why;
     }
 }
 
@@ -86,30 +86,30 @@ const char *offload_obstacle(const device *d, const call *c, const method *how)
     return NULL;
 }
 
-static offload *make_offload(lane *l, const call *c, const method *how)
+static offload *make_offload(offload_queue *q, const call *c, const method *how)
 {
-    if (!l->links && !(l->links = calloc((size_t)l->ranks, sizeof *l->links)))
+    if (!q->links && !(q->links = calloc((size_t)q->ranks, sizeof *q->links)))
         return NULL;
-    schedule *const s = schedule_acquire(&l->schedules, &c->problem, how, SIZE_MAX);
+    schedule *const s = schedule_acquire(&q->schedules, &c->problem, how, SIZE_MAX);
     if (!s)
         return NULL;
-    const lowering cuts = lowering_for(l->device, c, how);
+    const lowering cuts = lowering_for(q->device, c, how);
     program p;
     const bool lowered = lower(&p, &s->plan, s->round_ends, &cuts);
-    schedule_release(&l->schedules, s);
+    schedule_release(&q->schedules, s);
     offload *const x = lowered ? malloc(sizeof *x + p.length * sizeof *x->states) : NULL;
     if (x)
-        *x = (offload){.lane = l, .call = *c, .program = p};
+        *x = (offload){.queue = q, .call = *c, .program = p};
     else
         program_free(&p);
     return x;
 }
 
-offload *offload_create(lane *l, const call *c, const method *how)
+offload *offload_create(offload_queue *q, const call *c, const method *how)
 {
-    offload *const x = make_offload(l, c, how);
+    offload *const x = make_offload(q, c, how);
     if (!x)
-        break_down(l, STATUS_NO_MEMORY);
+        break_down(q, STATUS_NO_MEMORY);
     return x;
 }
 
@@ -121,15 +121,15 @@ void offload_destroy(offload *x)
 
 static status open_links(const offload *x)
 {
-    const lane *const l = x->lane;
+    const offload_queue *const q = x->queue;
     status outcome = STATUS_DONE;
     for (size_t number = 0; outcome == STATUS_DONE && number < x->program.length; number++) {
         const step *const s = &x->program.instructions[number].step;
-        if (step_sends(s->kind) && !l->links[s->peer].signals_in)
+        if (step_sends(s->kind) && !q->links[s->peer].signals_in)
             outcome =
-                l->functions->signal_counter(l->group, s->peer, &l->links[s->peer].signals_in);
-        else if (step_receives(s->kind) && !l->links[s->peer].signals_out)
-            outcome = l->functions->make_counter(l->group, &l->links[s->peer].signals_out);
+                q->functions->signal_counter(q->group, s->peer, &q->links[s->peer].signals_in);
+        else if (step_receives(s->kind) && !q->links[s->peer].signals_out)
+            outcome = q->functions->make_counter(q->group, &q->links[s->peer].signals_out);
     }
     return outcome;
 }
@@ -140,7 +140,7 @@ static void take_turns(offload *x)
         const instruction *const i = &x->program.instructions[number];
         x->states[number] = (instruction_state){.dependents = i->dependents};
         if (i->step.peer != NOBODY) {
-            peer_link *const link = &x->lane->links[i->step.peer];
+            peer_link *const link = &x->queue->links[i->step.peer];
             uint64_t *const turns = step_sends(i->step.kind) ? &link->sends : &link->receives;
             x->states[number].base = (*turns)++ - i->turn;
         }
@@ -149,41 +149,41 @@ static void take_turns(offload *x)
     x->outcome = STATUS_DONE;
 }
 
-static status activate_next(lane *l)
+static status activate_next(offload_queue *q)
 {
-    offload *const x = l->queued;
-    if (!x || l->active == MOST_ACTIVE || l->staged_bytes > MOST_STAGED)
+    offload *const x = q->queued;
+    if (!x || q->active == MOST_ACTIVE || q->staged_bytes > MOST_STAGED)
         return STATUS_PENDING;
     status outcome = open_links(x);
     if (outcome == STATUS_DONE)
         outcome = place_areas(x);
     if (outcome != STATUS_DONE)
-        return outcome == STATUS_NO_MEMORY && l->active ? STATUS_PENDING : outcome;
+        return outcome == STATUS_NO_MEMORY && q->active ? STATUS_PENDING : outcome;
     take_turns(x);
-    l->posting = x;
-    l->queued = x->next;
-    l->active++;
+    q->posting = x;
+    q->queued = x->next;
+    q->active++;
     return STATUS_DONE;
 }
 
 /* These two return as post_instructions does. */
-static status post_more(lane *l)
+static status post_more(offload_queue *q)
 {
     status moved = STATUS_PENDING;
     for (;;) {
-        const status outcome = l->posting ? post_instructions(l->posting) : activate_next(l);
-        if (l->posting && l->posting->first_unposted == l->posting->program.length)
-            l->posting = NULL;
+        const status outcome = q->posting ? post_instructions(q->posting) : activate_next(q);
+        if (q->posting && q->posting->first_unposted == q->posting->program.length)
+            q->posting = NULL;
         else if (outcome != STATUS_DONE)
             return outcome == STATUS_PENDING ? moved : outcome;
         moved = STATUS_DONE;
     }
 }
 
-static status retire_more(lane *l)
+static status retire_more(offload_queue *q)
 {
     status moved = STATUS_PENDING;
-    for (offload **link = &l->oldest, *x; (x = *link) && x != l->queued;) {
+    for (offload **link = &q->oldest, *x; (x = *link) && x != q->queued;) {
         const status outcome = retire_instructions(x);
         if (outcome != STATUS_PENDING && (moved = outcome) != STATUS_DONE)
             break;
@@ -194,8 +194,8 @@ static status retire_more(lane *l)
         release_areas(x, x->outcome == STATUS_DONE);
         x->status = x->outcome;
         if (!(*link = x->next))
-            l->end = link;
-        l->active--;
+            q->end = link;
+        q->active--;
         if ((moved = x->outcome) != STATUS_DONE)
             break;
     }
@@ -209,10 +209,10 @@ static bool is_failure(status s)
 
 /* Retiring posts as well, and may set off other ranks' transfers, which this rank must then move.
  * So the device's progress comes after it. Peers work meanwhile on what was posted before. */
-static status retire_and_progress(lane *l, status so_far)
+static status retire_and_progress(offload_queue *q, status so_far)
 {
-    const status retired = is_failure(so_far) ? so_far : retire_more(l);
-    if (!l->functions->progress(l->group) && !is_failure(retired))
+    const status retired = is_failure(so_far) ? so_far : retire_more(q);
+    if (!q->functions->progress(q->group) && !is_failure(retired))
         return STATUS_TRANSPORT_FAILED;
     return retired;
 }
@@ -220,12 +220,12 @@ static status retire_and_progress(lane *l, status so_far)
 /* A second pass finds what the device's progress has ended. */
 status offload_advance(offload *x)
 {
-    lane *const l = x->lane;
-    for (bool moved = true; moved && l->oldest;) {
-        const status before = retire_and_progress(l, post_more(l));
-        const status after = l->oldest ? retire_and_progress(l, before) : before;
+    offload_queue *const q = x->queue;
+    for (bool moved = true; moved && q->oldest;) {
+        const status before = retire_and_progress(q, post_more(q));
+        const status after = q->oldest ? retire_and_progress(q, before) : before;
         if (is_failure(after))
-            break_down(l, after);
+            break_down(q, after);
         moved = before == STATUS_DONE || after == STATUS_DONE;
     }
     return x->status;
@@ -233,15 +233,15 @@ status offload_advance(offload *x)
 
 status offload_start(offload *x)
 {
-    lane *const l = x->lane;
-    x->status = l->broken == STATUS_DONE ? STATUS_PENDING : l->broken;
+    offload_queue *const q = x->queue;
+    x->status = q->broken == STATUS_DONE ? STATUS_PENDING : q->broken;
     if (x->status != STATUS_PENDING)
         return x->status;
     x->next = NULL;
-    *l->end = x;
-    l->end = &x->next;
-    if (!l->queued)
-        l->queued = x;
+    *q->end = x;
+    q->end = &x->next;
+    if (!q->queued)
+        q->queued = x;
     return offload_advance(x);
 }
 

@@ -1,11 +1,11 @@
-/* The state of lanes and offloads, for the files that run them. */
+/* The state of queues and offloads, for the files that run them. */
 #pragma once
 
 #include "exec/offload/lower.h"
 #include "exec/offload/offload.h"
 #include "exec/p2p/schedule.h"
 
-/* Everything between this rank and one peer, since the lane was joined. */
+/* Everything between this rank and one peer, since the queue was joined. */
 typedef struct {
     counter *signals_in, *signals_out;
     uint64_t sends, receives; /* that have been given their turn */
@@ -13,7 +13,7 @@ typedef struct {
 } peer_link;
 _Static_assert(WINDOW_SLOTS <= 32, "each slot needs a bit");
 
-struct lane {
+struct offload_queue {
     device *device;
     const device_functions *functions;
     device_group *group;
@@ -25,7 +25,7 @@ struct lane {
     offload *oldest, **end, *queued;
     offload *posting; /* the newest active one, if some of it is not yet posted */
     size_t active, staged_bytes;
-    status broken; /* STATUS_DONE, or why the lane is out of step with its peers */
+    status broken; /* STATUS_DONE, or why the queue is out of step with its peers */
 };
 
 typedef enum { HELD_BACK, POSTING, POSTED, RETIRED } posting_stage;
@@ -54,7 +54,7 @@ typedef struct {
 } placed_area;
 
 struct offload {
-    lane *lane;
+    offload_queue *queue;
     call call;
     program program;
     status status, outcome;
