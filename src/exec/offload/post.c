@@ -149,7 +149,8 @@ static status post(offload *x, size_t number, bool may_wait)
 static bool will_have_more_room(const offload *x)
 {
     const instruction *const all = x->program.instructions;
-    return x != x->queue->oldest || all[x->first_unretired].round < all[x->first_unposted].round;
+    return x != TAILQ_FIRST(&x->queue->pending) ||
+           all[x->first_unretired].round < all[x->first_unposted].round;
 }
 
 status post_instructions(offload *x)

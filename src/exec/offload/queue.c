@@ -13,8 +13,8 @@ offload_queue *offload_queue_join(device *d, int rank, int ranks, group_address 
         free(q);
         return NULL;
     }
-    *q = (offload_queue){
-        .device = d, .functions = d->functions, .group = g, .ranks = ranks, .end = &q->oldest};
+    *q = (offload_queue){.device = d, .functions = d->functions, .group = g, .ranks = ranks};
+    TAILQ_INIT(&q->pending);
     return q;
 }
 
@@ -41,9 +41,9 @@ static void break_down(offload_queue *q, status why)
         return;
     q->broken = why;
     q->functions->fail(q->group);
-    for (; q->oldest; q->oldest = q->oldest->next) {
-        release_areas(q->oldest, false);
-        q->oldest->status = why;
+    for (offload *x; (x = TAILQ_FIRST(&q->pending)); x->status = why) {
+        TAILQ_REMOVE(&q->pending, x, link);
+        release_areas(x, false);
     }
 }
 
@@ -151,7 +151,7 @@ static void take_turns(offload *x)
 
 static status activate_next(offload_queue *q)
 {
-    offload *const x = q->queued;
+    offload *const x = q->waiting;
     if (!x || q->active == MOST_ACTIVE || q->staged_bytes > MOST_STAGED)
         return STATUS_PENDING;
     status outcome = open_links(x);
@@ -161,7 +161,7 @@ static status activate_next(offload_queue *q)
         return outcome == STATUS_NO_MEMORY && q->active ? STATUS_PENDING : outcome;
     take_turns(x);
     q->posting = x;
-    q->queued = x->next;
+    q->waiting = TAILQ_NEXT(x, link);
     q->active++;
     return STATUS_DONE;
 }
@@ -183,18 +183,16 @@ static status post_more(offload_queue *q)
 static status retire_more(offload_queue *q)
 {
     status moved = STATUS_PENDING;
-    for (offload **link = &q->oldest, *x; (x = *link) && x != q->queued;) {
+    for (offload *x = TAILQ_FIRST(&q->pending), *next; x && x != q->waiting; x = next) {
+        next = TAILQ_NEXT(x, link);
         const status outcome = retire_instructions(x);
         if (outcome != STATUS_PENDING && (moved = outcome) != STATUS_DONE)
             break;
-        if (x->first_unretired < x->program.length) {
-            link = &x->next;
+        if (x->first_unretired < x->program.length)
             continue;
-        }
         release_areas(x, x->outcome == STATUS_DONE);
         x->status = x->outcome;
-        if (!(*link = x->next))
-            q->end = link;
+        TAILQ_REMOVE(&q->pending, x, link);
         q->active--;
         if ((moved = x->outcome) != STATUS_DONE)
             break;
@@ -221,9 +219,9 @@ static status retire_and_progress(offload_queue *q, status so_far)
 status offload_advance(offload *x)
 {
     offload_queue *const q = x->queue;
-    for (bool moved = true; moved && q->oldest;) {
+    for (bool moved = true; moved && !TAILQ_EMPTY(&q->pending);) {
         const status before = retire_and_progress(q, post_more(q));
-        const status after = q->oldest ? retire_and_progress(q, before) : before;
+        const status after = TAILQ_EMPTY(&q->pending) ? before : retire_and_progress(q, before);
         if (is_failure(after))
             break_down(q, after);
         moved = before == STATUS_DONE || after == STATUS_DONE;
@@ -237,11 +235,9 @@ status offload_start(offload *x)
     x->status = q->broken == STATUS_DONE ? STATUS_PENDING : q->broken;
     if (x->status != STATUS_PENDING)
         return x->status;
-    x->next = NULL;
-    *q->end = x;
-    q->end = &x->next;
-    if (!q->queued)
-        q->queued = x;
+    TAILQ_INSERT_TAIL(&q->pending, x, link);
+    if (!q->waiting)
+        q->waiting = x;
     return offload_advance(x);
 }
 

@@ -5,6 +5,8 @@
 #include "exec/offload/offload.h"
 #include "exec/p2p/schedule.h"
 
+#include <sys/queue.h>
+
 /* Everything between this rank and one peer, since the queue was joined. */
 typedef struct {
     counter *signals_in, *signals_out;
@@ -21,8 +23,9 @@ struct offload_queue {
     peer_link *links; /* by rank, from the first offload */
     schedule_cache schedules;
 
-    /* The pending offloads, in order. Those before `queued` are active. */
-    offload *oldest, **end, *queued;
+    /* The pending offloads, in order. Those before `waiting` are active. */
+    TAILQ_HEAD(, offload) pending;
+    offload *waiting;
     offload *posting; /* the newest active one, if some of it is not yet posted */
     size_t active, staged_bytes;
     status broken; /* STATUS_DONE, or why the queue is out of step with its peers */
@@ -58,7 +61,7 @@ struct offload {
     call call;
     program program;
     status status, outcome;
-    offload *next;
+    TAILQ_ENTRY(offload) link;
 
     placed_area areas[AREAS];
     size_t first_unposted, first_unretired, posted_end;

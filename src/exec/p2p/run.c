@@ -3,6 +3,7 @@
 #include "exec/p2p/execution.h"
 
 #include <stdlib.h>
+#include <sys/queue.h>
 
 /* A longer plan is built round by round at each start. */
 enum { MOST_STEPS_HELD = 512 };
@@ -12,14 +13,13 @@ struct run {
     schedule *schedule;
     call call;
     status status;
-    run *next;
+    STAILQ_ENTRY(run) link;
 };
 
 struct runner {
     execution execution;
     schedule_cache schedules;
-    run *oldest, *newest; /* those that are pending; the oldest is in flight */
-    size_t backlog;
+    STAILQ_HEAD(, run) pending; /* the first is being executed */
     run *spare;
     status broken; /* STATUS_DONE, or why messages no longer match */
     uint16_t unconfirmed[];
@@ -28,8 +28,10 @@ struct runner {
 runner *runner_create(transport *t, int peers)
 {
     runner *const r = calloc(1, sizeof *r + (size_t)peers * sizeof *r->unconfirmed);
-    if (r)
-        r->execution.workspace = (workspace){.transport = t, .unconfirmed = r->unconfirmed};
+    if (!r)
+        return NULL;
+    r->execution.workspace = (workspace){.transport = t, .unconfirmed = r->unconfirmed};
+    STAILQ_INIT(&r->pending);
     return r;
 }
 
@@ -93,15 +95,9 @@ status run_start(run *x)
     if (r->broken != STATUS_DONE)
         return x->status = r->broken;
     x->status = STATUS_PENDING;
-    x->next = NULL;
-    if (r->oldest) {
-        r->newest->next = x;
-    } else {
-        r->oldest = x;
+    if (STAILQ_EMPTY(&r->pending))
         execution_begin(&r->execution, x->schedule, &x->call);
-    }
-    r->newest = x;
-    r->backlog++;
+    STAILQ_INSERT_TAIL(&r->pending, x, link);
     return run_advance(x);
 }
 
@@ -109,15 +105,15 @@ void runner_break(runner *r, status why)
 {
     execution_abandon(&r->execution);
     r->broken = why;
-    r->backlog = 0;
-    for (; r->oldest; r->oldest = r->oldest->next)
-        r->oldest->status = why;
+    for (run *x = STAILQ_FIRST(&r->pending); x; x = STAILQ_NEXT(x, link))
+        x->status = why;
+    STAILQ_INIT(&r->pending);
 }
 
 status run_advance(run *x)
 {
     runner *const r = x->runner;
-    while (r->oldest) {
+    for (run *oldest = STAILQ_FIRST(&r->pending); oldest;) {
         const status outcome = execution_advance(&r->execution);
         if (outcome == STATUS_PENDING)
             break;
@@ -125,10 +121,10 @@ status run_advance(run *x)
             runner_break(r, outcome);
             break;
         }
-        r->oldest->status = r->execution.outcome;
-        r->backlog--;
-        if ((r->oldest = r->oldest->next))
-            execution_begin(&r->execution, r->oldest->schedule, &r->oldest->call);
+        oldest->status = r->execution.outcome;
+        STAILQ_REMOVE_HEAD(&r->pending, link);
+        if ((oldest = STAILQ_FIRST(&r->pending)))
+            execution_begin(&r->execution, oldest->schedule, &oldest->call);
     }
     return x->status;
 }
@@ -146,7 +142,7 @@ bool run_awaits_messages(const run *x)
 call *run_take_node_call(run *x)
 {
     execution *const f = &x->runner->execution;
-    if (x->runner->oldest != x || f->node_stage != NODE_CALL_READY)
+    if (STAILQ_FIRST(&x->runner->pending) != x || f->node_stage != NODE_CALL_READY)
         return NULL;
     f->node_stage = NODE_CALL_TAKEN;
     return &f->node_call.call;
@@ -155,7 +151,7 @@ call *run_take_node_call(run *x)
 void run_end_node_call(run *x, status outcome)
 {
     runner *const r = x->runner;
-    if (!r->oldest) /* it broke down meanwhile */
+    if (STAILQ_EMPTY(&r->pending)) /* it broke down meanwhile */
         return;
     const status ended = execution_end_node_call(&r->execution, outcome);
     if (ended != STATUS_DONE)
@@ -165,9 +161,4 @@ void run_end_node_call(run *x, status outcome)
 status run_status(const run *x)
 {
     return x->status;
-}
-
-size_t run_backlog(const run *x)
-{
-    return x->runner->backlog;
 }

@@ -37,8 +37,6 @@ status run_start(run *x);
 status run_advance(run *x);
 /* Does no work: with many pending, advance one and ask the others. */
 status run_status(const run *x);
-/* How many runs are pending on its runner. */
-size_t run_backlog(const run *x);
 /* Whether an advance would test the transport. */
 bool run_awaits_messages(const run *x);
 /* Where the problem shares memory, a pending run may be waiting for its caller to make a call on

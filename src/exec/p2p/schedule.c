@@ -26,8 +26,8 @@ void schedule_release(schedule_cache *cache, schedule *s)
 
 void schedule_cache_free(schedule_cache *cache)
 {
-    for (schedule *s = cache->recent, *next; s; s = next) {
-        next = s->next;
+    for (schedule *s = LIST_FIRST(&cache->recent), *next; s; s = next) {
+        next = LIST_NEXT(s, link);
         schedule_free(s);
     }
     schedule_free(cache->spare);
@@ -47,15 +47,15 @@ static bool serves(const schedule *s, const problem *x, const method *how)
 
 static schedule *look_up(schedule_cache *cache, const problem *x, const method *how)
 {
-    for (schedule **link = &cache->recent, *s; (s = *link); link = &s->next) {
-        if (serves(s, x, how)) {
-            *link = s->next;
-            s->next = cache->recent;
-            s->users++;
-            return cache->recent = s;
-        }
-    }
-    return NULL;
+    schedule *s = LIST_FIRST(&cache->recent);
+    while (s && !serves(s, x, how))
+        s = LIST_NEXT(s, link);
+    if (!s)
+        return NULL;
+    LIST_REMOVE(s, link);
+    LIST_INSERT_HEAD(&cache->recent, s, link);
+    s->users++;
+    return s;
 }
 
 static void remember(schedule_cache *cache, schedule *s)
@@ -64,15 +64,13 @@ static void remember(schedule_cache *cache, schedule *s)
     if (s->footprint > CACHE_BYTES)
         return;
     s->users++;
-    s->next = cache->recent;
-    cache->recent = s;
+    LIST_INSERT_HEAD(&cache->recent, s, link);
     size_t count = 0, bytes = 0;
-    for (schedule **link = &cache->recent; (s = *link);) {
+    for (schedule *next; s; s = next) {
+        next = LIST_NEXT(s, link);
         bytes += s->footprint;
-        if (++count <= MOST_CACHED && bytes <= CACHE_BYTES) {
-            link = &s->next;
-        } else {
-            *link = s->next;
+        if (++count > MOST_CACHED || bytes > CACHE_BYTES) {
+            LIST_REMOVE(s, link);
             schedule_release(cache, s);
         }
     }

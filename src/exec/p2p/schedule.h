@@ -3,6 +3,8 @@
 
 #include "algorithms/catalogue.h"
 
+#include <sys/queue.h>
+
 typedef struct schedule {
     plan plan;
     problem problem;
@@ -15,12 +17,12 @@ typedef struct schedule {
     size_t round_count, round_room;
 
     size_t users, footprint;
-    struct schedule *next;
+    LIST_ENTRY(schedule) link;
 } schedule;
 
 /* All zeros is an empty cache. */
 typedef struct {
-    schedule *recent; /* the most recently used first */
+    LIST_HEAD(, schedule) recent; /* the most recently used first */
     schedule *spare;
 } schedule_cache;
 

@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/queue.h>
 
 #define TABLE_BYTES (2 * sizeof(uint32_t) * MOST_TIMED_CONTEXTS)
 
@@ -24,7 +25,7 @@ typedef struct {
 
 typedef struct delivery {
     MPI_Request request;
-    struct delivery *next;
+    LIST_ENTRY(delivery) link;
     _Alignas(letter) char contents[];
 } delivery;
 
@@ -33,7 +34,7 @@ static pool_ref *tables; /* by world rank; 0 if it is not in shared memory */
 static _Atomic uint32_t *own_table;
 static letter inbox;
 static MPI_Request receiving;
-static delivery *on_their_way;
+static LIST_HEAD(, delivery) on_their_way;
 static void (*hear_question)(int counter, uint32_t call);
 static attendance *roll;
 static uint32_t serial;
@@ -60,8 +61,8 @@ void progress_query_stop(void)
 {
     PMPI_Cancel(&receiving);
     host.MPI_Wait(&receiving, MPI_STATUS_IGNORE);
-    for (delivery *p = on_their_way; p; p = p->next) /* the host may yet read the contents */
-        host.MPI_Request_free(&p->request);
+    for (delivery *p = LIST_FIRST(&on_their_way); p; p = LIST_NEXT(p, link))
+        host.MPI_Request_free(&p->request); /* the host may yet read the contents */
     PMPI_Comm_free(&post);
     if (!tables[job.rank])
         free((void *)own_table);
@@ -94,8 +95,7 @@ static void send_letter(const letter *l, int rank)
         free(p); /* those ranks stay unknown */
         return;
     }
-    p->next = on_their_way;
-    on_their_way = p;
+    LIST_INSERT_HEAD(&on_their_way, p, link);
 }
 
 static int node_at(size_t place)
@@ -167,11 +167,11 @@ void progress_query_advance(void)
         read_letter(&inbox);
         await_letter();
     }
-    for (delivery **link = &on_their_way, *p; (p = *link);)
+    for (delivery *p = LIST_FIRST(&on_their_way), *next; p; p = next) {
+        next = LIST_NEXT(p, link);
         if (has_ended(&p->request)) {
-            *link = p->next;
+            LIST_REMOVE(p, link);
             free(p);
-        } else {
-            link = &p->next;
         }
+    }
 }

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 
 /* Seconds. A longer gap between two looks at the clock was spent outside MPI. */
 #define LOOK_EVERY 0.01
@@ -26,11 +27,11 @@ typedef struct open_call {
     uint64_t number;
     double began; /* on the clock of `waited` */
     bool told;
-    struct open_call *next;
+    TAILQ_ENTRY(open_call) link;
 } open_call;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* never held in an MPI call */
-static open_call *oldest, **after_newest = &oldest;
+static TAILQ_HEAD(, open_call) open_calls = TAILQ_HEAD_INITIALIZER(open_calls);
 static ticket last_ticket;
 static double waited; /* runs only while this rank is waiting in MPI */
 
@@ -64,7 +65,7 @@ static bool has_reached(uint32_t calls, uint32_t number)
 static void keep_quiet(int counter, uint32_t number)
 {
     pthread_mutex_lock(&lock);
-    for (open_call *c = oldest; c; c = c->next)
+    for (open_call *c = TAILQ_FIRST(&open_calls); c; c = TAILQ_NEXT(c, link))
         c->told |=
             counter_of(c, c->context->tag) == counter && has_reached((uint32_t)c->number, number);
     pthread_mutex_unlock(&lock);
@@ -89,8 +90,7 @@ static ticket enter(open_call call)
     call.ticket = ++last_ticket;
     call.began = waited;
     *c = call;
-    *after_newest = c;
-    after_newest = &c->next;
+    TAILQ_INSERT_TAIL(&open_calls, c, link);
     pthread_mutex_unlock(&lock);
     return call.ticket;
 }
@@ -114,28 +114,26 @@ ticket timeout_enter_start(const context *own, collective which)
                              .number = progress_query_counters()[counter_at(own->tag, true)] + 1u});
 }
 
-static open_call **find(ticket t)
+static open_call *find(ticket t)
 {
-    open_call **link = &oldest;
-    while (*link && (*link)->ticket != t)
-        link = &(*link)->next;
-    return link;
+    open_call *c = TAILQ_FIRST(&open_calls);
+    while (c && c->ticket != t)
+        c = TAILQ_NEXT(c, link);
+    return c;
 }
 
-static void remove_at(open_call **link)
+static void close_call(open_call *c)
 {
-    open_call *const c = *link;
-    if (!(*link = c->next))
-        after_newest = link;
+    TAILQ_REMOVE(&open_calls, c, link);
     free(c);
 }
 
 void timeout_leave(ticket t)
 {
     pthread_mutex_lock(&lock);
-    open_call **const link = find(t);
-    if (*link)
-        remove_at(link);
+    open_call *const c = find(t);
+    if (c)
+        close_call(c);
     pthread_mutex_unlock(&lock);
 }
 
@@ -143,11 +141,11 @@ void timeout_leave(ticket t)
 void timeout_forget(const watch *w)
 {
     pthread_mutex_lock(&lock);
-    for (open_call **link = &oldest; *link;)
-        if ((*link)->watch == w)
-            remove_at(link);
-        else
-            link = &(*link)->next;
+    for (open_call *c = TAILQ_FIRST(&open_calls), *next; c; c = next) {
+        next = TAILQ_NEXT(c, link);
+        if (c->watch == w)
+            close_call(c);
+    }
     pthread_mutex_unlock(&lock);
     progress_query_counters()[counter_at(w->context->tag, false)] = 0;
 }
@@ -179,9 +177,9 @@ static bool find_overdue(void)
     const int turn = 32 - __builtin_clz((unsigned)job.rank + 1);
     const double patience = job.settings.timeout + HEAD_START * (2 * turn - 2 + job.rank % 2);
     pthread_mutex_lock(&lock);
-    const open_call *c = oldest;
+    const open_call *c = TAILQ_FIRST(&open_calls);
     while (c && c->told)
-        c = c->next;
+        c = TAILQ_NEXT(c, link);
     const bool overdue = c && waited - c->began >= patience;
     const int counter = overdue ? counter_of(c, c->context->tag) : 0;
     if (overdue)
@@ -236,7 +234,7 @@ static void tell_verdict(void)
 static void close_inquiry(double now)
 {
     pthread_mutex_lock(&lock);
-    const bool stuck = *find(inquiry.ticket);
+    const bool stuck = find(inquiry.ticket);
     pthread_mutex_unlock(&lock);
     if (stuck)
         tell_verdict();

@@ -11,7 +11,7 @@ static bool watching;
 static LIST_HEAD(, watch) open_watches;
 static int keyval;
 static void (*bid_farewell)(watch *, bool finalizing);
-static agreement *oldest, **after_newest = &oldest;
+static TAILQ_HEAD(, agreement) agreements = TAILQ_HEAD_INITIALIZER(agreements);
 static atomic_bool pending_agreements;
 
 /* The context keeps its tags from other communicators until the last agreement has ended. */
@@ -115,35 +115,31 @@ void agreement_start(agreement *t, watch *w, watch_line line, void *data, size_t
     if (!r || !(t->run = run_create(r, &t->call, &doubling)))
         abort_job("out of memory");
     w->users++;
-    t->next = NULL;
-    *after_newest = t;
-    after_newest = &t->next;
+    TAILQ_INSERT_TAIL(&agreements, t, link);
     run_start(t->run);
     agreements_advance();
 }
 
 void agreements_advance(void)
 {
-    agreement **link = &oldest;
     const watch *stuck = NULL; /* a line's agreements end in order */
     const reducer *stuck_kind = NULL;
-    for (agreement *t; (t = *link);) {
+    for (agreement *t = TAILQ_FIRST(&agreements), *next; t; t = next) {
         watch *const w = t->watch;
         const bool behind = stuck && w == stuck && t->call.reducer == stuck_kind;
         const status outcome = behind ? STATUS_PENDING : run_advance(t->run);
+        next = TAILQ_NEXT(t, link);
         if (outcome == STATUS_PENDING) {
             stuck = w;
             stuck_kind = t->call.reducer;
-            link = &t->next;
             continue;
         }
-        *link = t->next;
+        TAILQ_REMOVE(&agreements, t, link);
         run_destroy(t->run);
         t->ended(t, outcome == STATUS_DONE);
         release(w);
     }
-    after_newest = link;
-    atomic_store_explicit(&pending_agreements, oldest != NULL, memory_order_relaxed);
+    atomic_store_explicit(&pending_agreements, !TAILQ_EMPTY(&agreements), memory_order_relaxed);
 }
 
 bool agreements_are_pending(void)

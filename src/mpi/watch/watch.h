@@ -4,6 +4,8 @@
 
 #include "mpi/comm/context.h"
 
+#include <sys/queue.h>
+
 typedef enum { LINE_CHECKS, LINE_ARRIVALS, LINES } watch_line;
 
 typedef struct watch {
@@ -32,7 +34,7 @@ typedef struct agreement {
     run *run;
     /* Called with the progress lock, and may free the agreement. The data is valid if `well`. */
     void (*ended)(struct agreement *, bool well);
-    struct agreement *next;
+    TAILQ_ENTRY(agreement) link;
 } agreement;
 
 /* Combines the data in place. All ranks start the same agreements on a line in the same order. Both

@@ -63,24 +63,19 @@ static void free_group(device_group *g)
 
 static void free_or_queue(shm *s, device_group *g)
 {
-    if (!is_watched(g)) {
+    if (is_watched(g))
+        STAILQ_INSERT_TAIL(&s->departed, g, in_departed);
+    else
         free_group(g);
-        return;
-    }
-    g->next_departed = NULL;
-    *s->departed_end = g;
-    s->departed_end = &g->next_departed;
 }
 
 /* Looks at a few only, so that leaving many groups ahead of a peer takes linear time. */
 static void sweep_departed(shm *s, device_group *another)
 {
     pthread_mutex_lock(&s->lock);
-    for (int tries = 0; tries < 4 && s->departed; tries++) {
-        device_group *const g = s->departed;
-        s->departed = g->next_departed;
-        if (!s->departed)
-            s->departed_end = &s->departed;
+    for (int tries = 0; tries < 4 && !STAILQ_EMPTY(&s->departed); tries++) {
+        device_group *const g = STAILQ_FIRST(&s->departed);
+        STAILQ_REMOVE_HEAD(&s->departed, in_departed);
         free_or_queue(s, g);
     }
     if (another)
@@ -90,8 +85,8 @@ static void sweep_departed(shm *s, device_group *another)
 
 void shm_forget_departed(shm *s)
 {
-    for (device_group *g = s->departed, *next; g; g = next) {
-        next = g->next_departed;
+    for (device_group *g = STAILQ_FIRST(&s->departed), *next; g; g = next) {
+        next = STAILQ_NEXT(g, in_departed);
         if (is_watched(g))
             free(g);
         else
@@ -112,6 +107,7 @@ device_group *shm_join(device *d, int rank, int ranks, group_address *mine)
     g->shm = s;
     g->executor = (executor){.pool = s->pool, .rank = rank};
     g->ranks = ranks;
+    TAILQ_INIT(&g->watched);
     g->mailboxes = memset(reach(&g->executor, g->mailboxes_ref), 0, bytes);
     g->bell = reach(&g->executor, s->bell);
     g->rings_heard = atomic_load(g->bell);

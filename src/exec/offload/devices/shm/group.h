@@ -4,6 +4,7 @@
 #include "exec/offload/devices/shm/execute.h"
 
 #include <pthread.h>
+#include <sys/queue.h>
 
 /* A pool allocation that holds a counter or a trigger. Its group keeps it for the next use. */
 enum { CELL_BYTES = 2 * CACHE_LINE };
@@ -13,11 +14,12 @@ struct counter {
     pool_ref ref;
     void *shared;
     uint64_t events;  /* when it was last read */
-    counter *next;    /* in one of the group's three lists */
+    counter *next;    /* among the group's spare or posted cells */
     counter *earlier; /* the cell made before it */
 
     /* If it counts shared work, in which this rank should take part. */
     bool watched;
+    TAILQ_ENTRY(counter) in_watched;
     claim_end end;
     int peer;
     unsigned slot;
@@ -37,7 +39,7 @@ typedef struct {
     pool *pool;
     pool_ref bell; /* counts the alarms for any of its groups */
     pthread_mutex_t lock;
-    device_group *departed, **departed_end; /* left, but still watched by a peer */
+    STAILQ_HEAD(, device_group) departed; /* left, but still watched by a peer */
 } shm;
 
 struct device_group {
@@ -49,8 +51,9 @@ struct device_group {
     const _Atomic uint64_t *bell;
     uint64_t rings_heard;
     bool failed;
-    cell *spare, *posted, *watched, *latest;
-    device_group *next_departed;
+    cell *spare, *posted, *latest;
+    TAILQ_HEAD(, counter) watched;
+    STAILQ_ENTRY(device_group) in_departed;
     neighbour neighbours[];
 };
 

@@ -29,7 +29,7 @@ static device *open_shm(const device_setup *setup, device_address *mine, error_t
         .seeds = true,
     };
     s->pool = setup->pool;
-    s->departed_end = &s->departed;
+    STAILQ_INIT(&s->departed);
     pthread_mutex_init(&s->lock, NULL);
     *mine = (device_address){{0}};
     return &s->device;
@@ -107,11 +107,7 @@ static tally read_counter(device_group *g, counter *c)
 /* The oldest work comes first in the list, and is usually the first to go. */
 static void watch(device_group *g, counter *c, int peer, unsigned slot, claim_end end)
 {
-    counter **link = &g->watched;
-    while (*link)
-        link = &(*link)->next;
-    *link = c;
-    c->next = NULL;
+    TAILQ_INSERT_TAIL(&g->watched, c, in_watched);
     c->watched = true;
     c->end = end;
     c->peer = peer;
@@ -120,13 +116,9 @@ static void watch(device_group *g, counter *c, int peer, unsigned slot, claim_en
 
 static void free_counter(device_group *g, counter *c)
 {
-    if (c->watched) {
-        counter **link = &g->watched;
-        while (*link != c)
-            link = &(*link)->next;
-        *link = c->next;
-        c->watched = false;
-    }
+    if (c->watched)
+        TAILQ_REMOVE(&g->watched, c, in_watched);
+    c->watched = false;
     c->next = g->spare;
     g->spare = c;
 }
@@ -202,7 +194,7 @@ static status post(device_group *g, const device_operation *op)
 
 static bool help(device_group *g, claim_end end)
 {
-    for (const counter *c = g->watched; c; c = c->next) {
+    for (const counter *c = TAILQ_FIRST(&g->watched); c; c = TAILQ_NEXT(c, in_watched)) {
         if (c->end != end)
             continue;
         const pool_ref windows = end == FROM_FRONT ? g->neighbours[c->peer].windows
