@@ -1,5 +1,7 @@
 #include "select/rules.h"
 
+#include "base/array.h"
+
 #include <stdlib.h>
 
 rule unconditional_rule(source from, unsigned line)
@@ -15,13 +17,8 @@ bool rulebook_add(rulebook *book, collective which, const rule *r, error_text *w
     rule_list *const list = &book->lists[which];
     if (list->count == MOST_RULES)
         return set_error(why, "%s has more than %d rules", collective_name(which), MOST_RULES);
-    if (list->count == list->room) {
-        rule *const rules = realloc(list->rules, (2 * list->room + 8) * sizeof *rules);
-        if (!rules)
-            return set_error(why, "out of memory");
-        list->rules = rules;
-        list->room = 2 * list->room + 8;
-    }
+    if (!RESERVE(list->rules, list->room, list->count + 1))
+        return set_error(why, "out of memory");
     list->rules[list->count++] = *r;
     return true;
 }

@@ -1,5 +1,7 @@
 #include "verify/happens_before.h"
 
+#include "base/array.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,10 +17,7 @@ static uint64_t *set_of(const happens_before *h, size_t number)
 
 bool happens_before_extend(happens_before *h, const plan *p)
 {
-    uint64_t *grown = realloc(h->sets, (p->end + 1) * words(h) * sizeof *grown);
-    if (grown)
-        h->sets = grown;
-    return grown;
+    return RESERVE(h->sets, h->room, (p->end + 1) * words(h));
 }
 
 void happens_before_pass(happens_before *to, size_t receive, const happens_before *from,

@@ -8,6 +8,7 @@
 typedef struct {
     int rank, ranks;
     uint64_t *sets; /* a set of ranks for each step */
+    size_t room;
 } happens_before;
 
 /* Makes room for the steps that the plan has so far. False if memory ran out. */

@@ -1,5 +1,7 @@
 #include "verify/memory.h"
 
+#include "base/array.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,14 +54,8 @@ static void append(stretch *list, size_t *count, stretch s)
 
 bool memory_write(memory *m, stretch written)
 {
-    if (m->count + 2 > m->room) {
-        const size_t room = m->room + m->room / 2 + 4;
-        stretch *grown = realloc(m->stretches, room * sizeof *grown);
-        if (!grown)
-            return false;
-        m->stretches = grown;
-        m->room = room;
-    }
+    if (!RESERVE(m->stretches, m->room, m->count + 2))
+        return false;
     /* The stretches that it overlaps or touches give way to at most three. */
     stretch *all = m->stretches, replacement[3];
     const size_t start = written.offset, stop = end_of(&written);

@@ -1,19 +1,9 @@
 #include "verify/timeline.h"
 
 #include "algorithms/cost.h"
+#include "base/array.h"
 
 #include <stdlib.h>
-
-static void *with_room(void *array, size_t *room, size_t count, size_t size)
-{
-    if (count <= *room && array)
-        return array;
-    void *const grown = realloc(array, (2 * count + 1) * size);
-    *room = 2 * count + 1;
-    if (!grown)
-        free(array);
-    return grown;
-}
 
 /* A rank's sends, or its receives, of which the runner keeps only so many under way. */
 typedef struct {
@@ -35,10 +25,8 @@ static size_t make_room(window *w, const rank_timeline *t, step_kind kind)
 static bool record(rank_timeline *to, wait_list *list, const plan *p, int peer, window windows[2])
 {
     const step *const s = plan_step(p, to->count);
-    to->steps = with_room(to->steps, &list->step_room, to->count + 1, sizeof *to->steps);
-    list->waits = with_room(list->waits, &list->wait_room, list->wait_count + s->waits + 1,
-                            sizeof *list->waits);
-    if (!to->steps || !list->waits)
+    if (!RESERVE(to->steps, list->step_room, to->count + 1) ||
+        !RESERVE(list->waits, list->wait_room, list->wait_count + s->waits + 1))
         return false;
     timed_step *const timed = &to->steps[to->count++];
     *timed = (timed_step){*s, to->rounds, -1, -1, NO_STEP};

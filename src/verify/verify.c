@@ -3,6 +3,7 @@
  * waits, so what ends here ends anywhere. */
 #include "verify/verify.h"
 
+#include "base/array.h"
 #include "verify/happens_before.h"
 #include "verify/node_steps.h"
 #include "verify/races.h"
@@ -82,17 +83,7 @@ static void enqueue(trial *t, int rank)
 static bool make_room(trial *t, actor *a)
 {
     const size_t held = a->plan.end - a->plan.first;
-    if (held > a->room) {
-        free(a->progress);
-        a->room = 2 * held;
-        a->progress = malloc(a->room * sizeof *a->progress);
-    }
-    if (held > t->mark_room) {
-        free(t->marks);
-        t->mark_room = 2 * held;
-        t->marks = malloc(t->mark_room * sizeof *t->marks);
-    }
-    return (!held || (a->progress && t->marks)) &&
+    return RESERVE(a->progress, a->room, held) && RESERVE(t->marks, t->mark_room, held) &&
            (!t->is_barrier || happens_before_extend(&a->happens_before, &a->plan));
 }
 

@@ -1,5 +1,7 @@
 #include "verify/world.h"
 
+#include "base/array.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -89,13 +91,8 @@ static bool read_at(const world *w, location at, size_t skipped, stretch *s, err
 
 static bool stage(world *w, stretch s, error_text *why)
 {
-    if (w->staged_count == w->staged_room) {
-        stretch *grown = realloc(w->staged, (2 * w->staged_room + 8) * sizeof *grown);
-        if (!grown)
-            return set_error(why, "out of memory");
-        w->staged = grown;
-        w->staged_room = 2 * w->staged_room + 8;
-    }
+    if (!RESERVE(w->staged, w->staged_room, w->staged_count + 1))
+        return set_error(why, "out of memory");
     w->staged[w->staged_count++] = s;
     return true;
 }

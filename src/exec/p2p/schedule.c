@@ -1,5 +1,7 @@
 #include "exec/p2p/schedule.h"
 
+#include "base/array.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,14 +82,8 @@ static bool note_round(schedule *s)
 {
     if (s->plan.end == (s->round_count ? s->round_ends[s->round_count - 1] : 0))
         return true;
-    if (s->round_count == s->round_room) {
-        const size_t room = larger(4, 2 * s->round_room);
-        size_t *const ends = realloc(s->round_ends, room * sizeof *ends);
-        if (!ends)
-            return false;
-        s->round_ends = ends;
-        s->round_room = room;
-    }
+    if (!RESERVE(s->round_ends, s->round_room, s->round_count + 1))
+        return false;
     s->round_ends[s->round_count++] = s->plan.end;
     return true;
 }

@@ -1,5 +1,6 @@
 #include "mpi/datatype/references.h"
 
+#include "base/array.h"
 #include "mpi/host/functions.h"
 
 #include <pthread.h>
@@ -48,20 +49,10 @@ static held *take_hold(const held *key)
     return h;
 }
 
-static bool make_room(references *h)
-{
-    held **const list = realloc((void *)h->list, (2 * h->room + 4) * sizeof(held *));
-    if (list) {
-        h->list = list;
-        h->room = 2 * h->room + 4;
-    }
-    return list;
-}
-
 void references_add(references *h, held_kind kind, uintptr_t handle)
 {
     const held key = {.kind = kind, .handle = handle};
-    if ((h->count < h->room || make_room(h)) && (h->list[h->count] = take_hold(&key)))
+    if (RESERVE(h->list, h->room, h->count + 1) && (h->list[h->count] = take_hold(&key)))
         h->count++;
     else
         h->failed = true;
