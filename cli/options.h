@@ -36,7 +36,7 @@ typedef enum { OPTIONS_TAKEN, OPTIONS_WANT_HELP, OPTIONS_REFUSED } options_outco
 /* Stops at the first word that is not an option, and leaves its index in `optind`. */
 options_outcome take_options(const option_table *table, int argc, char **argv, void *settings,
                              error_text *why);
-/* Prints the help or the refusal, and returns the exit status that goes with it. */
+/* Prints the help or the error, and returns the exit status that goes with it. */
 int answer_options(const option_table *table, options_outcome outcome, const error_text *why);
 
 bool parse_count(const command_option *option, const char *text, int most, int *count,

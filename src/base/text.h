@@ -11,7 +11,7 @@ typedef struct {
     char text[512];
 } error_text;
 
-/* Sets or extends the text. Both return false, for `return refuse(why, ...)`. */
+/* Sets or extends the text. Both return false, for `return set_error(why, ...)`. */
 __attribute__((format(printf, 2, 3))) bool set_error(error_text *why, const char *format, ...);
 __attribute__((format(printf, 2, 3))) bool append_error(error_text *why, const char *format, ...);
 

@@ -8,7 +8,7 @@
 
 typedef enum { LINK_AUTO, LINK_TCP, LINK_FABRIC, LINK_MEMORY, LINK_KINDS } link_kind;
 
-/* As a preference, a zero stands for the built-in value, so all zeros leaves everything to Tutti.
+/* In a preference, a zero stands for the built-in value, so all zeros leaves everything to Tutti.
  */
 typedef struct {
     link_kind kind;

@@ -8,7 +8,7 @@
 
 bool order_matters(const call *c)
 {
-    if (c->problem.remote_ranks) /* the root's neighbours know neither type nor operation */
+    if (c->problem.remote_ranks) /* ranks beside the root know neither type nor operation */
         return collective_reduces(c->problem.collective);
     return c->reducer && (!c->reducer->kernel || c->reducer->element > ELEMENT_U64);
 }

@@ -7,7 +7,7 @@
 #define RULES_HEADING "tutti-rules"
 enum { RULES_FORMAT = 1 };
 
-/* Adds the file's rules to the book, and sets the link if it names one. A refusal names the file,
+/* Adds the file's rules to the book, and sets the link if it names one. An error names the file,
  * the line and the cause. */
 bool rules_file_read(const char *name, rulebook *book, link_model *link, error_text *why);
 

@@ -10,5 +10,5 @@
  * refusal names the file. */
 char *read_text_file(const char *name, error_text *why);
 
-/* Puts "NAME:LINE: " before a refusal's text; line 0 is left out. Returns false. */
+/* Puts "NAME:LINE: " before an error's text; line 0 is left out. Returns false. */
 bool locate_error(error_text *why, const char *name, unsigned line);

@@ -58,7 +58,7 @@ static void allreduce(const member *m, offload_queue *q)
     exercise_finish(m, &e);
 }
 
-/* The first queue leaves its counters in stock for the next. */
+/* The first queue leaves its counters as spares for the next. */
 static void come_and_go(member *m)
 {
     int before = 0;

@@ -18,7 +18,7 @@ typedef struct device_group device_group; /* the ranks of one communicator */
 typedef struct counter counter;
 typedef struct window window;
 
-/* Each rank makes a card, the host gathers them, and each rank connects with all of them. */
+/* Each rank makes an address, the host gathers them, and each rank connects with all of them. */
 typedef struct {
     unsigned char bytes[128];
 } device_address;
@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     pool *pool;      /* the node's, or NULL */
-    int process;     /* the place of this process's card among all the cards */
+    int process;     /* the place of this process's address among all */
     int local_ranks; /* the job's processes on this node, which may share a network card */
 } device_setup;
 
@@ -105,14 +105,14 @@ typedef struct {
 typedef struct {
     /* NULL, with the reason, if this process cannot have the device. */
     device *(*open)(const device_setup *, device_address *mine, error_text *why);
-    bool (*connect)(device *, const device_address *cards, int processes, error_text *why);
+    bool (*connect)(device *, const device_address *addresses, int processes, error_text *why);
     void (*close)(device *);
     /* How many elements one accumulate may have. 0 if the device lacks the operation. */
     size_t (*atomic_elements)(const device *, operation, element);
 
     /* NULL if there is no room. Groups are connected only if all their ranks could join. */
     device_group *(*join)(device *, int rank, int ranks, group_address *mine);
-    void (*connect_group)(device_group *, const group_address *cards);
+    void (*connect_group)(device_group *, const group_address *addresses);
     /* Local. This rank's operations have ended, but its peers' may not have. */
     void (*leave)(device_group *);
     /* After a failure: tells the peers, needing no memory for it, and closes this rank's windows.

@@ -13,9 +13,10 @@
 typedef struct offload_queue offload_queue;
 typedef struct offload offload;
 
-/* NULL if there is no room. The host gathers the cards, and connects if every rank has joined. */
+/* NULL if there is no room. The host gathers the addresses, and connects if every rank has joined.
+ */
 offload_queue *offload_queue_join(device *d, int rank, int ranks, group_address *mine);
-void offload_queue_connect(offload_queue *q, const group_address *cards);
+void offload_queue_connect(offload_queue *q, const group_address *addresses);
 /* Local, and safe while peers lag. After its offloads are destroyed. */
 void offload_queue_leave(offload_queue *q);
 

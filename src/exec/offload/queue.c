@@ -18,9 +18,9 @@ offload_queue *offload_queue_join(device *d, int rank, int ranks, group_address 
     return q;
 }
 
-void offload_queue_connect(offload_queue *q, const group_address *cards)
+void offload_queue_connect(offload_queue *q, const group_address *addresses)
 {
-    q->functions->connect_group(q->group, cards);
+    q->functions->connect_group(q->group, addresses);
 }
 
 void offload_queue_leave(offload_queue *q)

@@ -14,7 +14,7 @@ typedef struct {
     size_t unused; /* of a receive's room */
 } step_state;
 
-/* All zeros but the workspace's transport and counts is an idle flight. Its arrays are kept. */
+/* All zeros but the workspace's transport and counts is idle. Its arrays are kept. */
 typedef struct {
     workspace workspace;
     schedule *schedule;

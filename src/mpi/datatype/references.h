@@ -8,7 +8,7 @@
 
 typedef enum { HELD_TYPE, HELD_OP } held_kind;
 
-/* One call's holds. All zeros is none. */
+/* One call's references. All zeros is none. */
 typedef struct {
     struct held **list;
     size_t count, room;

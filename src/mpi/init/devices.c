@@ -59,14 +59,15 @@ static bool all_succeeded(bool mine, const error_text *why)
 static bool connect_all(const device_address *mine)
 {
     error_text why = {"out of memory"};
-    device_address *const cards = calloc((size_t)job.ranks, sizeof *cards);
-    bool connected = all_succeeded(cards, &why);
+    device_address *const addresses = calloc((size_t)job.ranks, sizeof *addresses);
+    bool connected = all_succeeded(addresses, &why);
     if (connected) {
-        host.MPI_Allgather(mine, sizeof *mine, MPI_BYTE, cards, sizeof *mine, MPI_BYTE, job.world);
-        connected =
-            all_succeeded(job.device->functions->connect(job.device, cards, job.ranks, &why), &why);
+        host.MPI_Allgather(mine, sizeof *mine, MPI_BYTE, addresses, sizeof *mine, MPI_BYTE,
+                           job.world);
+        connected = all_succeeded(
+            job.device->functions->connect(job.device, addresses, job.ranks, &why), &why);
     }
-    free(cards);
+    free(addresses);
     return connected;
 }
 

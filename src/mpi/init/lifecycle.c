@@ -21,7 +21,7 @@
 
 static bool serving;
 
-/* Ends the job in good order if any rank has a complaint. The first such rank makes it. */
+/* Ends the job in good order if any rank has an error. The first such rank logs it. */
 static void stop_unless_all(bool content, const error_text *why)
 {
     const int first = first_to_say(!content, job.world);

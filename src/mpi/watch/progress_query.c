@@ -11,7 +11,7 @@
 
 #define TABLE_BYTES (2 * sizeof(uint32_t) * MOST_TIMED_CONTEXTS)
 
-/* A question lists ranks of one node. The answer is the same letter, filled in. */
+/* A question lists ranks of one node. The answer is the same message, filled in. */
 typedef struct {
     bool is_answer;
     int asker;
@@ -21,25 +21,25 @@ typedef struct {
         size_t place; /* in the asker's list */
         attendance rank;
     } entries[LARGEST_TEAM];
-} letter;
+} query_message;
 
 typedef struct delivery {
     MPI_Request request;
     LIST_ENTRY(delivery) link;
-    _Alignas(letter) char contents[];
+    _Alignas(query_message) char contents[];
 } delivery;
 
 static MPI_Comm post;
 static pool_ref *tables; /* by world rank; 0 if it is not in shared memory */
 static _Atomic uint32_t *own_table;
-static letter inbox;
+static query_message inbox;
 static MPI_Request receiving;
 static LIST_HEAD(, delivery) on_their_way;
 static void (*hear_question)(int counter, uint32_t call);
-static attendance *roll;
+static attendance *asked_ranks;
 static uint32_t serial;
 
-static void await_letter(void)
+static void await_query(void)
 {
     PMPI_Irecv(&inbox, sizeof inbox, MPI_BYTE, MPI_ANY_SOURCE, 0, post, &receiving);
 }
@@ -54,7 +54,7 @@ void progress_query_start(void (*asked)(int counter, uint32_t call))
     tables = job_allocate((size_t)job.ranks, sizeof *tables);
     host.MPI_Comm_dup(job.world, &post);
     host.MPI_Allgather(&mine, sizeof mine, MPI_BYTE, tables, sizeof mine, MPI_BYTE, post);
-    await_letter();
+    await_query();
 }
 
 void progress_query_stop(void)
@@ -86,11 +86,11 @@ static void look_up(attendance *a)
         a->calls = table[a->counter];
 }
 
-static void send_letter(const letter *l, int rank)
+static void send_query(const query_message *m, int rank)
 {
-    const size_t bytes = offsetof(letter, entries) + l->count * sizeof *l->entries;
+    const size_t bytes = offsetof(query_message, entries) + m->count * sizeof *m->entries;
     delivery *const p = malloc(sizeof *p + bytes);
-    if (!p || PMPI_Isend(memcpy(p->contents, l, bytes), (int)bytes, MPI_BYTE, rank, 0, post,
+    if (!p || PMPI_Isend(memcpy(p->contents, m, bytes), (int)bytes, MPI_BYTE, rank, 0, post,
                          &p->request) != MPI_SUCCESS) {
         free(p); /* those ranks stay unknown */
         return;
@@ -100,7 +100,7 @@ static void send_letter(const letter *l, int rank)
 
 static int node_at(size_t place)
 {
-    return job.homes[roll[place].world_rank].node;
+    return job.homes[asked_ranks[place].world_rank].node;
 }
 
 static int compare_nodes(const void *left, const void *right)
@@ -110,9 +110,9 @@ static int compare_nodes(const void *left, const void *right)
 
 void progress_query_ask(attendance *list, size_t count, uint32_t call)
 {
-    static letter question;
+    static query_message question;
     size_t *const order = job_allocate(count, sizeof *order);
-    roll = list;
+    asked_ranks = list;
     serial++;
     for (size_t i = 0; i < count; i++)
         look_up(&list[order[i] = i]);
@@ -131,26 +131,26 @@ void progress_query_ask(attendance *list, size_t count, uint32_t call)
         question.count = n;
         for (size_t i = 0; i < n; i++)
             if (question.entries[i].rank.world_rank != job.rank)
-                send_letter(&question, question.entries[i].rank.world_rank);
+                send_query(&question, question.entries[i].rank.world_rank);
     }
     free(order);
 }
 
-static void read_letter(letter *l)
+static void read_query(query_message *m)
 {
-    if (l->is_answer) {
-        for (size_t i = 0; l->serial == serial && i < l->count; i++)
-            if (l->entries[i].rank.known)
-                roll[l->entries[i].place] = l->entries[i].rank;
+    if (m->is_answer) {
+        for (size_t i = 0; m->serial == serial && i < m->count; i++)
+            if (m->entries[i].rank.known)
+                asked_ranks[m->entries[i].place] = m->entries[i].rank;
         return;
     }
-    for (size_t i = 0; i < l->count; i++) {
-        look_up(&l->entries[i].rank);
-        if (l->entries[i].rank.world_rank == job.rank)
-            hear_question(l->entries[i].rank.counter, l->call);
+    for (size_t i = 0; i < m->count; i++) {
+        look_up(&m->entries[i].rank);
+        if (m->entries[i].rank.world_rank == job.rank)
+            hear_question(m->entries[i].rank.counter, m->call);
     }
-    l->is_answer = true;
-    send_letter(l, l->asker);
+    m->is_answer = true;
+    send_query(m, m->asker);
 }
 
 static bool has_ended(MPI_Request *request)
@@ -164,8 +164,8 @@ static bool has_ended(MPI_Request *request)
 void progress_query_advance(void)
 {
     while (has_ended(&receiving)) {
-        read_letter(&inbox);
-        await_letter();
+        read_query(&inbox);
+        await_query();
     }
     for (delivery *p = LIST_FIRST(&on_their_way), *next; p; p = next) {
         next = LIST_NEXT(p, link);

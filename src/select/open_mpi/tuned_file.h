@@ -4,7 +4,7 @@
 #include "select/open_mpi/tuned.h"
 #include "select/rules.h"
 
-/* Adds all of its rules to the book, or none. A refusal names the file, the place and the cause. */
+/* Adds all of its rules to the book, or none. An error names the file, the place and the cause. */
 bool tuned_file_read(const char *name, const tuned_constants *all, rulebook *book, error_text *why);
 
 /* A rule for the calls that `tuned` serves: blocking ones among two or more ranks. */

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* ---- The stock ---- */
+/* ---- Spare counters ---- */
 
 static bool add_spare(network *n)
 {

@@ -10,8 +10,8 @@ enum { MOST_FRAGMENTS = 4096 };
 typedef struct {
     engine_address address;
     uint64_t abilities; /* their digest */
-} network_card;
-_Static_assert(sizeof(network_card) == sizeof(device_address), "a card is copied whole");
+} network_contact;
+_Static_assert(sizeof(network_contact) == sizeof(device_address), "an address is copied whole");
 
 /* FNV-1a. */
 static uint64_t digest_of(const engine_abilities *a)
@@ -61,22 +61,23 @@ static device *open_network(const device_setup *setup, device_address *mine, err
         .aligns = true,
         .spans_nodes = true,
     };
-    const network_card card = {n->facts.address, digest_of(&n->facts.abilities)};
-    memcpy(mine, &card, sizeof card);
+    const network_contact contact = {n->facts.address, digest_of(&n->facts.abilities)};
+    memcpy(mine, &contact, sizeof contact);
     return &n->device;
 }
 
-static bool connect_network(device *d, const device_address *cards, int processes, error_text *why)
+static bool connect_network(device *d, const device_address *addresses, int processes,
+                            error_text *why)
 {
     network *const n = (network *)d;
     const uint64_t abilities = digest_of(&n->facts.abilities);
     engine_address *const all = malloc((size_t)processes * sizeof *all);
     bool usable = all || set_error(why, "out of memory");
     for (int process = 0; all && usable && process < processes; process++) {
-        network_card card;
-        memcpy(&card, &cards[process], sizeof card);
-        all[process] = card.address;
-        if (card.abilities != abilities)
+        network_contact contact;
+        memcpy(&contact, &addresses[process], sizeof contact);
+        all[process] = contact.address;
+        if (contact.abilities != abilities)
             usable = set_error(why, "it has %s, and rank %d has another network or other limits",
                                n->facts.abilities.name, process);
     }
@@ -111,11 +112,11 @@ static device_group *join(device *d, int rank, int ranks, group_address *mine)
     return g;
 }
 
-static void connect_group(device_group *g, const group_address *cards)
+static void connect_group(device_group *g, const group_address *addresses)
 {
     for (int peer = 0; peer < g->ranks; peer++) {
-        g->members[peer].process = (int)cards[peer].words[0];
-        g->members[peer].context = (uint32_t)cards[peer].words[1];
+        g->members[peer].process = (int)addresses[peer].words[0];
+        g->members[peer].context = (uint32_t)addresses[peer].words[1];
     }
 }
 

@@ -115,11 +115,11 @@ device_group *shm_join(device *d, int rank, int ranks, group_address *mine)
     return g;
 }
 
-void shm_connect_group(device_group *g, const group_address *cards)
+void shm_connect_group(device_group *g, const group_address *addresses)
 {
     for (int peer = 0; peer < g->ranks; peer++)
         g->neighbours[peer] =
-            (neighbour){.mailboxes = cards[peer].words[0], .bell = cards[peer].words[1]};
+            (neighbour){.mailboxes = addresses[peer].words[0], .bell = addresses[peer].words[1]};
 }
 
 static void free_handles(device_group *g)

@@ -66,7 +66,7 @@ static inline pool_ref mailbox_at(const device_group *g, int peer)
 }
 
 device_group *shm_join(device *d, int rank, int ranks, group_address *mine);
-void shm_connect_group(device_group *g, const group_address *cards);
+void shm_connect_group(device_group *g, const group_address *addresses);
 void shm_leave(device_group *g);
 /* At the end. Memory that a peer may still use goes with the pool. */
 void shm_forget_departed(shm *s);

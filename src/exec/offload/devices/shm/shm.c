@@ -36,9 +36,9 @@ static device *open_shm(const device_setup *setup, device_address *mine, error_t
 }
 
 /* The pool connects the ranks already. */
-static bool connect_shm(device *d, const device_address *cards, int processes, error_text *why)
+static bool connect_shm(device *d, const device_address *addresses, int processes, error_text *why)
 {
-    (void)d, (void)cards, (void)processes, (void)why;
+    (void)d, (void)addresses, (void)processes, (void)why;
     return true;
 }
 
