@@ -34,6 +34,8 @@ estimate folded_swaps(const setting *s, bool longest_goes_furthest);
 /* A broadcast is not split into shares shorter than this. What is too short to share out among the
  * ranks goes through a tree of that radix. */
 enum { SHORTEST_SHARE = 8, SHORT_RADIX = 4 };
+/* The cost of a short message in a tree of SHORT_RADIX, which some algorithms fall back on. */
+estimate short_cost(const setting *s);
 
 /* Pipelines over any tree. */
 void bcast_down(plan *p, const tree *t, span data, size_t segment_bytes);
@@ -64,7 +66,7 @@ void spread_by_bruck(plan *p, const task *x, int sated);
 void spread_by_doubling(plan *p, const task *x, int sated);
 void spread_one_place(plan *p, const task *x, int sated, int turn); /* turns 1 to ranks - 1 */
 
-/* Brings each pair's vectors to its seat. Gives the span that then holds this rank's share. */
+/* Brings each pair's vectors to its position. Gives the span that then holds this rank's share. */
 span fold_in(plan *p, const task *x, const fold *f, span sum);
 
 /* The task for slice i of a vector that goes through a ring, with a segment for each rank. */

@@ -48,5 +48,16 @@ typedef struct {
     bool shares_memory;
 } problem;
 
+/* How many ranks this one exchanges blocks with. */
+static inline int peers_of(const problem *x)
+{
+    return x->remote_ranks ? x->remote_ranks : x->ranks;
+}
+
+static inline bool rank_is_root(const problem *x)
+{
+    return x->root == (x->remote_ranks ? ROOT_IS_ME : x->rank);
+}
+
 /* Of the blocks in this rank's buffers. In a reduction it is agreed. */
 size_t problem_longest_block(const problem *x);

@@ -4,6 +4,7 @@ set(scenarios
   node every_operation all_forms between_groups many_ranks synthetic_topologies cluster large_counts
   algorithms algorithms_on_device repeated_calls
   habits callbacks bcast_after_idup calls_that_differ
+  fast_path algorithms_in_shared_memory
   heap sleeping_rank requests_stay_on_node no_device no_progress_hook
   fortran fortran_loaded_late mpi4py exported_symbols
   handed_to_host forced_algorithm_gives_way mistyped_settings settings_that_differ)

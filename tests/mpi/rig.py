@@ -33,6 +33,9 @@ class Report:
     def calls(self):
         return sum(row["calls"] for row in self.rows)
 
+    def fast_calls(self):
+        return sum(row["fast_calls"] for row in self.rows)
+
     def took(self, *paths):
         """There were such calls, and all took one of these paths."""
         assert self.rows, "the report lacks these calls"
@@ -126,6 +129,8 @@ class Rig:
                           "--form=" + ",".join(forms or self.forms), *arguments, **variables)
         long_vectors = "only the host may cut a long vector for a user's operation"
         Report(row for row in report.rows if row.get("reason") != long_vectors).took("node", "p2p", "device")
+        listed = {(entry["collective"], entry["name"]) for entry in self.catalogue()}
+        assert listed >= {(r["collective"], r.get("algorithm")) for r in report.rows if r["path"] != "host"}
         return report
 
     def refusal(self, ranks, *command, **variables):

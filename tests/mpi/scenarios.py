@@ -222,7 +222,8 @@ def _force_each(rig, ranks, count, most, values, on="p2p", inter=False):
     """Each job forces one algorithm of every collective that has one left."""
     queues = {}
     for entry in rig.catalogue():
-        if entry["between_groups"] == inter and (on == "p2p" or entry["on_device"]):
+        fits = entry["on_device"] if on == "device" else entry["in_shared_memory"] == (on == "node")
+        if fits and entry["between_groups"] == inter:
             queues.setdefault(entry["collective"], []).append(entry)
     for seed, entries in enumerate(itertools.zip_longest(*queues.values())):
         entries = [entry for entry in entries if entry]
@@ -230,7 +231,8 @@ def _force_each(rig, ranks, count, most, values, on="p2p", inter=False):
         for entry in entries:
             given = [f"{key}={value}" for key, value in values.items()
                      if key in entry["parameters"]]
-            settings["TUTTI_" + entry["collective"].upper()] = f"{entry['name']}:" + ",".join(given + [f"on={on}"])
+            given += [] if on == "node" else [f"on={on}"]
+            settings["TUTTI_" + entry["collective"].upper()] = f"{entry['name']}:{','.join(given)}".rstrip(":")
         report = rig.random(ranks, count * len(entries), "--inter" if inter else "--intra",
                             f"--bytes={most}", f"--seed={seed + 100}",
                             "--collective=" + ",".join(entry["collective"] for entry in entries),
@@ -248,6 +250,25 @@ def algorithms_in_tiny_segments(rig):
 
 def algorithms(rig):
     _force_each(rig, 6, 30, "512k", {})
+
+
+def algorithms_in_shared_memory(rig):
+    _force_each(rig, 3, 40, "1M", {}, on="node")
+    _force_each(rig, 10, 25, "16k", dict(fragment=300, threshold=100), on="node")
+
+
+def fast_path(rig):
+    """A call runs from the cache once it has been resolved, or on a network, planned twice. The
+    options that watch calls leave it on that path."""
+    even = ("bcast", "reduce", "allreduce", "gather", "scatter", "allgather", "alltoall",
+            "reduce_scatter_block", "scan", "exscan")
+    for watch in ({}, dict(TUTTI_CHECK=1, TUTTI_TIMEOUT=60)):
+        for pool, path, least in (("8M", "node", 18), (0, "p2p", 16)):
+            report = rig.run(2, "cases", "same_calls_again", TUTTI_POOL=pool, **watch)
+            report.took(path)
+            for collective in (*even, "barrier"):
+                assert report.where(collective=collective).fast_calls() >= 2 * least, collective
+            assert report.where(collective="alltoallv").fast_calls() == (2 * 9 if pool else 0)
 
 
 def repeated_calls(rig):

@@ -91,7 +91,7 @@ static void join_team(context *x, endpoint *mine)
 }
 
 /* Readies this rank's side, as far as it can. */
-static void prepare(context *x, bool wants_team, bool wants_lane, endpoint *mine)
+static void prepare(context *x, bool wants_team, bool wants_queue, endpoint *mine)
 {
     memset(mine, 0, sizeof *mine); /* its padding travels too */
     mine->tag = x->tag = job_take_tags();
@@ -101,9 +101,10 @@ static void prepare(context *x, bool wants_team, bool wants_lane, endpoint *mine
         return;
     if (wants_team && job.node.pool)
         join_team(x, mine);
-    if (wants_lane && job.device && (job.device->limits.spans_nodes || !x->blank.placement))
-        x->lane = lane_join(job.device, x->blank.rank, x->blank.ranks, &mine->lane);
-    mine->has_lane = x->lane;
+    if (wants_queue && job.device && (job.device->limits.spans_nodes || !x->blank.placement))
+        x->offload_queue =
+            offload_queue_join(job.device, x->blank.rank, x->blank.ranks, &mine->queue);
+    mine->has_queue = x->offload_queue;
 }
 
 /* Between groups an allgather brings the other group's endpoints. Its first rank returns ours. */
@@ -131,36 +132,36 @@ static void connect_team(context *x, const endpoint *all, bool everyone_has_one)
     x->can.node = x->team && !x->blank.placement ? &job.node : NULL;
 }
 
-static void connect_lane(context *x, const endpoint *all, bool everyone_has_one)
+static void connect_queue(context *x, const endpoint *all, bool everyone_has_one)
 {
     if (everyone_has_one) {
         group_address *const endpoints = job_allocate((size_t)x->blank.ranks, sizeof *endpoints);
         for (int rank = 0; rank < x->blank.ranks; rank++)
-            endpoints[rank] = all[rank].lane;
-        lane_connect(x->lane, endpoints);
+            endpoints[rank] = all[rank].queue;
+        offload_queue_connect(x->offload_queue, endpoints);
         free(endpoints);
         x->can.device = job.device;
-    } else if (x->lane) {
-        lane_leave(x->lane);
-        x->lane = NULL;
+    } else if (x->offload_queue) {
+        offload_queue_leave(x->offload_queue);
+        x->offload_queue = NULL;
     }
 }
 
 void context_connect(context *x, const endpoint *all)
 {
-    bool teams = all, lanes = all, fabric = true;
+    bool teams = all, queues = all, fabric = true;
     for (int peer = 0; all && peer < peer_count(x); peer++) {
         if ((x->peers[peer].tag = all[peer].tag) < 0)
             x->declined = "too many communicators and persistent requests";
         teams &= all[peer].mailbox != 0;
-        lanes &= all[peer].has_lane;
+        queues &= all[peer].has_queue;
         fabric &= all[peer].has_fabric;
         x->may_outlive_job |= all[peer].has_session;
     }
     if (x->placement)
         x->placement->has_fabric = fabric;
     connect_team(x, all, teams);
-    connect_lane(x, all, lanes);
+    connect_queue(x, all, queues);
     messenger_init(&x->blocking, x->peers, peer_count(x), x->tag, TAGS_BLOCKING);
     messenger_init(&x->nonblocking, x->peers, peer_count(x), x->tag, TAGS_NONBLOCKING);
     x->failure = x->declined ? STATUS_NO_MEMORY : x->failure;
@@ -232,8 +233,8 @@ static context *context_close(context *x)
     resolved_forget(&x->resolved);
     messenger_free(&x->blocking);
     messenger_free(&x->nonblocking);
-    if (x->lane)
-        lane_leave(x->lane);
+    if (x->offload_queue)
+        offload_queue_leave(x->offload_queue);
     if (x->team)
         team_destroy(x->team);
     job_return_tags(x->tag);

@@ -17,8 +17,8 @@ typedef struct context {
     problem blank;        /* what every call's problem begins as */
     abilities can;
     resolved_calls resolved;
-    team *team; /* of the ranks on this node, or NULL */
-    lane *lane; /* or NULL */
+    team *team;                   /* of the ranks on this node, or NULL */
+    offload_queue *offload_queue; /* or NULL */
     int tag;
     address *peers;
     messenger blocking, nonblocking;
@@ -38,9 +38,9 @@ typedef struct context {
 /* What each rank tells the others. */
 typedef struct {
     int tag; /* -1: this rank can do nothing */
-    bool has_lane, has_fabric, has_session;
+    bool has_queue, has_fabric, has_session;
     pool_ref mailbox; /* 0: it has no team */
-    group_address lane;
+    group_address queue;
 } endpoint;
 
 /* The two halves of opening a context among the ranks of another. The first is local, and gives

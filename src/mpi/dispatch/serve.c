@@ -63,7 +63,7 @@ static void note_end(work *w, status outcome)
     ((awaited_work *)w)->outcome = outcome;
 }
 
-/* The lane is shared with pending requests. */
+/* The offload queue is shared with pending requests. */
 __attribute__((noinline)) static status run_on_device(context *x, const call *c, choice *made)
 {
     awaited_work w = {.outcome = STATUS_PENDING};

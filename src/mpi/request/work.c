@@ -30,7 +30,7 @@ static status start_offload(work *w)
         return STATUS_TRUNCATED;
     load_fitted(&w->fitted, w->call);
     if (!w->is_created)
-        w->offload = offload_create(w->context->lane, &w->fitted, &w->choice->method);
+        w->offload = offload_create(w->context->offload_queue, &w->fitted, &w->choice->method);
     if (!(w->is_created = w->offload))
         return STATUS_NO_MEMORY;
     offload_start(w->offload);
@@ -43,7 +43,7 @@ static void check_path(work *w)
 {
     const context *const x = w->context;
     if (w->choice->path == PATH_NODE ? x->can.node != NULL
-                                     : w->choice->path != PATH_DEVICE || x->lane)
+                                     : w->choice->path != PATH_DEVICE || x->offload_queue)
         return;
     w->choice->reason = "there is no room for another request on that path";
     choose_plan(w->choice, &job.settings, &x->can, w->call, PERSISTENT);
@@ -100,7 +100,7 @@ static void advance_planned(visit *v)
     }
 }
 
-/* One advance serves the whole lane. */
+/* One advance serves the whole offload queue. */
 static void advance_offloaded(visit *v)
 {
     struct task_list *const list = &v->queue->offloaded;

@@ -217,6 +217,17 @@ static void distinct_handles(void)
     }
 }
 
+/* Ten times each, short and long, for the report to count. */
+static void same_calls_again(void)
+{
+    for (collective which = 0; which < COLLECTIVES; which++)
+        for (int turn = 0; turn < 20; turn++) {
+            test_call c = plain_call(which, BLOCKING, INTS, turn < 10 ? 2 : 3000);
+            c.root = 0;
+            try_call(&c);
+        }
+}
+
 const test_case liberties[] = {
     CASE(overlapping_buffers, 1),
     CASE(allgather_from_first_slot, 2),
@@ -226,5 +237,6 @@ const test_case liberties[] = {
     CASE(nothing_of_no_type, 1),
     CASE(guarded_pages, 2),
     CASE(distinct_handles, 1),
+    CASE(same_calls_again, 1),
     {0},
 };
