@@ -80,7 +80,7 @@ extern const algorithm *const catalogue[ALGORITHMS + 1]; /* ends with NULL */
     FOR_EACH_ALGORITHM (a)  \
         if (a->build)
 
-/* Ignores letter case. A refusal lists the collectives. */
+/* Ignores letter case. An error lists the collectives. */
 bool parse_collective(const char *name, collective *result, error_text *why);
 
 /* These ignore letter case, and give NULL if there is none. */

@@ -17,6 +17,6 @@ typedef struct {
     method method;
 } preference;
 
-/* Reads auto, host, node or a method, in any letter case. A refusal leaves *result as it was. */
+/* Reads auto, host, node or a method, in any letter case. An error leaves *result as it was. */
 bool preference_parse(collective which, const char *text, preference *result, error_text *why);
 method_text preference_format(const preference *w);

@@ -7,7 +7,7 @@
 
 /* The text, in lower case, with '\n' between lines, plain spaces and no byte-order marks. It is
  * taken as UTF-8, unless its mark says UTF-16. The caller frees it. NULL if it is refused; the
- * refusal names the file. */
+ * error names the file. */
 char *read_text_file(const char *name, error_text *why);
 
 /* Puts "NAME:LINE: " before an error's text; line 0 is left out. Returns false. */

@@ -43,7 +43,7 @@ static void refuse_call(channel *c, int other, uint64_t theirs, uint64_t mine)
                  "calls %s where rank %d calls %s%s; `tutti run --check` says more",
                  other, name_in(theirs), c->rank, name_in(mine),
                  sizes_differ                       ? ", with another size"
-                 : name_in(theirs) == name_in(mine) ? ", with another root or past"
+                 : name_in(theirs) == name_in(mine) ? ", with another root, or after other calls"
                                                     : "");
     channel_fail(c, sizes_differ ? STATUS_TRUNCATED : STATUS_MISMATCH);
 }

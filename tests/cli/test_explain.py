@@ -25,13 +25,19 @@ class Explain(Case):
         text = self.explain("-n", 16, "bcast", "-s", "1KiB", "-a", "binomial")
         self.assertRegex(text, r"\* binomial .* 4 +15 +15k +4k\n")
 
+    def test_times_the_algorithms_of_a_large_node(self):
+        text = self.explain("allreduce", "-n", 64, "-s", "512")
+        rows = re.findall(r"^([* ]) (shm_[a-z_]+)\S* +[\d.]+ us +([\d.]+) us$", text, re.M)
+        self.assertEqual([row[0] for row in rows], ["*", " ", " ", " "])
+        self.assertEqual(min(rows, key=lambda row: float(row[2]))[:2], ("*", "shm_tree"))
+
     def test_names_each_source(self):
         rules = {"TUTTI_RULES": str(SAMPLES / "format-1.rules")}
         tuned = {"OMPI_MCA_coll_tuned_use_dynamic_rules": "1",
                  "OMPI_MCA_coll_tuned_dynamic_rules_filename": str(SAMPLES / "open-mpi-1.conf")}
         forced = {**tuned, "OMPI_MCA_coll_tuned_bcast_algorithm": "pipeline"}
         for env, runs, by in (
-            ({}, "node", "Tutti's own choice"),
+            ({}, "shm_stream", "Tutti's own choice"),
             (tuned, "chain:fanout=3,segment=8k", "open-mpi-1.conf:7: Open MPI's rule"),
             (forced, "pipeline", "coll_tuned_bcast_algorithm"),
             ({**forced, **rules}, "chain:fanout=2,segment=8k", "format-1.rules:6: bcast ranks>=4"),

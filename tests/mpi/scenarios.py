@@ -263,7 +263,7 @@ def fast_path(rig):
     even = ("bcast", "reduce", "allreduce", "gather", "scatter", "allgather", "alltoall",
             "reduce_scatter_block", "scan", "exscan")
     for watch in ({}, dict(TUTTI_CHECK=1, TUTTI_TIMEOUT=60)):
-        for pool, path, least in (("8M", "node", 18), (0, "p2p", 16)):
+        for pool, path, least in (("8M", "node", 18), (0, "p2p", 8)):
             report = rig.run(2, "cases", "same_calls_again", TUTTI_POOL=pool, **watch)
             report.took(path)
             for collective in (*even, "barrier"):

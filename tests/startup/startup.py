@@ -241,7 +241,7 @@ def out_of_memory_in_init(rig):
     preloads = f'{rig.program("libscarcity.so")}:{rig.preloads()}'
     listed = rig.launch(1, rig.program("hello"), LD_PRELOAD=preloads, SCARCITY="").stdout
     site = next(site for site in re.findall(r"scarcity: (\w+) 1", listed)
-                if "neighbours.c" in output_of("addr2line", "-ie", rig.core, site))
+                if "node_peers.c" in output_of("addr2line", "-ie", rig.core, site))
     _left_to_host(_whole_report(rig, 2, *_on_rank(1, f'SCARCITY="{site} 1"'), rig.program("hello"),
                                 LD_PRELOAD=preloads), "out of memory")
 

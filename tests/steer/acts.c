@@ -134,7 +134,7 @@ static void never_started(void)
         MPI_Start(&request);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
-    MPI_Request_free(&request);
+    MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE);
 }
 
 int main(int argc, char **argv)

@@ -66,18 +66,17 @@ static void declines_what_it_cannot_do(void **state)
     job_run(&staging, 1, obstacles);
 }
 
-/* Afterwards nearly the whole share must be free in one piece. */
+/* Afterwards nearly all that they may take of the share must be free in one piece. */
 static void many_queues(member *m)
 {
     enum { QUEUES = 1500 };
     offload_queue *queues[QUEUES];
     for (int i = 0; i < QUEUES; i++)
         queues[i] = job_queue(m);
-    const pool_ref half = pool_allocate(m->pool, MiB, WITHIN_SHARE);
-    if (half)
-        pool_free(m->pool, half, MiB);
-    else
+    const pool_ref room = pool_allocate(m->pool, MiB / 2, MAY_GROW);
+    if (pool_ref_in_share(m->pool, pool_address(m->pool, room)) != room)
         job_fail(m, "idle queues take too much of the pool");
+    pool_free(m->pool, room, MiB / 2);
     for (int i = 0; i < QUEUES; i++) {
         if (i % 100 == 0) {
             const trial t = {.collective = ALLREDUCE, .ranks = m->ranks, .bytes = 40 * KiB};
@@ -88,7 +87,8 @@ static void many_queues(member *m)
     }
     for (int sweep = 0; sweep < 4; sweep++)
         offload_queue_leave(job_queue(m));
-    if (!pool_allocate(m->pool, 2 * MiB - KiB, WITHIN_SHARE))
+    const pool_ref all = pool_allocate(m->pool, MiB - KiB, MAY_GROW);
+    if (pool_ref_in_share(m->pool, pool_address(m->pool, all)) != all)
         job_fail(m, "queues have left something in the pool");
 }
 

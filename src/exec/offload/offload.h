@@ -13,8 +13,7 @@
 typedef struct offload_queue offload_queue;
 typedef struct offload offload;
 
-/* NULL if there is no room. The host gathers the addresses, and connects if every rank has joined.
- */
+/* NULL without room. The host gathers the addresses, and connects if every rank has joined. */
 offload_queue *offload_queue_join(device *d, int rank, int ranks, group_address *mine);
 void offload_queue_connect(offload_queue *q, const group_address *addresses);
 /* Local, and safe while peers lag. After its offloads are destroyed. */

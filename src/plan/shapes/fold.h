@@ -1,5 +1,5 @@
 /* Any number of ranks as a power of two. The first few ranks pair up, and the even one of each pair
- * takes a position for both. Positions keep rank order. */
+ * takes one position for both. Positions keep rank order. */
 #pragma once
 
 #include "base/basics.h"

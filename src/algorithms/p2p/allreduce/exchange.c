@@ -30,7 +30,7 @@ static int my_part(const task *x, run whole)
     return i;
 }
 
-/* Ranks in like positions swap. The last of a longer run has no like in a shorter one, so the ranks
+/* Ranks at like positions swap. The last of a longer run has no like in a shorter one, so the ranks
  * there take turns to serve it. */
 static void swap_sums(plan *p, const task *x, run whole, const blocks *slots, span sum)
 {

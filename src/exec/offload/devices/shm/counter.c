@@ -1,5 +1,5 @@
 /* One compare-and-swap both counts an event and takes the whole list of waiting triggers. The
- * receiver keeps those that are due and puts the others back, unless the count has meanwhile
+ * caller keeps those that are due and puts the others back, unless the count has meanwhile
  * reached one of them. Posting is the same putting back, so no wake-up can be lost.
  *
  * With no trigger waiting, that swap is the last touch of the word. So the owner may free a counter
