@@ -26,6 +26,7 @@ typedef struct channel {
     node *node;
     int ranks, rank;
     peer *peers;    /* by rank, this one included */
+    int spins;      /* that are worth a try before a proper wait */
     status failure; /* STATUS_DONE, or why no call can run any more */
 
     step_number last_call; /* its first step */
@@ -142,7 +143,7 @@ static inline bool channel_claim_is_shared(const channel *c)
 
 void channel_send_by_courier(channel *c);
 
-static inline void channel_publish(const channel_call *k, size_t block_bytes, bool mark)
+ALWAYS_INLINE void channel_publish(const channel_call *k, size_t block_bytes, bool mark)
 {
     channel *const c = k->channel;
     if (c->whereabouts == BY_COURIER)
@@ -189,7 +190,7 @@ static inline bool message_is_shared(message m)
 }
 
 /* Finds only a message that lies in its usual slot. */
-static inline message channel_read_slot(const channel_call *k, int sender, step_number step)
+ALWAYS_INLINE message channel_read_slot(const channel_call *k, int sender, step_number step)
 {
     slot *const s = &k->channel->peers[sender].box->slots[slot_index(step)];
     if (atomic_load_explicit(&s->stamp, memory_order_acquire) != step ||
@@ -197,6 +198,17 @@ static inline message channel_read_slot(const channel_call *k, int sender, step_
         return (message){0};
     OBSERVE(SHM_READ, .step = step, .peer = sender);
     return (message){s->data, s->label};
+}
+
+/* Spins for a moment, unless the message has come, or may lie among the overflow slots. */
+ALWAYS_INLINE void channel_spin_for(const channel_call *k, int sender, step_number step)
+{
+    const outbox *const box = k->channel->peers[sender].box;
+    for (int spins = k->channel->spins; spins > 0; spins--, relax())
+        if (atomic_load_explicit(&box->slots[slot_index(step)].stamp, memory_order_relaxed) ==
+                step ||
+            atomic_load_explicit(&box->overflow, memory_order_relaxed))
+            return;
 }
 
 message channel_read_slowly(const channel_call *k, int sender, step_number step);
@@ -241,7 +253,7 @@ static inline bool channel_has_left(const channel_call *k, int rank)
 
 void channel_empty_inboxes(channel *c, step_number step);
 
-static inline void channel_finish_step(channel *c, step_number step)
+ALWAYS_INLINE void channel_finish_step(channel *c, step_number step)
 {
     if (c->inboxes)
         channel_empty_inboxes(c, step);
@@ -266,7 +278,7 @@ static inline void channel_finish_reading(const channel_call *k)
 void channel_look_ahead(channel *c);
 
 /* Ends all calls so far. */
-static inline void channel_end(channel *c)
+ALWAYS_INLINE void channel_end(channel *c)
 {
     outbox *const mine = c->peers[c->rank].box;
     const size_t next = slot_index(c->last_call + LAST_ROUND + 1);

@@ -56,6 +56,7 @@ ALWAYS_INLINE char *eager_claim(channel_call k, size_t bytes, audience readers)
 
 ALWAYS_INLINE message eager_read(channel_call k, int sender)
 {
+    channel_spin_for(&k, sender, k.first);
     const message m = channel_read_slot(&k, sender, k.first);
     return m.data ? m : eager_wait_to_read(k, sender);
 }

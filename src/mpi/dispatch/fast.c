@@ -1,19 +1,19 @@
 #include "mpi/dispatch/fast.h"
 
 #include "exec/shm/blocking.h"
-#include "mpi/host/errors.h"
 #include "select/shm.h"
 
-void fast_begin(entry *e, context *x, arguments a, size_t block_bytes, const resolved_call *r)
+void fast_watch(entry *e, context *x, const arguments *a, size_t block_bytes,
+                const resolved_call *r)
 {
-    const coll_traits *const t = traits_of(a.collective);
+    const coll_traits *const t = traits_of(a->collective);
     const bool has_many = !t->uneven && (t->personal || t->collects) &&
-                          (!collective_has_root(a.collective) || a.root == x->blank.rank);
-    *e = (entry){a.collective, BLOCKING,
-                 r ? r->choice : (choice){PATH_NODE, .method = flat_method(a.collective)},
+                          (!collective_has_root(a->collective) || a->root == x->blank.rank);
+    *e = (entry){a->collective, BLOCKING,
+                 r ? r->choice : (choice){PATH_NODE, .method = flat_method(a->collective)},
                  .bytes = block_bytes * (has_many ? (size_t)x->blank.ranks : 1), .is_fast = true};
     accounts_begin(e);
-    accounts_enter(e, x, &a);
+    accounts_enter(e, x, a);
 }
 
 static status play(context *x, const resolved_call *r, const packed_call *p, const reducer *how)
@@ -42,9 +42,7 @@ status fast_run(context *x, const resolved_call *r, packed_call p)
     return shm_run(x->team, &c, &r->choice.method);
 }
 
-int fast_end(const entry *e, MPI_Comm comm, collective which, status outcome)
+bool fast_call_watched(const arguments *a, int *code)
 {
-    if (job.settings.watched)
-        accounts_end(e);
-    return outcome == STATUS_DONE ? MPI_SUCCESS : raise_error(comm, which, error_class_of(outcome));
+    return fast_call(a, code, true);
 }

@@ -6,17 +6,19 @@
 #include "mpi/comm/communicators.h"
 #include "mpi/datatype/datatype.h"
 #include "mpi/datatype/predefined.h"
+#include "mpi/host/errors.h"
 #include "mpi/host/job.h"
 #include "mpi/watch/accounts.h"
 
 #include <limits.h>
 
-/* These three take copies, so that a call that needs none of them stores no arguments. */
-/* If job.settings.watched. `r` is NULL for an eager call. */
-void fast_begin(entry *e, context *x, arguments a, size_t block_bytes, const resolved_call *r);
+/* It takes a copy, so that an eager call stores nothing. */
 status fast_run(context *x, const resolved_call *r, packed_call p);
-/* If the call is watched or has failed. Returns MPI's code. */
-int fast_end(const entry *e, MPI_Comm comm, collective which, status outcome);
+/* `r` is NULL for an eager call. */
+void fast_watch(entry *e, context *x, const arguments *a, size_t block_bytes,
+                const resolved_call *r);
+/* fast_call for any collective, under the eyes of --report, --check and --timeout. */
+bool fast_call_watched(const arguments *a, int *code);
 
 ALWAYS_INLINE bool lie_apart(const packed_call *p, int ranks)
 {
@@ -77,19 +79,18 @@ ALWAYS_INLINE bool decode_listed(listed_blocks *b, const side *s, int ranks, siz
 ALWAYS_INLINE bool is_lone_bcast(const arguments *a, const context *x)
 {
     return a->collective == BCAST && x->resolved.eager_below[BCAST] && x->blank.ranks == 1 &&
-           !a->root && a->receive.count >= 0 && a->receive.type != MPI_DATATYPE_NULL &&
-           !job.settings.watched;
+           !a->root && a->receive.count >= 0 && a->receive.type != MPI_DATATYPE_NULL;
 }
 
 /* Sets `code` only if the call fails. */
-ALWAYS_INLINE bool fast_call(const arguments *a, int *code)
+ALWAYS_INLINE bool fast_call(const arguments *a, int *code, bool is_watched)
 {
     const collective which = a->collective;
     const bool is_listed = which == ALLTOALLV && !a->large;
     if (a->form != BLOCKING || (traits_of(which)->uneven && !is_listed) || job.declined)
         return false;
     context *const x = context_of(a->comm);
-    if (!x || is_lone_bcast(a, x))
+    if (!x || (!is_watched && is_lone_bcast(a, x)))
         return x;
     const size_t eager_below = has_eager_form(which) ? x->resolved.eager_below[which] : 0;
     packed_call p = {.collective = which, .root = a->root, .unit = 1};
@@ -106,12 +107,14 @@ ALWAYS_INLINE bool fast_call(const arguments *a, int *code)
     if (!is_eager && !r)
         return false;
     entry e;
-    if (job.settings.watched)
-        fast_begin(&e, x, *a, p.bytes, r);
+    if (is_watched)
+        fast_watch(&e, x, a, p.bytes, r);
     const status outcome = is_listed  ? eager_alltoallv(x->team, &in, &out)
                            : is_eager ? eager_run(x->team, &p)
                                       : fast_run(x, r, p);
-    if (job.settings.watched || outcome != STATUS_DONE)
-        *code = fast_end(&e, a->comm, which, outcome);
+    if (is_watched)
+        accounts_end(&e);
+    if (outcome != STATUS_DONE)
+        *code = raise_error(a->comm, which, error_class_of(outcome));
     return true;
 }
