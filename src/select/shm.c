@@ -14,7 +14,7 @@ static const link_model in_memory = {0};
 typedef enum { STREAM, FOLD, SLICED, TREE, SINGLE_COPY, KINDS } kind;
 
 /* Every call needs one of these, and a search by name would take longer than a short call. */
-static const algorithm *by_kind[COLLECTIVES][KINDS];
+static method by_kind[COLLECTIVES][KINDS];
 
 __attribute__((constructor)) static void look_up_kinds(void)
 {
@@ -22,12 +22,13 @@ __attribute__((constructor)) static void look_up_kinds(void)
                                              "shm_single_copy"};
     for (collective which = 0; which < COLLECTIVES; which++)
         for (kind k = 0; k < KINDS; k++)
-            by_kind[which][k] = algorithm_named(which, names[k]);
+            if (algorithm_named(which, names[k]))
+                by_kind[which][k] = method_of(algorithm_named(which, names[k]));
 }
 
 method flat_method(collective which)
 {
-    return method_of(by_kind[which][which == BARRIER || collective_reduces(which) ? FOLD : STREAM]);
+    return by_kind[which][which == BARRIER || collective_reduces(which) ? FOLD : STREAM];
 }
 
 /* The size of a block from which single copy pays for its handshake and its system calls. */
@@ -64,7 +65,7 @@ static bool gains_by_lending(method *best, const node *n, const problem *x, form
         (shape != BLOCKING && (sums || !may_wait_for_receivers(n, x->collective))))
         return false;
     const size_t threshold = single_copy_threshold(n, x, longest);
-    const algorithm *const a = by_kind[x->collective][SINGLE_COPY];
+    const algorithm *const a = by_kind[x->collective][SINGLE_COPY].algorithm;
     const bool suits_heap = n->heap && (!sums || 2 * longest >= ZERO_COPY_BYTES * (size_t)x->ranks);
     if (!a || !algorithm_applies(a, x) || (longest < threshold && !suits_heap))
         return false;
@@ -102,7 +103,7 @@ static method cheapest(const problem *x, form shape)
  * gather or scatter needs no tree: its root handles every block anyway. */
 static method for_large_team(const node *n, const problem *x, form shape)
 {
-    const algorithm *const tree = by_kind[x->collective][TREE];
+    const algorithm *const tree = by_kind[x->collective][TREE].algorithm;
     problem agreed = *x;
     agreed.bytes = x->collective == BCAST ? 1 : x->bytes;
     if (!n->crowded && (tree || is_prefix_sum(x->collective)))
@@ -130,7 +131,7 @@ bool select_shm(method *best, const node *n, const problem *x, form shape)
     if (is_large)
         *best = for_large_team(n, x, shape);
     if (is_sum && (!is_large || n->crowded) && gains_by_slicing(n, x, shape))
-        *best = method_of(by_kind[x->collective][SLICED]);
+        *best = by_kind[x->collective][SLICED];
     if (is_sum || best->algorithm->steps == &stream_steps)
         gains_by_lending(best, n, x, shape);
     return !loses_to_a_plan(best, n, x);

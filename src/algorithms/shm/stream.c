@@ -362,6 +362,8 @@ static progress receive(transfer *x)
             x->received == 0 && x->steps->lends && f->longest >= ZERO_COPY_BYTES;
         if (f->own_copy && !expects_offers)
             copy_own(x, (x->received + 1) * fragment_bytes(x, f->longest, f->personal));
+        else if (x->is_nonblocking && f->mutual) /* its senders have no part to do */
+            copy_own(x, SIZE_MAX);
         if (!read_messages(x)) {
             if (x->offered && x->is_nonblocking) /* their later calls wait for that */
                 fetch_offered(x, x->cursor);

@@ -245,14 +245,23 @@ static context *context_close(context *x)
     return parent;
 }
 
+/* A locked instruction would wait for the rank's last message to leave. */
+static int count_users(context *x, int change)
+{
+    if (job.threaded)
+        return x->users += change;
+    atomic_store_explicit(&x->users, x->users + change, memory_order_relaxed);
+    return x->users;
+}
+
 void context_retain(context *x)
 {
-    atomic_fetch_add(&x->users, 1);
+    count_users(x, 1);
 }
 
 void context_release(context *x)
 {
-    while (x && atomic_fetch_sub(&x->users, 1) == 1)
+    while (x && count_users(x, -1) == 0)
         x = context_close(x);
 }
 

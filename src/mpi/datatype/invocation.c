@@ -43,9 +43,10 @@ static inline int view(invocation *v, role which, const datatype *type, intptr_t
                        size_t count, buffer *b)
 {
     note_reach(v, which, type, address, count);
-    *b = datatype_buffer(type, address);
-    if (count == 1 && type->layout.run == type->size) /* its only gaps are outside it */
-        *b = packed_buffer((void *)(address + type->true_start));
+    /* A single run has its only gaps outside it. */
+    const bool is_packed = type->packed || (count == 1 && type->layout.run == type->size);
+    *b = (buffer){.base = (char *)(address + (is_packed ? type->true_start : 0)),
+                  .layout = is_packed ? NULL : &type->layout};
     return datatype_can_be_cut(type) || !count ? MPI_SUCCESS : stage(v, which, type, count, b);
 }
 

@@ -9,7 +9,7 @@ void fast_watch(entry *e, context *x, const arguments *a, size_t block_bytes,
     const coll_traits *const t = traits_of(a->collective);
     const bool has_many = !t->uneven && (t->personal || t->collects) &&
                           (!collective_has_root(a->collective) || a->root == x->blank.rank);
-    *e = (entry){a->collective, BLOCKING,
+    *e = (entry){a->collective,
                  r ? r->choice : (choice){PATH_NODE, .method = flat_method(a->collective)},
                  .bytes = block_bytes * (has_many ? (size_t)x->blank.ranks : 1), .is_fast = true};
     accounts_begin(e);

@@ -7,8 +7,8 @@
 /* One call. It may be copied. */
 typedef struct {
     collective collective;
-    form form;
     choice choice;
+    form form;
     size_t bytes;
     bool is_fast;
     const context *own_context; /* of a persistent request, or NULL */
