@@ -61,6 +61,7 @@ void channel_refuse_size(channel_call k, int sender, size_t theirs, size_t mine)
 static slot *find_slot(const channel *c, int sender, step_number step)
 {
     outbox *const box = c->peers[sender].box;
+    ASSUME(box);
     slot *s = &box->slots[slot_index(step)];
     if (atomic_load_explicit(&s->stamp, memory_order_acquire) == step)
         return s;

@@ -64,7 +64,7 @@ ALWAYS_INLINE message eager_read(channel_call k, int sender)
 ALWAYS_INLINE void copy_eagerly(char *to, const char *from, size_t bytes)
 {
     if (bytes == sizeof(double))
-        memcpy(to, from, sizeof(double));
+        memcpy(to, from, sizeof(double)); /* NOLINT(*NonNullParamChecker): bytes have an address */
     else if (bytes && to != from)
         copy_shared(to, from, bytes);
 }

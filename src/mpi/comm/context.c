@@ -249,7 +249,7 @@ static context *context_close(context *x)
 static int count_users(context *x, int change)
 {
     if (job.threaded)
-        return x->users += change;
+        return atomic_fetch_add(&x->users, change) + change;
     atomic_store_explicit(&x->users, x->users + change, memory_order_relaxed);
     return x->users;
 }

@@ -232,7 +232,7 @@ status messenger_peek(messenger *m, int peer, size_t most, bool waits, size_t *b
                       : STATUS_NO_MEMORY;
     }
     m->wants_full_blocks = false;
-    if (outcome == STATUS_DONE)
+    if (m->early.request)
         outcome = waits ? wait_counting(m, &m->early.request, &unused)
                         : test(&m->transport, &m->early.request, &unused, 1);
     m->wants_full_blocks = true;

@@ -67,7 +67,8 @@ context *context_open_later(context *parent, path wanted)
         return NULL;
     }
     context_retain(m->context = x);
-    const int count = m->unfinished = remote ? MOST_CALLS : 1;
+    const int count = remote ? MOST_CALLS : 1;
+    m->unfinished = count;
     describe(m, 0, ALLGATHER, 0, m->all + (remote ? ranks : 0), 1);
     if (remote) {
         const bool hears_first = context_group_is_first(parent);

@@ -158,7 +158,7 @@ bool shm_data_check(const shm_data *d, int rank, int number, error_text *why)
 {
     const role *const r = &d->roles[rank];
     uint8_t *const input = start_of(d, rank, number, r->input);
-    uint8_t *const room = malloc(larger(2 * r->output.bytes, r->input.bytes) + 1);
+    uint8_t *const room = calloc(larger(2 * r->output.bytes, r->input.bytes) + 1, 1);
     if (!room)
         return set_error(why, "out of memory");
     const bool has_result = r->output.bytes && !(d->scenario->collective == EXSCAN && rank == 0);
