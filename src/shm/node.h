@@ -35,7 +35,8 @@ typedef struct {
     /* Agreed: whatever MPI call a rank waits in, it keeps its nonblocking calls moving. */
     bool always_progresses;
 
-    pthread_mutex_t lock; /* guards what follows */
+    _Atomic(char *) spare_scratch; /* of a transfer; or NULL */
+    pthread_mutex_t lock;          /* guards what follows */
     struct lender *lender;
     struct team *closing;
     unsigned channels_with_pingpongs;

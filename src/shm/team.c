@@ -29,6 +29,7 @@ static void free_team(team *t)
 void node_close(node *n)
 {
     loans_close(n);
+    free(atomic_exchange(&n->spare_scratch, NULL));
     for (team *t; (t = n->closing); free_team(t))
         n->closing = t->next_closing;
     pthread_mutex_destroy(&n->lock);

@@ -43,11 +43,26 @@ bool transfer_has_all(transfer *x, rank_span senders, size_t round)
     return true;
 }
 
-char *transfer_scratch(transfer *x, size_t bytes)
+/* The process keeps one, since the pages of a fresh one cost more than the call that needs it. */
+bool transfer_get_scratch(transfer *x)
 {
-    if (!x->scratch && !(x->scratch = aligned_alloc(CACHE_LINE, round_up(bytes, CACHE_LINE))))
+    if (!x->scratch)
+        x->scratch = atomic_exchange(&x->flow.team->node->spare_scratch, NULL);
+    return x->scratch || (x->scratch = aligned_alloc(PAGE_BYTES, SCRATCH_BYTES));
+}
+
+char *transfer_scratch(transfer *x)
+{
+    if (!transfer_get_scratch(x))
         channel_fail(x->call.channel, STATUS_NO_MEMORY);
     return x->scratch;
+}
+
+static void return_scratch(transfer *x)
+{
+    if (x->scratch)
+        free(atomic_exchange(&x->flow.team->node->spare_scratch, x->scratch));
+    x->scratch = NULL;
 }
 
 progress transfer_end_round(transfer *x, size_t round, bool is_last)
@@ -85,7 +100,7 @@ void transfer_restart(transfer *x, const shm_steps *how)
 {
     channel_finish_round(&x->call, x->sent - 1);
     x->call.first += x->sent;
-    free(x->scratch);
+    return_scratch(x);
     start(x, how);
 }
 
@@ -110,8 +125,6 @@ bool transfer_receive(transfer *x)
 
 status transfer_conclude(transfer *x)
 {
-    if (x->scratch)
-        free(x->scratch);
-    x->scratch = NULL;
+    return_scratch(x);
     return x->is_sending || x->is_receiving ? x->call.channel->failure : x->outcome;
 }

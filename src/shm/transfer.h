@@ -8,6 +8,7 @@
 enum { LARGEST_UNIT = 16 << 10 };
 /* So that the rounds of a call can be counted. */
 enum { SMALLEST_FRAGMENT = 256 };
+enum { SCRATCH_BYTES = 2 * (LARGEST_MESSAGE + PAGE_BYTES) };
 
 typedef enum { STALLED, MOVED, ENDED } progress;
 
@@ -38,7 +39,7 @@ struct transfer {
     size_t sent, received; /* rounds */
     int stage, cursor;     /* within the round that is being received */
     size_t own_copied;
-    char *scratch;           /* or NULL; freed at the end */
+    char *scratch;           /* or NULL; given back at the end */
     char *claimed;           /* a message that takes several turns to write */
     char *offers;            /* this rank's first message, while its receivers may copy from it */
     bool resends;            /* what was offered has to be sent after all */
@@ -66,8 +67,10 @@ static inline void *transfer_claim(transfer *x, size_t round, size_t bytes, audi
 /* Whether this round's message has come from each of these ranks, for the flow's size. */
 bool transfer_has_all(transfer *x, rank_span senders, size_t round);
 
-/* NULL, and the channel has failed, if there is no memory. */
-char *transfer_scratch(transfer *x, size_t bytes);
+/* Sets x->scratch, to SCRATCH_BYTES that begin a page. False without memory. */
+bool transfer_get_scratch(transfer *x);
+/* The same, but NULL, and the channel has failed, if there is none. */
+char *transfer_scratch(transfer *x);
 
 /* Ends a receiver's turn, in which it has read up to that round. */
 progress transfer_end_round(transfer *x, size_t round, bool is_last);

@@ -268,7 +268,8 @@ def fast_path(rig):
             report.took(path)
             for collective in (*even, "barrier"):
                 assert report.where(collective=collective).fast_calls() >= 2 * least, collective
-            assert report.where(collective="alltoallv").fast_calls() == (2 * 9 if pool else 0)
+            for collective in ("gatherv", "scatterv", "allgatherv", "alltoallv"):
+                assert report.where(collective=collective).fast_calls() == (2 * 9 if pool else 0)
 
 
 def repeated_calls(rig):

@@ -4,8 +4,6 @@
 #include "algorithms/shm/shm.h"
 #include "shm/single_copy.h"
 
-#include <stdlib.h>
-
 /* Large enough to hide a system call, and small enough to stay in the cache until it is written. */
 #define FRAGMENT_BYTES ((size_t)LARGEST_MESSAGE)
 
@@ -21,8 +19,7 @@ static notice notice_of(transfer *x)
 {
     const flow *const f = &x->flow;
     const bool is_able =
-        buffer_is_packed(f->in.data) && buffer_is_packed(f->out.data) &&
-        (x->scratch = aligned_alloc(PAGE_BYTES, 2 * (FRAGMENT_BYTES + PAGE_BYTES)));
+        buffer_is_packed(f->in.data) && buffer_is_packed(f->out.data) && transfer_get_scratch(x);
     const location in = locate(f->team, f->in.data->base), out = locate(f->team, f->out.data->base);
     return (notice){in, out, is_able && in.in_heap && (out.in_heap || !f->senders.end),
                     is_able && !f->in_place && f->longest >= x->threshold &&
@@ -146,8 +143,6 @@ enum { GREETING, MEETING, HAS_SUMMED, HAS_FAILED, PARTING };
 static progress advance(transfer *x)
 {
     if (x->stage != MEETING && x->stage != PARTING) {
-        free(x->scratch);
-        x->scratch = NULL;
         const notice mine =
             x->stage == GREETING ? notice_of(x) : (notice){.allows_kernel = x->stage == HAS_SUMMED};
         if (tell_all(x, mine) == STALLED)

@@ -47,7 +47,7 @@ static void fold_batch(transfer *x, range fragment, range part)
     _Alignas(CACHE_LINE) char stack[2 * BYTES_ON_STACK];
     const size_t room = part.bytes <= BYTES_ON_STACK ? BYTES_ON_STACK : BATCH_BYTES;
     char *const space =
-        room > BYTES_ON_STACK && (saves_own || sums_aside) ? transfer_scratch(x, 2 * room) : stack;
+        room > BYTES_ON_STACK && (saves_own || sums_aside) ? transfer_scratch(x) : stack;
     if (!space)
         return;
     if (saves_own) {

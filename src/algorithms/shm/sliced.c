@@ -96,7 +96,7 @@ static void deliver(transfer *x, const round_shape *s, int rank, const char *sum
 /* Where some messages are only copies, no sum could be shared. */
 static bool sum_alone(transfer *x, const round_shape *s)
 {
-    char *const sum = x->flow.senders.end ? transfer_scratch(x, LARGEST_MESSAGE) : NULL;
+    char *const sum = x->flow.senders.end ? transfer_scratch(x) : NULL;
     for (int rank = 0; sum && rank < x->flow.team->ranks; rank++) {
         sum_slice(x, slice_of(s, rank), sum);
         deliver(x, s, rank, sum);

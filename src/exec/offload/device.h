@@ -1,5 +1,6 @@
 /* A device runs operations when counters reach thresholds, with no help from the rank that posted
- * them. This is all that a device must supply, so a plug-in needs no other header of src/exec/offload.
+ * them. This is all that a device must supply, so a plug-in needs no other header of
+ * src/exec/offload.
  *
  * Only `connect` may wait for another rank. Calls on one group never overlap in time; calls on
  * different groups may. A function that returns STATUS_PENDING did nothing, set no result, and is

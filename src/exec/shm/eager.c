@@ -24,12 +24,12 @@ message eager_wait_to_read(channel_call k, int sender)
 
 static size_t listed_bytes(const listed_blocks *b, int rank)
 {
-    return (size_t)b->counts[rank] * b->element_bytes;
+    return (b->counts ? (size_t)b->counts[rank] : 1) * b->element_bytes;
 }
 
 static char *listed_start(const listed_blocks *b, int rank)
 {
-    return b->base + (ptrdiff_t)b->places[rank] * (ptrdiff_t)b->element_bytes;
+    return b->counts ? b->base + (ptrdiff_t)b->places[rank] * (ptrdiff_t)b->element_bytes : b->base;
 }
 
 /* A pair needs no table. */
@@ -61,35 +61,57 @@ static void send_listed(team *t, channel_call k, const listed_blocks *in)
 }
 
 /* Returns whether the block fitted. */
-static bool receive_listed(channel_call k, int sender, const listed_blocks *out)
+static bool receive_listed(channel_call k, int sender, bool has_table, const listed_blocks *out)
 {
     const size_t room = listed_bytes(out, sender);
     const message m = room ? eager_read(k, sender) : (message){0};
     if (!m.data)
         return true;
     const table_entry entry =
-        k.channel->ranks > 2 ? ((const table_entry *)m.data)[among_others(k.channel->rank, sender)]
-                             : (table_entry){.block_bytes = message_block_bytes(m)};
+        has_table ? ((const table_entry *)m.data)[among_others(k.channel->rank, sender)]
+                  : (table_entry){.block_bytes = message_block_bytes(m)};
     if (entry.block_bytes <= room)
         copy_eagerly(listed_start(out, sender), m.data + entry.at, entry.block_bytes);
     return entry.block_bytes <= room;
 }
 
+static void send_one(channel_call k, const listed_blocks *in, audience readers)
+{
+    char *const data = eager_claim(k, in->element_bytes, readers);
+    if (!data)
+        return;
+    copy_eagerly(data, in->base, in->element_bytes);
+    channel_publish(&k, in->element_bytes, false);
+}
+
 /* All that is sent has been copied before anything is written, so the buffers may overlap. */
-status eager_alltoallv(team *t, const listed_blocks *in, const listed_blocks *out)
+status eager_run_listed(team *t, collective which, int root, const listed_blocks *in,
+                        const listed_blocks *out)
 {
     channel *const c = &t->blocking;
     if (c->failure != STATUS_DONE)
         return c->failure;
-    const channel_call k = channel_begin(c, ALLTOALLV, 0, 0);
-    if (t->ranks > 1)
+    const coll_traits *const traits = traits_of(which);
+    const bool from_root = traits->direction == ROOT_TO_ALL,
+               to_root = traits->direction == ALL_TO_ROOT;
+    const bool at_root = t->rank == root, has_table = traits->personal && t->ranks > 2;
+    const channel_call k = channel_begin(c, which, (unsigned)root, 0);
+    if (t->ranks > 1 && traits->personal && (at_root || !from_root))
         send_listed(t, k, in);
-    const size_t own = listed_bytes(in, t->rank), room = listed_bytes(out, t->rank);
-    bool fitted = own <= room || !room;
-    if (own && own <= room)
-        memmove(listed_start(out, t->rank), listed_start(in, t->rank), own);
-    for (int i = 1; i < t->ranks; i++)
-        fitted &= receive_listed(k, t->rank + i - (t->rank + i < t->ranks ? 0 : t->ranks), out);
+    else if (t->ranks > 1 && !traits->personal && !(at_root && to_root))
+        send_one(k, in, team_ranks(t, to_root ? root : 0, to_root ? root + 1 : t->ranks));
+    bool fitted = true;
+    if (at_root || (!from_root && !to_root)) {
+        const size_t own = listed_bytes(in, t->rank), room = listed_bytes(out, t->rank);
+        fitted = own <= room || !room;
+        if (own && own <= room)
+            memmove(listed_start(out, t->rank), listed_start(in, t->rank), own);
+        for (int i = 1; i < t->ranks && !from_root; i++)
+            fitted &= receive_listed(k, t->rank + i - (t->rank + i < t->ranks ? 0 : t->ranks),
+                                     has_table, out);
+    } else if (from_root) {
+        fitted = receive_listed(k, root, has_table, out);
+    }
     channel_end(c);
     return fitted ? c->failure : STATUS_TRUNCATED;
 }

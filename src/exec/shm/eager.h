@@ -11,7 +11,7 @@
 ALWAYS_INLINE bool has_eager_form(collective which)
 {
     const coll_traits *const t = traits_of(which);
-    return which == ALLTOALLV || (!t->uneven && !(t->reduces && t->personal));
+    return which != ALLTOALLW && !(t->reduces && t->personal);
 }
 
 /* A call with equal blocks, on packed buffers. */
@@ -31,14 +31,16 @@ ALWAYS_INLINE bool eager_takes(const packed_call *p)
     return !p->in_place || p->collective == ALLREDUCE;
 }
 
-/* Packed blocks as MPI lists them. */
+/* Packed blocks as MPI lists them. Without lists there is one, of one element. */
 typedef struct {
     char *base;
     const int *counts, *places; /* in elements */
     size_t element_bytes;
 } listed_blocks;
 
-status eager_alltoallv(team *t, const listed_blocks *in, const listed_blocks *out);
+/* The v forms. A side that this rank does not use may hold anything. */
+status eager_run_listed(team *t, collective which, int root, const listed_blocks *in,
+                        const listed_blocks *out);
 
 /* These two wait. They give NULL only if the channel has failed. */
 char *eager_wait_to_claim(channel_call k, size_t bytes, audience readers);

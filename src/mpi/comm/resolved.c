@@ -20,7 +20,7 @@ resolved_call *resolved_note(resolved_calls *all, const abilities *can, const ca
     uint16_t *const eager = &all->eager_below[x->collective];
     if (made->path == PATH_NODE && !*eager)
         *eager = (uint16_t)eager_limit(&job.settings, can, x->collective, x->ranks);
-    if ((x->bytes < *eager && !x->in_place) || !may_be_repeated(c, made) ||
+    if (!may_be_repeated(c, made) || (x->bytes < *eager && !x->in_place) ||
         (!all->others && !(all->others = calloc(RESOLVED_CALLS, sizeof *all->others))))
         return NULL;
     const call_key key = {x->bytes, x->unit, x->collective, x->root, x->in_place};

@@ -57,22 +57,38 @@ ALWAYS_INLINE bool decode_packed(packed_call *p, const arguments *a, const probl
            (p->in_place || !sends || !receives || lie_apart(p, x->ranks));
 }
 
-/* Accepts short blocks of a packed, predefined type. `most` rises to the bytes of them all. */
-ALWAYS_INLINE bool decode_listed(listed_blocks *b, const side *s, int ranks, size_t *most)
+/* Accepts short blocks of a packed, predefined type: a list of so many, or with 0 a single one.
+ * `most` rises to the bytes of them all. */
+ALWAYS_INLINE bool decode_side(listed_blocks *b, const side *s, int listed, size_t *most)
 {
     const datatype *const type = datatype_if_predefined(s->type);
-    if (!type || !type->packed || !s->counts || !s->places || !s->address ||
-        s->address == MPI_IN_PLACE)
+    if (!type || !type->packed || !s->address || s->address == MPI_IN_PLACE ||
+        (listed ? !s->counts || !s->places : (size_t)s->count > EAGER_BYTES))
         return false;
-    *b = (listed_blocks){(char *)s->address, s->counts, s->places, type->size};
-    size_t bytes = 0;
-    for (int peer = 0; peer < ranks; peer++) {
+    size_t bytes = listed ? 0 : (size_t)s->count * type->size;
+    *b = listed ? (listed_blocks){(char *)s->address, s->counts, s->places, type->size}
+                : (listed_blocks){(char *)s->address, .element_bytes = bytes};
+    for (int peer = 0; peer < listed; peer++) {
         if (b->counts[peer] < 0 || (size_t)b->counts[peer] * type->size > EAGER_BYTES)
             return false;
         bytes += (size_t)b->counts[peer] * type->size;
     }
     *most = larger(*most, bytes);
-    return true;
+    return listed || bytes <= EAGER_BYTES;
+}
+
+ALWAYS_INLINE bool decode_listed(listed_blocks *in, listed_blocks *out, const arguments *a,
+                                 const problem *x, size_t *most)
+{
+    const coll_traits *const t = traits_of(a->collective);
+    const bool at_root = x->rank == a->root;
+    return (unsigned)a->root < (unsigned)x->ranks &&
+           ((t->direction == ROOT_TO_ALL && !at_root) ||
+            decode_side(in, &a->send, t->personal ? x->ranks : 0, most)) &&
+           ((t->direction == ALL_TO_ROOT && !at_root) ||
+            decode_side(out, &a->receive, t->collects ? x->ranks : 0, most)) &&
+           (*most ||
+            only_pairs_know_sizes(a->collective)); /* or else the long way passes over it */
 }
 
 /* A third of ScaLAPACK's broadcasts on a thin grid. Nothing moves, whatever the type is like. */
@@ -86,7 +102,7 @@ ALWAYS_INLINE bool is_lone_bcast(const arguments *a, const context *x)
 ALWAYS_INLINE bool fast_call(const arguments *a, int *code, bool is_watched)
 {
     const collective which = a->collective;
-    const bool is_listed = which == ALLTOALLV && !a->large;
+    const bool is_listed = traits_of(which)->uneven && has_eager_form(which) && !a->large;
     if (a->form != BLOCKING || (traits_of(which)->uneven && !is_listed) || job.declined)
         return false;
     context *const x = context_of(a->comm);
@@ -95,8 +111,7 @@ ALWAYS_INLINE bool fast_call(const arguments *a, int *code, bool is_watched)
     const size_t eager_below = has_eager_form(which) ? x->resolved.eager_below[which] : 0;
     packed_call p = {.collective = which, .root = a->root, .unit = 1};
     listed_blocks in, out;
-    if (is_listed ? !eager_below || !decode_listed(&in, &a->send, x->blank.ranks, &p.bytes) ||
-                        !decode_listed(&out, &a->receive, x->blank.ranks, &p.bytes)
+    if (is_listed ? eager_below <= EAGER_BYTES || !decode_listed(&in, &out, a, &x->blank, &p.bytes)
                   : which != BARRIER && !decode_packed(&p, a, &x->blank))
         return false;
     const bool is_eager = is_listed || (p.bytes < eager_below && eager_takes(&p));
@@ -109,7 +124,7 @@ ALWAYS_INLINE bool fast_call(const arguments *a, int *code, bool is_watched)
     entry e;
     if (is_watched)
         fast_watch(&e, x, a, p.bytes, r);
-    const status outcome = is_listed  ? eager_alltoallv(x->team, &in, &out)
+    const status outcome = is_listed  ? eager_run_listed(x->team, which, p.root, &in, &out)
                            : is_eager ? eager_run(x->team, &p)
                                       : fast_run(x, r, p);
     if (is_watched)

@@ -110,34 +110,39 @@ static void end_call(int number, status outcome)
     require(!job.trial->checks_data || shm_data_check(&job.data, job.running, number, &job.cause));
 }
 
-static status run_eager_alltoallv(team *t, const call *c)
+static status run_eager_listed(team *t, const call *c)
 {
     int counts[2][FAN_IN], places[2][FAN_IN];
-    for (int side = 0; side < 2; side++)
-        for (int rank = 0; rank < t->ranks; rank++) {
-            const size_t *const starts = side ? c->problem.out_starts : c->problem.in_starts;
+    listed_blocks sides[2];
+    for (int side = 0; side < 2; side++) {
+        const size_t *const starts = side ? c->problem.out_starts : c->problem.in_starts;
+        for (int rank = 0; starts && rank < t->ranks; rank++) {
             counts[side][rank] = (int)(starts[rank + 1] - starts[rank]);
             places[side][rank] = (int)starts[rank];
         }
-    return eager_alltoallv(t, &(listed_blocks){c->in.base, counts[0], places[0], 1},
-                           &(listed_blocks){c->out.base, counts[1], places[1], 1});
+        sides[side] = (listed_blocks){side ? c->out.base : c->in.base, starts ? counts[side] : NULL,
+                                      places[side], starts ? 1 : c->problem.own_bytes};
+    }
+    return eager_run_listed(t, c->problem.collective, c->problem.root, &sides[0], &sides[1]);
 }
 
 static status run_blocking(team *t, const call *c, int number)
 {
     const problem *const x = &c->problem;
+    const bool is_listed = traits_of(x->collective)->uneven;
     const method flat = flat_method(x->collective);
     const packed_call p = {
         x->collective, x->in_place || x->collective == BCAST ? c->out.base : c->in.base,
         c->out.base,   x->bytes,
         x->unit,       x->root,
         x->in_place,   job.data.reducer.kernel};
-    const size_t longest = job.data.scenario->bytes * (x->in_starts ? 3 : 1);
+    const size_t longest = job.data.scenario->bytes * (is_listed ? 3 : 1);
     if (job.trial->form != RUN_EAGER || (number + number / 2 * t->rank) % 2 || t->ranks > FAN_IN ||
         !methods_equal(job.trial->how, &flat) || !has_eager_form(x->collective) ||
-        !eager_takes(&p) || longest > EAGER_BYTES || (!longest && x->collective != BARRIER))
+        !eager_takes(&p) || longest > EAGER_BYTES ||
+        (!x->bytes && x->collective != BARRIER && !only_pairs_know_sizes(x->collective)))
         return shm_run(t, c, job.trial->how);
-    return x->in_starts ? run_eager_alltoallv(t, c) : eager_run(t, &p);
+    return is_listed ? run_eager_listed(t, c) : eager_run(t, &p);
 }
 
 /* All are started, and then awaited from the last, which may thus overtake the others. */
