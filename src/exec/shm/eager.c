@@ -35,7 +35,7 @@ static char *listed_start(const listed_blocks *b, int rank)
 /* A pair needs no table. */
 static void send_listed(team *t, channel_call k, const listed_blocks *in)
 {
-    _Static_assert(LARGEST_MESSAGE / FAN_IN > 2 * EAGER_BYTES, "brief blocks fit one message");
+    _Static_assert(LARGEST_MESSAGE / FAN_IN > 2 * EAGER_BYTES, "eager blocks fit one message");
     const size_t entries = t->ranks > 2 ? (size_t)t->ranks - 1 : 0;
     table_entry table[FAN_IN];
     size_t at = entries * sizeof *table;
