@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <time.h>
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER,
                        watch_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -94,6 +95,34 @@ static void advance_all(void)
     }
 }
 
+static uint64_t nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* For the hook, which delays the program's own messages. It rests many times as long as it takes to
+ * find that nothing has moved. The rest goes by the clock, so that a program that polls seldom gets
+ * a round each time. One that polls during a rest is spinning, and even the clock would slow it. */
+static void advance_if_rested(void)
+{
+    enum { REST_NANOSECONDS = 4000 /* for each piece of work */, POLLS_BETWEEN_LOOKS = 7 };
+    static _Thread_local uint64_t rest_ends;
+    static _Thread_local unsigned polls_to_skip;
+    if (polls_to_skip) {
+        polls_to_skip--;
+        return;
+    }
+    const uint64_t now = nanoseconds();
+    if (now < rest_ends) {
+        polls_to_skip = POLLS_BETWEEN_LOOKS;
+        return;
+    }
+    advance_all();
+    rest_ends = now + REST_NANOSECONDS * larger(listed_count, 1);
+}
+
 #ifdef HAS_ASYNC_THINGS
 #define HOST_IPROBE host.MPI_Iprobe
 #else
@@ -101,11 +130,18 @@ static void advance_all(void)
 #endif
 
 /* A probe that finds a message returns without making progress, so this one must find none. */
-void progress_poll(void)
+static void probe_in_vain(void)
 {
     int found;
     HOST_IPROBE(job.rank, JOB_TAG, job.world, &found, MPI_STATUS_IGNORE);
-    if (!depth && !progress_is_hooked() && progress_has_work())
+}
+
+static void (*poll_host)(void) = probe_in_vain;
+
+void progress_poll(void)
+{
+    poll_host();
+    if (progress_has_work() && !depth)
         advance_all();
 }
 
@@ -187,7 +223,7 @@ static int hook(MPIX_Async_thing thing)
     (void)thing;
     if (!depth) {
         in_hook = true;
-        advance_all();
+        advance_if_rested();
         in_hook = false;
     }
     pending_lock();
@@ -248,7 +284,7 @@ static atomic_bool armed;
 static int hook(void)
 {
     if (progress_has_work() && !depth)
-        advance_all();
+        advance_if_rested();
     return 0;
 }
 
@@ -272,6 +308,9 @@ void progress_start(void)
 {
 #ifdef OPEN_MPI /* the standard ABI promises no hook, whichever MPI is behind it */
     hooked = dlsym(RTLD_NEXT, "opal_progress_register");
+    const void *const symbol = dlsym(RTLD_NEXT, "opal_progress");
+    if (symbol)
+        memcpy(&poll_host, &symbol, sizeof symbol);
 #endif
 }
 
