@@ -1,89 +1,47 @@
 #include "core/buffer.h"
 
 #include "core/kernels/copy.h"
+#include "core/shape_copy.h"
 
-typedef enum { READ, WRITE } direction;
+/* From here on, a run is worth finding by itself. */
+enum { LONG_RUN = 1 << 10 };
 
-static inline void move(direction way, char *user, char *packed, size_t bytes)
+static inline void move(copy_way way, char *user, char *packed, size_t bytes)
 {
-    copy_bytes(way == READ ? packed : user, way == READ ? user : packed, bytes);
-}
-
-static inline void move_each(char *to, ptrdiff_t to_step, const char *from, ptrdiff_t from_step,
-                             size_t run, size_t count)
-{
-    for (; count > 0; count--, to += to_step, from += from_step)
-        copy_bytes(to, from, run);
-}
-
-static void move_runs(direction way, char *user, ptrdiff_t stride, char *packed, size_t run,
-                      size_t count)
-{
-    char *const to = way == READ ? packed : user;
-    const char *const from = way == READ ? user : packed;
-    const ptrdiff_t to_step = way == READ ? (ptrdiff_t)run : stride;
-    const ptrdiff_t from_step = way == READ ? stride : (ptrdiff_t)run;
-    /* With a constant length, memcpy becomes one load and one store. */
-    if (run == 4)
-        move_each(to, to_step, from, from_step, 4, count);
-    else if (run == 8)
-        move_each(to, to_step, from, from_step, 8, count);
-    else if (run == 16)
-        move_each(to, to_step, from, from_step, 16, count);
-    else
-        move_each(to, to_step, from, from_step, run, count);
+    copy_bytes(way == PACK ? packed : user, way == PACK ? user : packed, bytes);
 }
 
 /* The base may be MPI_BOTTOM, a null pointer, so the sum is made on integers. */
-static char *displaced(const buffer *b, size_t element, ptrdiff_t more)
+static intptr_t element_at(const buffer *b, size_t index)
 {
-    return (char *)((intptr_t)b->base + (ptrdiff_t)element * b->layout->extent + more);
+    return (intptr_t)b->base + (ptrdiff_t)index * b->layout->extent;
 }
 
-/* Each of these three moves a first part of the range, and returns its length. */
-
-static size_t move_regular(direction way, const buffer *b, size_t offset, size_t bytes,
-                           char *packed)
+/* Moves a first part of the range, and returns its length. Its room stays off the usual stack. */
+__attribute__((noinline)) static size_t move_opaque(copy_way way, const buffer *b, size_t offset,
+                                                    size_t bytes, char *packed)
 {
     const layout *l = b->layout;
-    const size_t element = quotient(offset, l->size), inside = offset - element * l->size;
-    const size_t run = quotient(inside, l->run), skip = inside - run * l->run;
-    char *const user = displaced(b, element, l->first + (ptrdiff_t)run * l->stride);
-    if (skip || bytes < l->run) {
-        bytes = smaller(bytes, l->run - skip);
-        move(way, user + skip, packed, bytes);
-        return bytes;
-    }
-    const bool one_run = l->run == l->size;
-    const size_t count = quotient(one_run ? bytes : smaller(bytes, l->size - inside), l->run);
-    move_runs(way, user, one_run ? l->extent : l->stride, packed, l->run, count);
-    return count * l->run;
-}
-
-static size_t move_irregular(direction way, const buffer *b, size_t offset, size_t bytes,
-                             char *packed)
-{
-    const layout *l = b->layout;
-    char *const user = displaced(b, offset / l->size, 0);
-    const size_t skip = offset % l->size, count = bytes / l->size;
+    const size_t size = l->element.size, skip = offset % size, count = bytes / size;
+    char *const user = (char *)element_at(b, offset / size);
     if (!skip && count) {
-        if (way == READ)
+        if (way == PACK)
             l->pack(l, user, count, packed);
         else
             l->unpack(l, user, count, packed);
-        return count * l->size;
+        return count * size;
     }
     char element[LARGEST_CUT_ELEMENT];
-    bytes = smaller(bytes, l->size - skip);
+    bytes = smaller(bytes, size - skip);
     l->pack(l, user, 1, element);
     move(way, element + skip, packed, bytes);
-    if (way == WRITE)
+    if (way == UNPACK)
         l->unpack(l, user, 1, element);
     return bytes;
 }
 
 /* Narrows a range to its part in one block, and returns that block. */
-static const buffer *block_at(const buffer *b, size_t *offset, size_t *bytes)
+static inline const buffer *block_at(const buffer *b, size_t *offset, size_t *bytes)
 {
     if (b->place_bytes) {
         const size_t inside = *offset % b->used_bytes;
@@ -102,16 +60,20 @@ static const buffer *block_at(const buffer *b, size_t *offset, size_t *bytes)
     return &b->blocks[low];
 }
 
-static size_t move_some(direction way, const buffer *b, size_t offset, size_t bytes, char *packed)
+static size_t move_some(copy_way way, const buffer *b, size_t offset, size_t bytes, char *packed)
 {
     b = block_at(b, &offset, &bytes);
-    if (b->layout)
-        return (b->layout->run ? move_regular : move_irregular)(way, b, offset, bytes, packed);
-    move(way, b->base + offset, packed, bytes);
+    const layout *const l = b->layout;
+    if (!l)
+        move(way, b->base + offset, packed, bytes);
+    else if (l->element.kind == SHAPE_OPAQUE)
+        return move_opaque(way, b, offset, bytes, packed);
+    else
+        shape_copy(way, &l->element, l->extent, (intptr_t)b->base, (intptr_t)packed, offset, bytes);
     return bytes;
 }
 
-static void move_all(direction way, const buffer *b, size_t offset, size_t bytes, char *packed)
+static void move_all(copy_way way, const buffer *b, size_t offset, size_t bytes, char *packed)
 {
     for (size_t done = 0; done < bytes;)
         done += move_some(way, b, offset + done, bytes - done, packed + done);
@@ -127,7 +89,7 @@ char *buffer_address(const buffer *b, size_t offset, size_t bytes)
 void buffer_read(const buffer *b, size_t offset, size_t bytes, void *to)
 {
     if (!buffer_is_packed(b))
-        move_all(READ, b, offset, bytes, to);
+        move_all(PACK, b, offset, bytes, to);
     else if (bytes)
         copy_bytes(to, b->base + offset, bytes);
 }
@@ -135,32 +97,81 @@ void buffer_read(const buffer *b, size_t offset, size_t bytes, void *to)
 void buffer_write(const buffer *b, size_t offset, size_t bytes, const void *from)
 {
     if (!buffer_is_packed(b))
-        move_all(WRITE, b, offset, bytes, (char *)from);
+        move_all(UNPACK, b, offset, bytes, (char *)from);
     else if (bytes)
         copy_bytes(b->base + offset, from, bytes);
 }
 
-static void copy_through_stack(const buffer *to, size_t to_offset, const buffer *from,
-                               size_t from_offset, size_t bytes)
+/* The address of a range's first byte. Narrows the range to what lies packed from there on. */
+static char *first_run(const buffer *b, size_t offset, size_t *bytes)
 {
-    char piece[LARGEST_CUT_ELEMENT];
-    for (size_t done = 0; done < bytes; done += sizeof piece) {
-        const size_t length = smaller(sizeof piece, bytes - done);
-        buffer_read(from, from_offset + done, length, piece);
-        buffer_write(to, to_offset + done, length, piece);
+    const shape *const s = &b->layout->element;
+    if (s->kind == SHAPE_OPAQUE) {
+        *bytes = 0;
+        return NULL;
     }
+    const size_t before = quotient(offset, s->size);
+    size_t adjacent;
+    const ptrdiff_t place = shape_place_of(s, offset - before * s->size, &adjacent);
+    *bytes = smaller(*bytes, adjacent);
+    return (char *)(element_at(b, before) + place);
+}
+
+/* False unless the two ranges have their gaps at the same places. */
+static bool copy_alike(const buffer *to, size_t to_offset, const buffer *from, size_t from_offset,
+                       size_t bytes)
+{
+    const shape *const a = &to->layout->element, *const b = &from->layout->element;
+    if (!shapes_match(a, b))
+        return false;
+    const size_t i = quotient(to_offset, a->size), k = quotient(from_offset, a->size);
+    const size_t skip = to_offset - i * a->size;
+    if (skip != from_offset - k * a->size ||
+        (to->layout->extent != from->layout->extent && skip + bytes > a->size))
+        return false;
+    shape_copy(MIRROR, b, from->layout->extent, element_at(from, k),
+               element_at(to, i) + a->offset - b->offset, skip, bytes);
+    return true;
+}
+
+/* Like the next, it copies a first part of the range, and returns its length. */
+__attribute__((noinline)) static size_t copy_unlike(const buffer *to, size_t to_offset,
+                                                    const buffer *from, size_t from_offset,
+                                                    size_t bytes)
+{
+    if (bytes >= LONG_RUN) {
+        size_t readable = bytes, writable = bytes;
+        const char *const source = first_run(from, from_offset, &readable);
+        char *const target = first_run(to, to_offset, &writable);
+        if (readable >= larger(writable, LONG_RUN))
+            return move_some(UNPACK, to, to_offset, readable, (char *)source);
+        if (writable >= LONG_RUN)
+            return move_some(PACK, from, from_offset, writable, target);
+    }
+    _Alignas(CACHE_LINE) char piece[LARGEST_CUT_ELEMENT];
+    bytes = smaller(bytes, sizeof piece);
+    move_all(PACK, from, from_offset, bytes, piece);
+    move_all(UNPACK, to, to_offset, bytes, piece);
+    return bytes;
+}
+
+static size_t copy_some(const buffer *to, size_t to_offset, const buffer *from, size_t from_offset,
+                        size_t bytes)
+{
+    to = block_at(to, &to_offset, &bytes);
+    from = block_at(from, &from_offset, &bytes);
+    if (!from->layout)
+        return move_some(UNPACK, to, to_offset, bytes, from->base + from_offset);
+    if (!to->layout)
+        return move_some(PACK, from, from_offset, bytes, to->base + to_offset);
+    return copy_alike(to, to_offset, from, from_offset, bytes)
+               ? bytes
+               : copy_unlike(to, to_offset, from, from_offset, bytes);
 }
 
 void buffer_copy(const buffer *to, size_t to_offset, const buffer *from, size_t from_offset,
                  size_t bytes)
 {
-    if (!bytes)
-        return;
-    char *address = buffer_address(from, from_offset, bytes);
-    if (address)
-        buffer_write(to, to_offset, bytes, address);
-    else if ((address = buffer_address(to, to_offset, bytes)))
-        buffer_read(from, from_offset, bytes, address);
-    else
-        copy_through_stack(to, to_offset, from, from_offset, bytes);
+    for (size_t done = 0; done < bytes;)
+        done += copy_some(to, to_offset + done, from, from_offset + done, bytes - done);
 }

@@ -1,21 +1,17 @@
 /* A user's buffer, read and written at any byte range as if it were packed. */
 #pragma once
 
-#include "base/basics.h"
+#include "core/shape.h"
 
-/* Where the bytes of one element lie. */
 typedef struct layout {
-    size_t size;
+    shape element;
     ptrdiff_t extent;
-    /* Regular elements are size / run runs of bytes, `stride` apart, beginning at `first`. */
-    size_t run;
-    ptrdiff_t first, stride;
-    /* Irregular ones have run 0, and the host moves them whole. */
+    /* The host moves opaque elements, and only whole. */
     void (*pack)(const struct layout *, const void *elements, size_t count, void *packed);
     void (*unpack)(const struct layout *, void *elements, size_t count, const void *packed);
 } layout;
 
-/* The largest irregular element that may be cut, which happens on the stack. Buffers of larger ones
+/* The largest opaque element that may be cut, which happens on the stack. Buffers of larger ones
  * are packed beforehand. */
 enum { LARGEST_CUT_ELEMENT = 4 << 10 };
 

@@ -4,7 +4,7 @@ set(scenarios
   node every_operation all_forms between_groups many_ranks synthetic_topologies cluster large_counts
   algorithms algorithms_on_device repeated_calls
   habits callbacks bcast_after_idup calls_that_differ
-  fast_path
+  fast_path shapes
   heap sleeping_rank requests_stay_on_node no_device no_progress_hook
   fortran fortran_loaded_late mpi4py exported_symbols
   handed_to_host forced_algorithm_gives_way mistyped_settings settings_that_differ)
@@ -19,7 +19,7 @@ foreach(host ${TUTTI_HOSTS})
   # MPICH's MPI_STATUSES_IGNORE looks to GCC like an array with no room.
   target_compile_options(support-${host} PUBLIC $<$<C_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
   target_link_libraries(support-${host} PUBLIC mpi_${host} tutti_core Threads::Threads m)
-  foreach(name cases random hello heap)
+  foreach(name cases random hello heap shapes)
     file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c programs/${name}.c)
     tutti_mpi_program(${host} ${name} ${sources})
   endforeach()

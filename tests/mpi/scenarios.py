@@ -53,6 +53,10 @@ def cases(rig):
                "-lifetimes").where(form=BLOCKING).took("node", "p2p")
 
 
+def shapes(rig):
+    rig.run(2, "shapes").where(collective="allgather").took("node")
+
+
 def lifetimes(rig):
     _cases(rig, 3, "lifetimes", "-threads")
 

@@ -6,7 +6,8 @@
 enum { WORD = 8, SPOILT = 0xA5 };
 
 /* Three bytes in every six, so that elements and words are cut differently. */
-static const layout gapped = {.size = 3, .extent = 6, .run = 3};
+enum { RUN_BYTES = 3 };
+static const layout gapped = {.element.size = RUN_BYTES, .extent = 2 * RUN_BYTES};
 
 uint64_t draw(uint64_t *seed)
 {
@@ -222,7 +223,7 @@ static void set_starts(part *p, const trial *t, int process)
 
 static size_t memory_bytes(const buffer *b, size_t packed)
 {
-    return b->layout ? divide_up(packed, gapped.size) * gapped.extent : packed;
+    return b->layout ? divide_up(packed, RUN_BYTES) * gapped.extent : packed;
 }
 
 static buffer make_buffer(size_t bytes, bool has_gaps)
@@ -272,7 +273,7 @@ static bool holds(const buffer *b, const char *packed, size_t bytes)
     if (!b->layout)
         return !bytes || !memcmp(b->base, packed, bytes);
     for (size_t i = 0; i < bytes; i++)
-        if (b->base[i / gapped.size * gapped.extent + i % gapped.size] != packed[i])
+        if (b->base[i / gapped.element.size * gapped.extent + i % gapped.element.size] != packed[i])
             return false;
     return true;
 }
@@ -280,7 +281,7 @@ static bool holds(const buffer *b, const char *packed, size_t bytes)
 bool part_is_right(const part *p)
 {
     for (size_t i = 0; p->call.out.layout && i < memory_bytes(&p->call.out, p->out_bytes); i++)
-        if (i % gapped.extent >= gapped.size && p->call.out.base[i] != (char)SPOILT)
+        if (i % gapped.extent >= RUN_BYTES && p->call.out.base[i] != (char)SPOILT)
             return false;
     return holds(&p->call.out, p->expected, p->expected_bytes) &&
            holds(&p->call.in, p->input, p->in_bytes);

@@ -140,7 +140,7 @@ typedef enum { SPACED_OUTPUT, PRIVATE_INPUT, PRIVATE_OUTPUT, NO_QUIRK } quirk;
 
 static void try_one(team *members, const trial *t, quirk own)
 {
-    static const layout gapped = {.size = 4, .extent = 8, .run = 4};
+    static const layout gapped = {.element.size = 4, .extent = 8};
     static const reducer composer = {.kernel = compose_all, .unit = 4};
     const int rank = members->rank;
     const bool spaced = own == SPACED_OUTPUT;

@@ -22,9 +22,21 @@ bool datatypes_start(void);
 void datatypes_stop(void);
 
 const datatype *datatype_if_predefined(MPI_Datatype handle);
-/* Sets *found, or returns an MPI error class. It lasts as long as the handle, unless it is `room`,
- * which may be NULL. */
-int datatype_find(MPI_Datatype handle, datatype *room, const datatype **found);
+/* A derived type is cached once it has been used a few times. */
+const datatype *datatype_if_cached(MPI_Datatype handle);
+/* Sets *found, or returns an MPI error class. A type that is not yet worth caching is described in
+ * `room`, unless that is NULL or too small. The result lasts as long as the handle and the room. */
+int datatype_describe(MPI_Datatype handle, arena *room, const datatype **found);
+/* Enough for most types. */
+enum { DATATYPE_ROOM = sizeof(datatype) + 4 * sizeof(shape) };
+/* The program frees a handle, so its next use is a first one. Nothing but speed depends on this. */
+void datatype_note_free(MPI_Datatype handle);
+
+static inline int datatype_find(MPI_Datatype handle, datatype *room, const datatype **found)
+{
+    arena bare = arena_in(room, sizeof *room, false);
+    return datatype_describe(handle, room ? &bare : NULL, found);
+}
 
 /* Elements beginning at `address`. If they are too large to cut, the caller must pack them. */
 static inline buffer datatype_buffer(const datatype *type, intptr_t address)
@@ -33,7 +45,14 @@ static inline buffer datatype_buffer(const datatype *type, intptr_t address)
                         : (buffer){.base = (char *)address, .layout = &type->layout};
 }
 
+/* Its only gaps lie outside it. */
+static inline bool datatype_is_one_run(const datatype *type)
+{
+    return type->layout.element.kind == SHAPE_RUN && type->layout.element.size == type->size;
+}
+
 static inline bool datatype_can_be_cut(const datatype *type)
 {
-    return type->packed || type->layout.run || type->size <= LARGEST_CUT_ELEMENT;
+    return type->packed || type->layout.element.kind != SHAPE_OPAQUE ||
+           type->size <= LARGEST_CUT_ELEMENT;
 }

@@ -44,7 +44,7 @@ static inline int view(invocation *v, role which, const datatype *type, intptr_t
 {
     note_reach(v, which, type, address, count);
     /* A single run has its only gaps outside it. */
-    const bool is_packed = type->packed || (count == 1 && type->layout.run == type->size);
+    const bool is_packed = type->packed || (count == 1 && datatype_is_one_run(type));
     *b = (buffer){.base = (char *)(address + (is_packed ? type->true_start : 0)),
                   .layout = is_packed ? NULL : &type->layout};
     return datatype_can_be_cut(type) || !count ? MPI_SUCCESS : stage(v, which, type, count, b);
@@ -52,15 +52,17 @@ static inline int view(invocation *v, role which, const datatype *type, intptr_t
 
 static int find_type(invocation *v, MPI_Datatype handle, const datatype **type)
 {
-    const bool has_room = v->own_type.handle == MPI_DATATYPE_NULL;
-    if (!has_room && v->own_type.handle == handle) {
-        *type = &v->own_type;
+    if (v->last_type && v->last_type->handle == handle) {
+        *type = v->last_type;
         return MPI_SUCCESS;
     }
-    const int error = datatype_find(handle, has_room ? &v->own_type : NULL, type);
-    if (!error && !(*type)->predefined && v->references)
+    const int error = datatype_describe(handle, &v->room, type);
+    if (error)
+        return error;
+    v->last_type = *type;
+    if (!(*type)->predefined && v->references)
         references_add(v->references, HELD_TYPE, (uintptr_t)handle);
-    return error;
+    return MPI_SUCCESS;
 }
 
 /* Programs pass a null type where there is no data. */
@@ -95,11 +97,9 @@ static ptrdiff_t place_at(const arguments *a, const side *s, size_t i)
 }
 
 /* NULL without memory. */
-static size_t *room_for_starts(invocation *v, role which, size_t blocks)
+static size_t *room_for_starts(invocation *v, size_t blocks)
 {
-    if (blocks < LENGTH(v->few_starts[which]))
-        return v->few_starts[which];
-    return v->starts[which] = malloc((blocks + 1) * sizeof(size_t));
+    return arena_take(&v->room, (blocks + 1) * sizeof(size_t));
 }
 
 /* Sets the starts, and whether the blocks follow each other in memory, packed, from *first on. */
@@ -125,7 +125,7 @@ static int measure_blocks(const arguments *a, const side *s, const datatype *typ
 static int list_blocks(invocation *v, role which, const arguments *a, const side *s,
                        const datatype *type, size_t count, size_t *starts)
 {
-    buffer *const blocks = v->blocks[which] = malloc(count * sizeof *blocks);
+    buffer *const blocks = arena_take(&v->room, count * sizeof *blocks);
     if (!blocks)
         return MPI_ERR_NO_MEM;
     *buffer_for(v, which) = (buffer){.blocks = blocks, .starts = starts, .block_count = count};
@@ -155,7 +155,7 @@ static int unequal_blocks(invocation *v, role which, const arguments *a, const s
         return MPI_ERR_BUFFER;
     if (!s->counts || !s->places || (own_types && !s->types))
         return MPI_ERR_ARG;
-    size_t *const starts = room_for_starts(v, which, count);
+    size_t *const starts = room_for_starts(v, count);
     if (!starts)
         return MPI_ERR_NO_MEM;
     starts[0] = 0;
@@ -281,7 +281,7 @@ static int describe_shares(invocation *v, const arguments *a, side *whole, side 
     problem *const x = &v->call.problem;
     if (!a->send.counts)
         return MPI_ERR_ARG;
-    size_t *const starts = room_for_starts(v, INPUT, (size_t)x->ranks);
+    size_t *const starts = room_for_starts(v, (size_t)x->ranks);
     if (!starts)
         return MPI_ERR_NO_MEM;
     starts[0] = 0;
@@ -374,9 +374,8 @@ static inline int describe(invocation *v, const arguments *a)
     v->reach[INPUT] = v->reach[OUTPUT] = (reach){UINTPTR_MAX, 0};
     v->input_bytes = 0;
     v->input_copy = NULL;
-    v->own_type.handle = MPI_DATATYPE_NULL;
-    v->starts[INPUT] = v->starts[OUTPUT] = NULL;
-    v->blocks[INPUT] = v->blocks[OUTPUT] = NULL;
+    v->last_type = NULL;
+    v->room = arena_in(v->space, sizeof v->space, true);
     x->collective = a->collective;
     x->in_place = a->send.address == MPI_IN_PLACE && !x->remote_ranks;
     if (describe_root(x, a->root))
@@ -432,9 +431,5 @@ void invocation_release(invocation *v)
         v->staged = s->next;
         free(s);
     }
-    for (role which = INPUT; which <= OUTPUT; which++)
-        if (v->starts[which] || v->blocks[which]) {
-            free(v->starts[which]);
-            free(v->blocks[which]);
-        }
+    arena_release(&v->room);
 }

@@ -32,10 +32,10 @@ typedef struct {
     size_t input_bytes;
     buffer input;
     char *input_copy;
-    datatype own_type; /* described for this call alone, if its handle is not null */
-    /* Tables for the input and the output. The starts of a few blocks need no allocation. */
-    size_t *starts[2], few_starts[2][17];
-    buffer *blocks[2];
+    const datatype *last_type; /* or NULL */
+    /* Holds the tables of blocks, and the types that are described for this call alone. */
+    arena room;
+    size_t space[KiB / sizeof(size_t)];
     references
         *references; /* takes the program's own types and operation; NULL in a blocking call */
 } invocation;

@@ -41,7 +41,7 @@ static int move_by_message(direction way, MPI_Datatype handle, const layout *l, 
                            int count, void *packed)
 {
     MPI_Datatype bytes;
-    const int length = byte_run((size_t)count * l->size, &bytes), tag = job_take_tags();
+    const int length = byte_run((size_t)count * l->element.size, &bytes), tag = job_take_tags();
     const int error = tag < 0       ? MPI_ERR_NO_MEM
                       : way == PACK ? PMPI_Sendrecv(elements, count, handle, 0, tag, packed, length,
                                                     bytes, 0, tag, job.self, MPI_STATUS_IGNORE)
@@ -55,9 +55,9 @@ static int move_by_message(direction way, MPI_Datatype handle, const layout *l, 
 static int move_some(direction way, MPI_Datatype handle, const layout *l, void *elements, int count,
                      void *packed)
 {
-    if (l->size > INT_MAX || !elements)
+    if (l->element.size > INT_MAX || !elements)
         return move_by_message(way, handle, l, elements, count, packed);
-    const int bytes = count * (int)l->size;
+    const int bytes = count * (int)l->element.size;
     int position = 0;
     return way == PACK ? PMPI_Pack(elements, count, handle, packed, bytes, &position, job.self)
                        : PMPI_Unpack(packed, bytes, &position, elements, count, handle, job.self);
@@ -66,10 +66,10 @@ static int move_some(direction way, MPI_Datatype handle, const layout *l, void *
 static void move(direction way, MPI_Datatype handle, const layout *l, intptr_t elements,
                  size_t count, char *packed)
 {
-    const size_t most = larger(INT_MAX / l->size, 1);
+    const size_t most = larger(INT_MAX / l->element.size, 1);
     for (size_t done = 0; done < count; done += most)
         if (move_some(way, handle, l, (void *)(elements + (ptrdiff_t)done * l->extent),
-                      (int)smaller(most, count - done), packed + done * l->size))
+                      (int)smaller(most, count - done), packed + done * l->element.size))
             abort_job("the host MPI could not pack a datatype");
 }
 

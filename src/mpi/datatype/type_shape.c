@@ -4,46 +4,16 @@
 
 #include <stdlib.h>
 
-static const type_shape IRREGULAR = {0}, EMPTY = {.runs = 1};
+/* Types that nest deeper are left to the host, since a thread's stack may be small. */
+enum { DEEPEST = 20, FEW_NUMBERS = 24 };
 
-static bool is_empty(type_shape s)
-{
-    return s.runs && !s.run;
-}
+static const shape OPAQUE = {.kind = SHAPE_OPAQUE};
 
-static type_shape shifted(type_shape s, ptrdiff_t by)
-{
-    s.first += by;
-    return s;
-}
-
-static type_shape repeated(type_shape s, MPI_Count times, ptrdiff_t step)
-{
-    const size_t n = (size_t)times;
-    if (n == 0 || is_empty(s))
-        return EMPTY;
-    if (n == 1 || !s.runs)
-        return s;
-    if (s.runs == 1 && step == (ptrdiff_t)s.run)
-        return (type_shape){1, s.run * n, s.first, 0};
-    if (s.runs == 1)
-        return (type_shape){n, s.run, s.first, step};
-    const bool continues = step == s.stride * (ptrdiff_t)s.runs;
-    return continues ? (type_shape){s.runs * n, s.run, s.first, s.stride} : IRREGULAR;
-}
-
-static type_shape joined(type_shape a, type_shape b)
-{
-    if (is_empty(a) || is_empty(b))
-        return is_empty(a) ? b : a;
-    if (a.runs == 1 && b.runs == 1 && b.first == a.first + (ptrdiff_t)a.run)
-        return (type_shape){1, a.run + b.run, a.first, 0};
-    const ptrdiff_t stride = a.runs > 1 ? a.stride : b.first - a.first;
-    const bool continues = a.runs && b.runs && a.run == b.run &&
-                           b.first == a.first + stride * (ptrdiff_t)a.runs &&
-                           (b.runs == 1 || b.stride == stride);
-    return continues ? (type_shape){a.runs + b.runs, a.run, a.first, stride} : IRREGULAR;
-}
+typedef struct {
+    arena *room;
+    named_layout *named;
+    int depth;
+} reader;
 
 /* The arguments of a type's constructor, with its numbers in the order of its parameters. */
 typedef struct {
@@ -77,34 +47,12 @@ static bool is_basic(int combiner)
            combiner == MPI_COMBINER_F90_COMPLEX || combiner == MPI_COMBINER_F90_INTEGER;
 }
 
-bool is_plain_vector(MPI_Datatype handle, plain_vector *v)
-{
-    const recipe r = envelope_of(handle);
-    const bool contiguous = r.combiner == MPI_COMBINER_CONTIGUOUS;
-    int n[3];
-    MPI_Aint no_addresses[1];
-    if (r.large || (!contiguous && r.combiner != MPI_COMBINER_VECTOR))
-        return false;
-    PMPI_Type_get_contents(handle, (int)r.ints, 0, 1, n, no_addresses, &v->part);
-    if (!is_basic(type_combiner(v->part))) {
-        host.MPI_Type_free(&v->part);
-        return false;
-    }
-    *v = contiguous ? (plain_vector){1, n[0], n[0], v->part}
-                    : (plain_vector){n[0], n[1], n[2], v->part};
-    return v->blocks > 0 && v->length > 0 && v->stride >= v->length;
-}
-
-type_shape plain_vector_shape(const plain_vector *v, size_t part_size)
-{
-    return repeated((type_shape){1, part_size * (size_t)v->length, 0, 0}, v->blocks,
-                    (ptrdiff_t)part_size * v->stride);
-}
-
-static bool read_recipe(MPI_Datatype handle, recipe *r)
+static bool read_recipe(MPI_Datatype handle, recipe *r, arena *scratch)
 {
     const size_t numbers = (size_t)(r->ints + r->addresses + r->large);
-    r->number = calloc(2 * numbers + (size_t)r->types + 1, sizeof(MPI_Count));
+    r->number =
+        arena_take(scratch, (numbers + (size_t)(r->addresses + r->types)) * sizeof(MPI_Count) +
+                                (size_t)r->ints * sizeof(int));
     if (!r->number)
         return false;
     MPI_Aint *const addresses = (MPI_Aint *)(r->number + numbers);
@@ -122,94 +70,174 @@ static bool read_recipe(MPI_Datatype handle, recipe *r)
     return true;
 }
 
-static ptrdiff_t extent_of(MPI_Datatype handle)
+/* NOLINTBEGIN(*uninitialized.Assign,*CallAndMessage): a combiner implies its count of numbers */
+static shape shape_of(reader *in, MPI_Datatype handle);
+
+/* Of one of a recipe's types, which this frees. */
+static shape take_part(reader *in, MPI_Datatype handle, ptrdiff_t *extent)
 {
-    MPI_Count start, extent;
-    PMPI_Type_get_extent_x(handle, &start, &extent);
-    return (ptrdiff_t)extent;
+    const layout *const named = in->named(handle);
+    if (named) {
+        *extent = named->extent;
+        return named->element;
+    }
+    MPI_Count start, length, size;
+    PMPI_Type_get_extent_x(handle, &start, &length);
+    PMPI_Type_size_x(handle, &size);
+    *extent = (ptrdiff_t)length;
+    const shape s = size ? shape_of(in, handle) : (shape){0};
+    if (!is_basic(type_combiner(handle)))
+        host.MPI_Type_free(&handle);
+    return s;
 }
 
 /* The indexed types and struct: a count, one length or one for each, and the displacements. */
-static type_shape listed(const recipe *r, type_shape part, ptrdiff_t extent)
+static shape listed(reader *in, const recipe *r, shape part, ptrdiff_t extent)
 {
     const int c = r->combiner;
     const bool one_length = c == MPI_COMBINER_INDEXED_BLOCK || c == MPI_COMBINER_HINDEXED_BLOCK;
     const bool in_elements = c == MPI_COMBINER_INDEXED || c == MPI_COMBINER_INDEXED_BLOCK;
     const MPI_Count count = r->number[0], *const lengths = r->number + 1;
     const MPI_Count *const places = lengths + (one_length ? 1 : count);
-    type_shape all = EMPTY;
-    for (MPI_Count i = 0; i < count && all.runs; i++) {
-        if (c == MPI_COMBINER_STRUCT && i > 0) {
-            part = type_shape_of(r->type[i]);
-            extent = extent_of(r->type[i]);
+    shape_list all = shape_list_begin((size_t)count, in->room);
+    shape block = {0};
+    for (MPI_Count i = 0; i < count; i++) {
+        if (c == MPI_COMBINER_STRUCT && i > 0)
+            part = take_part(in, r->type[i], &extent);
+        if (c == MPI_COMBINER_STRUCT || i == 0 || (!one_length && lengths[i] != lengths[i - 1])) {
+            block = part;
+            shape_repeat(&block, (size_t)lengths[i], extent, in->room);
         }
-        all = joined(all, shifted(repeated(part, lengths[one_length ? 0 : i], extent),
-                                  (ptrdiff_t)places[i] * (in_elements ? extent : 1)));
+        shape_list_add(&all, &block, (ptrdiff_t)places[i] * (in_elements ? extent : 1));
     }
-    return all;
+    return shape_list_end(&all);
 }
 
-static type_shape subarray(const recipe *r, type_shape s, ptrdiff_t step)
+/* The large-count forms of subarray and darray list their large numbers last. */
+static shape subarray(reader *in, const recipe *r, shape s, ptrdiff_t step)
 {
-    const MPI_Count n = r->number[0], *const sizes = r->number + 1;
+    const MPI_Count n = r->number[0], order = r->number[r->ints - 1];
+    const MPI_Count *const sizes = r->number + (r->large ? r->ints : 1);
     const MPI_Count *const kept = sizes + n, *const starts = kept + n;
     for (MPI_Count i = 0; i < n; i++) {
-        const MPI_Count d = starts[n] == MPI_ORDER_C ? n - 1 - i : i;
-        s = shifted(repeated(s, kept[d], step), (ptrdiff_t)starts[d] * step);
+        const MPI_Count d = order == MPI_ORDER_C ? n - 1 - i : i;
+        shape_repeat(&s, (size_t)kept[d], step, in->room);
+        s.offset += (ptrdiff_t)starts[d] * step;
         step *= (ptrdiff_t)sizes[d];
     }
     return s;
 }
 
-static type_shape follow(const recipe *r)
+/* Of `size` items, the blocks that begin at `first` and then every `cycle`. The last may be short.
+ */
+static shape dealt(reader *in, shape item, ptrdiff_t step, MPI_Count size, MPI_Count block,
+                   MPI_Count first, MPI_Count cycle)
 {
-    const type_shape part = type_shape_of(r->type[0]);
-    const ptrdiff_t extent = extent_of(r->type[0]);
+    const MPI_Count full = size < first + block ? 0 : (size - first - block) / cycle + 1;
+    const MPI_Count last = first + full * cycle;
+    shape blocks = item, rest = item;
+    shape_repeat(&blocks, (size_t)block, step, in->room);
+    shape_repeat(&blocks, (size_t)full, (ptrdiff_t)cycle * step, in->room);
+    shape_repeat(&rest, last < size ? (size_t)(size - last) : 0, step, in->room);
+    shape_list both = shape_list_begin(2, in->room);
+    shape_list_add(&both, &blocks, (ptrdiff_t)first * step);
+    shape_list_add(&both, &rest, (ptrdiff_t)last * step);
+    return shape_list_end(&both);
+}
+
+static shape darray(reader *in, const recipe *r, shape s, ptrdiff_t step)
+{
+    const MPI_Count rank = r->number[1], n = r->number[2], order = r->number[r->ints - 1];
+    const MPI_Count *const sizes = r->number + (r->large ? r->ints : 3);
+    const MPI_Count *const ways = r->number + (r->large ? 3 : 3 + n);
+    const MPI_Count *const blocks = ways + n, *const grid = blocks + n;
+    for (MPI_Count i = 0; i < n; i++) {
+        const MPI_Count d = order == MPI_ORDER_C ? n - 1 - i : i;
+        MPI_Count row = rank; /* the grid is in row-major order either way */
+        for (MPI_Count k = n - 1; k > d; k--)
+            row /= grid[k];
+        const bool is_given =
+            ways[d] != MPI_DISTRIBUTE_NONE && blocks[d] != MPI_DISTRIBUTE_DFLT_DARG;
+        const MPI_Count block = is_given                           ? blocks[d]
+                                : ways[d] == MPI_DISTRIBUTE_CYCLIC ? 1
+                                                                   : (sizes[d] - 1) / grid[d] + 1;
+        if (block <= 0 || (ways[d] == MPI_DISTRIBUTE_NONE && grid[d] != 1))
+            return OPAQUE;
+        s = dealt(in, s, step, sizes[d], block, row % grid[d] * block, grid[d] * block);
+        step *= (ptrdiff_t)sizes[d];
+    }
+    return s;
+}
+
+static shape follow(reader *in, const recipe *r)
+{
     const MPI_Count *const n = r->number;
+    ptrdiff_t extent;
+    shape s = take_part(in, r->type[0], &extent);
     switch (r->combiner) {
     case MPI_COMBINER_DUP:
     case MPI_COMBINER_RESIZED:
-        return part;
+        return s;
     case MPI_COMBINER_CONTIGUOUS:
-        return repeated(part, n[0], extent);
+        shape_repeat(&s, (size_t)n[0], extent, in->room);
+        return s;
     case MPI_COMBINER_VECTOR:
-        return repeated(repeated(part, n[1], extent), n[0], (ptrdiff_t)n[2] * extent);
     case MPI_COMBINER_HVECTOR:
-        return repeated(repeated(part, n[1], extent), n[0], (ptrdiff_t)n[2]);
+        shape_repeat(&s, (size_t)n[1], extent, in->room);
+        shape_repeat(&s, (size_t)n[0],
+                     (ptrdiff_t)n[2] * (r->combiner == MPI_COMBINER_VECTOR ? extent : 1), in->room);
+        return s;
     case MPI_COMBINER_INDEXED:
     case MPI_COMBINER_HINDEXED:
     case MPI_COMBINER_INDEXED_BLOCK:
     case MPI_COMBINER_HINDEXED_BLOCK:
     case MPI_COMBINER_STRUCT:
-        return listed(r, part, extent);
-    case MPI_COMBINER_SUBARRAY: /* the large-count form lists its numbers in another order */
-        return r->large ? IRREGULAR : subarray(r, part, extent);
+        return listed(in, r, s, extent);
+    case MPI_COMBINER_SUBARRAY:
+        return subarray(in, r, s, extent);
+    case MPI_COMBINER_DARRAY:
+        return darray(in, r, s, extent);
     default:
-        return IRREGULAR;
+        for (MPI_Count i = 1; i < r->types; i++)
+            take_part(in, r->type[i], &extent);
+        return OPAQUE;
     }
 }
 
-type_shape type_shape_of(MPI_Datatype handle)
+/* NOLINTEND(*uninitialized.Assign,*CallAndMessage) */
+
+/* Only a pair can have a gap, which lies before its int. */
+static shape basic_shape(reader *in, MPI_Datatype handle)
 {
-    recipe r = envelope_of(handle);
     MPI_Count size, start, span;
     PMPI_Type_size_x(handle, &size);
     PMPI_Type_get_true_extent_x(handle, &start, &span);
-    if (!size)
-        return EMPTY;
+    if (size == span)
+        return (shape){.size = (size_t)size, .offset = (ptrdiff_t)start};
+    if (handle != MPI_SHORT_INT)
+        return OPAQUE;
+    shape_list both = shape_list_begin(2, in->room);
+    shape_list_add(&both, &(shape){.size = sizeof(short)}, 0);
+    shape_list_add(&both, &(shape){.size = sizeof(int)}, (ptrdiff_t)span - (ptrdiff_t)sizeof(int));
+    return shape_list_end(&both);
+}
+
+/* The type has bytes. */
+static shape shape_of(reader *in, MPI_Datatype handle)
+{
+    recipe r = envelope_of(handle);
     if (is_basic(r.combiner))
-        return size == span ? (type_shape){1, (size_t)size, (ptrdiff_t)start, 0} : IRREGULAR;
-    if (!read_recipe(handle, &r))
-        return IRREGULAR;
-    const type_shape s = follow(&r);
-    for (MPI_Count i = 0; i < r.types; i++)
-        if (!is_basic(type_combiner(r.type[i])))
-            host.MPI_Type_free(&r.type[i]);
-    free(r.number);
-    /* A host may simplify a recipe. Its own measures have the last word. */
-    const ptrdiff_t reach = s.runs ? s.stride * (ptrdiff_t)(s.runs - 1) : 0;
-    const bool agrees = s.runs * s.run == (size_t)size &&
-                        s.first + (reach < 0 ? reach : 0) == start &&
-                        labs(reach) + (ptrdiff_t)s.run == span;
-    return agrees ? s : IRREGULAR;
+        return basic_shape(in, handle);
+    MPI_Count few[FEW_NUMBERS];
+    arena scratch = arena_in(few, sizeof few, true);
+    const bool is_read = ++in->depth <= DEEPEST && r.types && read_recipe(handle, &r, &scratch);
+    const shape s = is_read ? follow(in, &r) : OPAQUE;
+    in->depth--;
+    arena_release(&scratch);
+    return s;
+}
+
+shape type_shape_of(MPI_Datatype handle, named_layout *named, arena *room)
+{
+    return shape_of(&(reader){room, named, 0}, handle);
 }

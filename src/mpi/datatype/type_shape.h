@@ -1,28 +1,15 @@
-/* Recognises the datatypes whose bytes lie in equal runs at equal distances, in order. That covers
- * contiguous types, vectors, columns and faces. The host packs all the others. */
+/* Reads the calls that made a datatype back from the host, and builds its shape from them. */
 #pragma once
 
-#include "base/basics.h"
+#include "core/buffer.h"
 
 #include <mpi.h>
 
-typedef struct {
-    size_t runs; /* 0: not of this shape */
-    size_t run;
-    ptrdiff_t first, stride;
-} type_shape;
+/* NULL unless the type is predefined and known. */
+typedef const layout *named_layout(MPI_Datatype handle);
 
-type_shape type_shape_of(MPI_Datatype handle);
-
-/* The arguments of MPI_Type_vector, or of MPI_Type_contiguous as one block. */
-typedef struct {
-    int blocks, length, stride;
-    MPI_Datatype part;
-} plain_vector;
-
-/* Whether the type was made by one of those calls from a named type, and runs forwards. */
-bool is_plain_vector(MPI_Datatype handle, plain_vector *v);
-type_shape plain_vector_shape(const plain_vector *v, size_t part_size);
+/* Of a type that has bytes. */
+shape type_shape_of(MPI_Datatype handle, named_layout *named, arena *room);
 
 /* The MPI_COMBINER_ constant of the call that made a type. */
 int type_combiner(MPI_Datatype handle);

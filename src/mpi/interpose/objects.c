@@ -1,5 +1,6 @@
 /* The calls that start or end MPI, or that make, start or free something Tutti keeps track of. */
 #include "mpi/comm/communicators.h"
+#include "mpi/datatype/datatype.h"
 #include "mpi/datatype/references.h"
 #include "mpi/host/job.h"
 #include "mpi/host/progress.h"
@@ -70,6 +71,8 @@ MPI_FUNCTION(MPI_Request_free, (MPI_Request * handle), (handle))
 
 MPI_FUNCTION(MPI_Type_free, (MPI_Datatype * type), (type))
 {
+    if (type)
+        datatype_note_free(*type);
     if (!type || !references_defer_free(HELD_TYPE, (uintptr_t)*type))
         return host.MPI_Type_free(type);
     *type = MPI_DATATYPE_NULL;
