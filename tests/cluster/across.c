@@ -195,6 +195,42 @@ static void many_communicators(void)
     }
 }
 
+/* The receivers make their first call only once the root has returned from its last. */
+static void far_ahead(void)
+{
+    enum { CALLS = 2600 };
+    doing("running %d calls ahead", CALLS);
+    MPI_Recv(NULL, 0, MPI_BYTE, rank ? 0 : MPI_PROC_NULL, 0, WORLD, MPI_STATUS_IGNORE);
+    for (size_t i = 0; i < CALLS; i++) {
+        MPI_Bcast(rank ? out : in + i, 1, MPI_UINT64_T, 0, WORLD);
+        expect_blocks(1, 0, rank != 0, i);
+    }
+    for (int other = 1; rank == 0 && other < size; other++)
+        MPI_Send(NULL, 0, MPI_BYTE, other, 0, WORLD);
+}
+
+/* The second broadcast must end while the root of the first has not yet started any. */
+static void side_by_side(void)
+{
+    enum { CALLS = 40 };
+    MPI_Request requests[CALLS];
+    doing("ending a later call first");
+    MPI_Recv(NULL, 0, MPI_BYTE, rank == 0 ? size - 1 : MPI_PROC_NULL, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Ibcast(rank == 0 ? in : out + 1, 1, MPI_UINT64_T, 0, WORLD, &requests[0]);
+    MPI_Ibcast(rank == size - 1 ? in : out, 1, MPI_UINT64_T, size - 1, WORLD, &requests[1]);
+    MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+    MPI_Send(NULL, 0, MPI_BYTE, rank == size - 1 ? 0 : MPI_PROC_NULL, 0, WORLD);
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    expect_blocks(1, size - 1, rank != size - 1, 0);
+    doing("having more calls in flight than lanes");
+    for (size_t i = 0; i < CALLS; i++)
+        MPI_Iallreduce(in + i * i, out + i * i, (int)(2 * i + 1), MPI_UINT64_T, MPI_BXOR, WORLD,
+                       &requests[i]);
+    for (size_t i = CALLS; i-- > 0;)
+        MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+    expect_sum(MPI_BXOR, CALLS * CALLS, 0);
+}
+
 static void show_hosts(void)
 {
     char name[MPI_MAX_PROCESSOR_NAME];
@@ -211,6 +247,8 @@ int main(int argc, char **argv)
                  {"each_byte_once", each_byte_once},
                  {"started_in_turn", started_in_turn},
                  {"many_communicators", many_communicators},
+                 {"far_ahead", far_ahead},
+                 {"side_by_side", side_by_side},
                  {"show_hosts", show_hosts}};
     MPI_Init(&argc, &argv);
     join_job();

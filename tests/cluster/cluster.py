@@ -39,9 +39,13 @@ def many_communicators(rig):
 
 def requests_never_block(rig):
     rig.needs_hook()
-    report = rig.run("2x2", "across", "started_in_turn")
-    assert _by_node(report.where(form=NONBLOCKING)) == {"barrier", "allreduce"}
+    report = rig.run("2x2", "across", "started_in_turn", "side_by_side")
+    assert _by_node(report.where(form=NONBLOCKING)) == {"barrier", "allreduce", "bcast"}
     assert _by_node(report.where(form=PERSISTENT)) == {"allreduce"}
+
+
+def far_ahead(rig):
+    rig.run("2x1", "across", "far_ahead").took("p2p")
 
 
 def link_figures(rig):

@@ -110,6 +110,11 @@ void runner_break(runner *r, status why)
     STAILQ_INIT(&r->pending);
 }
 
+status runner_failure(const runner *r)
+{
+    return r->broken;
+}
+
 status run_advance(run *x)
 {
     runner *const r = x->runner;

@@ -20,6 +20,8 @@ runner *runner_create(transport *t, int peers);
 void runner_destroy(runner *r);
 /* Fails all its runs, now and later. */
 void runner_break(runner *r, status why);
+/* STATUS_DONE, or why it broke. */
+status runner_failure(const runner *r);
 
 /* While it holds them, messages move as far as they can without any operands being combined. */
 void runner_hold_reductions(runner *r, bool holds);

@@ -15,8 +15,8 @@ typedef struct {
     uint16_t *unconfirmed; /* by peer: messages sent, across runs; it wraps */
 } workspace;
 
-/* A sender may be this far ahead of its receiver, and never more than twice as far, which bounds
- * what the host must buffer. */
+/* A sender may be this far ahead of its receiver. The transport holds it back at twice as far, to
+ * bound what the host must buffer. */
 enum { MESSAGES_PER_CONFIRMATION = 512 };
 
 /* Counts a message, and says whether it confirms. */

@@ -12,7 +12,7 @@ typedef uintptr_t transport_request;
  * posting, and may be empty. Each returns STATUS_DONE or a failure. Only scripts block: in `wait`,
  * or in a send or receive that is given no place for its request. */
 typedef struct transport {
-    /* One that `confirms` ends no sooner than the receive of the last such send is posted. */
+    /* One that `confirms` may wait until the receive of the last such send is posted. */
     status (*send)(struct transport *, int peer, const void *from, size_t bytes, bool confirms,
                    transport_request *);
     status (*receive)(struct transport *, int peer, void *to, size_t bytes, transport_request *);

@@ -163,7 +163,9 @@ void context_connect(context *x, const endpoint *all)
     connect_team(x, all, teams);
     connect_queue(x, all, queues);
     messenger_init(&x->blocking, x->peers, peer_count(x), x->tag, TAGS_BLOCKING);
-    messenger_init(&x->nonblocking, x->peers, peer_count(x), x->tag, TAGS_NONBLOCKING);
+    /* A persistent request has one call at a time, and a meeting between groups needs the order. */
+    lanes_init(&x->lanes, x->peers, peer_count(x), x->tag,
+               x->parent || x->blank.remote_ranks ? 1 : LANES);
     x->failure = x->declined ? STATUS_NO_MEMORY : x->failure;
     x->is_ready = true;
 }
@@ -232,7 +234,7 @@ static context *context_close(context *x)
     pthread_mutex_unlock(&lock);
     resolved_forget(&x->resolved);
     messenger_free(&x->blocking);
-    messenger_free(&x->nonblocking);
+    lanes_free(&x->lanes);
     if (x->offload_queue)
         offload_queue_leave(x->offload_queue);
     if (x->team)

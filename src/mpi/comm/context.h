@@ -3,7 +3,7 @@
 #pragma once
 
 #include "exec/offload/offload.h"
-#include "mpi/comm/messages.h"
+#include "mpi/comm/lanes.h"
 #include "mpi/comm/queue.h"
 #include "mpi/comm/resolved.h"
 #include "select/select.h"
@@ -21,7 +21,8 @@ typedef struct context {
     offload_queue *offload_queue; /* or NULL */
     int tag;
     address *peers;
-    messenger blocking, nonblocking;
+    messenger blocking;
+    lanes lanes;
     queue queue;
     struct watch *watch; /* or NULL */
 

@@ -17,13 +17,10 @@
 /* A message under way. */
 typedef struct pending_message {
     MPI_Request request;
-    size_t room; /* of a receive; 0 for a send */
-    char *copy;  /* of what a confirmation sends; or NULL */
+    size_t room;         /* of a receive; 0 for a send */
+    send_window *window; /* or NULL. It then has no request, and ends when this opens */
     struct pending_message *next;
 } pending_message;
-
-/* Confirmations that have outlived their messengers. */
-static _Atomic(pending_message *) orphans;
 
 static pending_message *new_pending_message(messenger *m, size_t room)
 {
@@ -37,8 +34,6 @@ static pending_message *new_pending_message(messenger *m, size_t room)
 
 static void retire(messenger *m, pending_message *l)
 {
-    if (l->copy)
-        free(l->copy);
     l->next = m->spare;
     m->spare = l;
 }
@@ -74,11 +69,13 @@ static status wait_counting(messenger *m, transport_request *handle, size_t *unu
 {
     pending_message *const l = (pending_message *)*handle;
     MPI_Status arrived;
-    int ended = !must_poll(m), which;
-    if (ended)
-        arrived.MPI_ERROR = progress_wait(&l->request, &arrived);
+    int ended = !must_poll(m) && !l->window, which;
+    arrived.MPI_ERROR = ended ? progress_wait(&l->request, &arrived) : MPI_SUCCESS;
     while (!ended) {
-        progress_test_some(1, &l->request, &ended, &which, &arrived);
+        if (l->window)
+            ended = window_is_open(l->window);
+        else
+            progress_test_some(1, &l->request, &ended, &which, &arrived);
         if (!ended) {
             query_listen(&m->query);
             messenger_idle(m);
@@ -111,24 +108,18 @@ static bool host_may_block(const messenger *m, size_t bytes, const transport_req
     return !handle && !must_poll(m) && bytes <= INT_MAX;
 }
 
-/* Sends a copy synchronously, and waits for the peer's previous confirmation in its place. So a
- * sender stops only if it is a whole interval ahead. */
 static status send_confirming(messenger *m, int peer, const void *from, size_t bytes,
                               transport_request *handle)
 {
-    if (!m->confirmations)
-        m->confirmations = calloc((size_t)m->peer_count, sizeof(pending_message *));
-    pending_message *const l = m->confirmations ? new_pending_message(m, 0) : NULL;
-    if (!l || !(l->copy = malloc(bytes + 1)))
+    if (!m->windows)
+        m->windows = calloc((size_t)m->peer_count, sizeof *m->windows);
+    pending_message *const l = m->windows ? new_pending_message(m, 0) : NULL;
+    if (!l)
         return posted(m, MPI_ERR_NO_MEM, l, handle);
-    if (bytes)
-        copy_bytes(l->copy, from, bytes);
-    const int code = PMPI_Issend(l->copy, (int)bytes, MPI_BYTE, m->peers[peer].world_rank,
-                                 m->peers[peer].tag + m->offset, job.world, &l->request);
-    pending_message *const previous = code ? l : m->confirmations[peer];
-    if (!code)
-        m->confirmations[peer] = l;
-    return posted(m, code, previous, handle);
+    l->window = &m->windows[peer];
+    const address to = m->peers[peer];
+    return posted(m, window_confirm(l->window, to.world_rank, to.tag + m->offset, from, bytes), l,
+                  handle);
 }
 
 static status send_to(transport *t, int peer, const void *from, size_t bytes, bool confirms,
@@ -182,39 +173,69 @@ static status receive_from(transport *t, int peer, void *to, size_t bytes,
     return posted(m, code, l, handle);
 }
 
-static status test(transport *t, transport_request *handles, size_t *unused, size_t count)
+enum { BATCH = 64 };
+
+/* Open MPI makes a turn of its progress loop, with system calls and maybe a yield, in each test
+ * that finds nothing. So a messenger that others poll for gives it a request that has ended. */
+static int add_ended_request(const messenger *m, MPI_Request *request)
 {
-    enum { BATCH = 64 };
-    status outcome = STATUS_DONE;
-    query_listen(&((messenger *)t)->query);
-    for (size_t done = 0; done < count; done += BATCH) {
-        MPI_Request requests[BATCH];
-        MPI_Status statuses[BATCH];
-        int ended[BATCH], ended_count;
-        const size_t batch = smaller(BATCH, count - done);
-        for (size_t i = 0; i < batch; i++)
-            requests[i] = ((const pending_message *)handles[done + i])->request;
-        progress_test_some((int)batch, requests, &ended_count, ended, statuses);
-        for (int i = 0; i < ended_count; i++) {
-            const size_t which = done + (size_t)ended[i];
-            pending_message *const l = (pending_message *)handles[which];
-            const status one = conclude((messenger *)t, l->room, statuses[i].MPI_ERROR,
-                                        &statuses[i], &unused[which]);
-            outcome = outcome == STATUS_DONE ? one : outcome;
-            retire((messenger *)t, l);
-            handles[which] = 0;
+#ifdef OPEN_MPI
+    return m->is_polled && !PMPI_Irecv(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, job.world, request);
+#else
+    (void)m, (void)request;
+    return 0;
+#endif
+}
+
+static status test_batch(messenger *m, transport_request *handles, size_t *unused, int count)
+{
+    MPI_Request requests[BATCH + 1];
+    MPI_Status statuses[BATCH + 1];
+    int ended[BATCH + 1], ended_count;
+    for (int i = 0; i < count; i++) {
+        pending_message *const l = (pending_message *)handles[i];
+        requests[i] = l->request;
+        if (l->window && window_is_open(l->window)) {
+            retire(m, l);
+            handles[i] = unused[i] = 0;
         }
+    }
+    progress_test_some(count + add_ended_request(m, &requests[count]), requests, &ended_count,
+                       ended, statuses);
+    status outcome = STATUS_DONE;
+    for (int i = 0; i < ended_count; i++) {
+        pending_message *const l = ended[i] < count ? (pending_message *)handles[ended[i]] : NULL;
+        if (!l || l->window) /* MPICH counts a null request as ended */
+            continue;
+        const status one =
+            conclude(m, l->room, statuses[i].MPI_ERROR, &statuses[i], &unused[ended[i]]);
+        outcome = outcome == STATUS_DONE ? one : outcome;
+        retire(m, l);
+        handles[ended[i]] = 0;
     }
     return outcome;
 }
 
-/* A confirmation's copy stays, since the host may yet read it. */
+static status test(transport *t, transport_request *handles, size_t *unused, size_t count)
+{
+    messenger *const m = (messenger *)t;
+    status outcome = STATUS_DONE;
+    query_listen(&m->query);
+    for (size_t done = 0; done < count; done += BATCH) {
+        const status some =
+            test_batch(m, handles + done, unused + done, (int)smaller(BATCH, count - done));
+        outcome = outcome == STATUS_DONE ? some : outcome;
+    }
+    return outcome;
+}
+
 static void abandon(transport *t, transport_request handle)
 {
     pending_message *const l = (pending_message *)handle;
-    PMPI_Cancel(&l->request);
-    host.MPI_Request_free(&l->request);
-    l->copy = NULL;
+    if (!l->window) {
+        PMPI_Cancel(&l->request);
+        host.MPI_Request_free(&l->request);
+    }
     retire((messenger *)t, l);
 }
 
@@ -257,12 +278,19 @@ void messenger_init(messenger *m, const address *peers, int peer_count, int tag,
                      .peers = peers,
                      .peer_count = peer_count,
                      .tag = tag,
-                     .first_offset = first_offset,
-                     .offset = first_offset,
                      .must_yield = job.node.crowded && !host_yields(),
                      .must_watch = job.settings.timeout > 0 && !progress_is_hooked(),
-                     .query = {peers, peer_count, .first_offset = first_offset + COLLECTIVES},
+                     .query = {peers, peer_count},
                      .early.peer = NOBODY};
+    messenger_turn_to(m, first_offset, &m->own_sequence);
+}
+
+void messenger_turn_to(messenger *m, int first_offset, sequence *s)
+{
+    m->first_offset = m->offset = first_offset;
+    m->sequence = s;
+    m->query.first_offset = first_offset + COLLECTIVES;
+    m->query.calls = &s->queries;
 }
 
 void messenger_begin(messenger *m, collective which, bool wants_full_blocks)
@@ -287,33 +315,11 @@ runner *messenger_runner(messenger *m)
     return m->runner;
 }
 
-static void free_once_sent(pending_message *l)
-{
-    int ended, which;
-    MPI_Status ignored;
-    progress_test_some(1, &l->request, &ended, &which, &ignored);
-    if (ended) {
-        free(l->copy);
-        free(l);
-        return;
-    }
-    for (l->next = orphans; !atomic_compare_exchange_weak(&orphans, &l->next, l);)
-        continue;
-}
-
 void messenger_free(messenger *m)
 {
     if (m->runner)
         runner_destroy(m->runner);
-    for (pending_message *l = m->confirmations ? atomic_exchange(&orphans, NULL) : NULL, *next; l;
-         l = next) {
-        next = l->next;
-        free_once_sent(l);
-    }
-    for (int peer = 0; m->confirmations && peer < m->peer_count; peer++)
-        if (m->confirmations[peer])
-            free_once_sent(m->confirmations[peer]);
-    free((void *)m->confirmations);
+    windows_free(m->windows, m->peer_count);
     for (pending_message *l; (l = m->spare); free(l))
         m->spare = l->next;
     free(m->early.data);

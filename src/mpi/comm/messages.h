@@ -3,13 +3,21 @@
 
 #include "exec/p2p/run.h"
 #include "mpi/comm/query.h"
+#include "mpi/comm/window.h"
+
+/* What the calls on one set of tags leave to those that follow. */
+typedef struct {
+    unsigned queries;
+} sequence;
 
 typedef struct {
     transport transport; /* first, so that its functions can find the rest */
     const address *peers;
     int peer_count;
     int tag, first_offset;
+    sequence *sequence, own_sequence;
     runner *runner;
+    bool is_polled;  /* whoever waits for its calls keeps the host moving */
     bool must_yield; /* cores are scarce, and the host would spin on one */
     bool must_watch; /* no hook would run --timeout in the host's waits */
 
@@ -18,7 +26,8 @@ typedef struct {
     bool wants_full_blocks, has_failed;
     size_query query;
 
-    struct pending_message *spare, **confirmations; /* the latter by peer; made on first use */
+    struct pending_message *spare;
+    send_window *windows; /* by peer; made on first use */
     /* A message that was received before its step: see messenger_peek. */
     struct {
         int peer; /* or NOBODY */
@@ -30,6 +39,8 @@ typedef struct {
 
 /* `first_offset` is one of the TAGS_ constants. */
 void messenger_init(messenger *m, const address *peers, int peer_count, int tag, int first_offset);
+/* Gives it other tags, between two calls. */
+void messenger_turn_to(messenger *m, int first_offset, sequence *s);
 /* Before each call. Where ranks pass on what they receive, a message must fill its room. After a
  * failure such a call sends empty messages, so that it fails at every rank that depends on this. */
 void messenger_begin(messenger *m, collective which, bool wants_full_blocks);

@@ -11,7 +11,7 @@ enum { STALLS_BETWEEN_PROBES = 64 };
 
 static int tag_at(const size_query *q, int rank)
 {
-    return q->peers[rank].tag + q->first_offset + (int)(q->calls % 2);
+    return q->peers[rank].tag + q->first_offset + (int)(*q->calls % 2);
 }
 
 /* The receiver has it before this rank's call ends, so nobody need wait for it. */
@@ -32,7 +32,7 @@ static bool has_ended(MPI_Request *request, MPI_Status *result)
 
 void query_expect(size_query *q, int rank, size_t bytes)
 {
-    q->calls++;
+    ++*q->calls;
     q->rank = rank;
     q->mine = bytes;
     q->listens = true;

@@ -18,7 +18,7 @@ typedef struct {
     const address *peers;
     int ranks, rank;
     int first_offset; /* of two tags that take turns, since a rank may be one call ahead */
-    unsigned calls;
+    unsigned *calls;  /* so far, with these tags */
 
     uint64_t mine; /* the size of the blocks that this rank sends */
     bool listens;

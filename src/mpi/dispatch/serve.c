@@ -79,7 +79,7 @@ __attribute__((noinline)) static status run_planned(context *x, const call *c, c
 {
     planned p;
     planned_init(&p, x, c, made, BLOCKING);
-    const status outcome = planned_start(&p, true);
+    const status outcome = planned_start(&p, &x->blocking, true);
     planned_destroy(&p);
     return outcome;
 }

@@ -35,9 +35,11 @@ enum { JOB_TAG = 0 };
 /* A context's tags, counted from its first. Each collective has its own, so that a message of a
  * call that only some ranks have made is never taken for another's. */
 enum {
+    LANES = 8,                       /* see lanes.h */
+    TAGS_PER_LANE = COLLECTIVES + 2, /* those two are for query.h */
     TAGS_BLOCKING = 0,
-    TAGS_NONBLOCKING = TAGS_BLOCKING + COLLECTIVES + 2, /* those two are for query.h */
-    TAGS_COURIER = TAGS_NONBLOCKING + COLLECTIVES + 2,
+    TAGS_NONBLOCKING = TAGS_BLOCKING + TAGS_PER_LANE,
+    TAGS_COURIER = TAGS_NONBLOCKING + LANES * TAGS_PER_LANE,
     TAGS_WATCH = TAGS_COURIER + 2,
     CONTEXT_TAGS = TAGS_WATCH + 2,
 };

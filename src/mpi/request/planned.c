@@ -316,7 +316,7 @@ static status ask_if_need_be(planned *p)
 void planned_init(planned *p, context *x, const call *c, choice *made, form shape)
 {
     p->context = x;
-    p->messenger = shape == BLOCKING ? &x->blocking : &x->nonblocking;
+    p->messenger = NULL;
     p->given = c;
     p->choice = made;
     p->chosen = made->method;
@@ -341,9 +341,10 @@ static status go_on(planned *p, status outcome)
     return outcome == STATUS_DONE ? p->verdict : outcome;
 }
 
-status planned_start(planned *p, bool may_reduce)
+status planned_start(planned *p, messenger *m, bool may_reduce)
 {
     const problem *const x = &p->given->problem;
+    p->messenger = m;
     if (!messenger_runner(p->messenger))
         return STATUS_NO_MEMORY;
     runner_hold_reductions(p->messenger->runner, !may_reduce);

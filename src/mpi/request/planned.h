@@ -29,7 +29,7 @@ typedef struct {
 /* The call and the choice stay where they are until it is destroyed. */
 void planned_init(planned *p, context *x, const call *c, choice *made, form shape);
 /* Both return STATUS_PENDING until it has ended, which a blocking call never does. Then it may be
- * started again. Without `may_reduce`, no operands are combined. */
-status planned_start(planned *p, bool may_reduce);
+ * started again, with the same messenger. Without `may_reduce`, no operands are combined. */
+status planned_start(planned *p, messenger *m, bool may_reduce);
 status planned_advance(planned *p, bool may_reduce);
 void planned_destroy(planned *p);

@@ -64,7 +64,10 @@ static void admit(visit *v, work *w)
         if (!w->is_created)
             planned_init(&w->planned, w->context, w->call, w->choice, NONBLOCKING);
         w->is_created = true;
-        STAILQ_INSERT_TAIL(&q->planned, w, link);
+        const unsigned lane = lanes_assign(&w->context->lanes, w->call->problem.collective);
+        w->planned.messenger = NULL;
+        STAILQ_INSERT_TAIL(&q->planned[lane], w, link);
+        q->busy_lanes |= 1U << lane;
     } else if ((outcome = start_offload(w)) == STATUS_PENDING) {
         STAILQ_INSERT_TAIL(&q->offloaded, w, link);
     } else {
@@ -84,20 +87,31 @@ static void advance_posted(visit *v)
     }
 }
 
+static status advance_plan(const visit *v, work *w, unsigned lane)
+{
+    if (w->planned.messenger)
+        return planned_advance(&w->planned, v->may_reduce);
+    messenger *m;
+    const status taken = lanes_take(&w->context->lanes, lane, &m);
+    return taken == STATUS_DONE ? planned_start(&w->planned, m, v->may_reduce) : taken;
+}
+
 /* A persistent request keeps its run, since it has the context to itself. */
-static void advance_planned(visit *v)
+static void advance_lane(visit *v, unsigned lane)
 {
     queue *const q = v->queue;
-    for (work *w; (w = STAILQ_FIRST(&q->planned));) {
-        const status outcome =
-            (q->first_plan_runs ? planned_advance : planned_start)(&w->planned, v->may_reduce);
-        if ((q->first_plan_runs = outcome == STATUS_PENDING))
+    for (work *w; (w = STAILQ_FIRST(&q->planned[lane]));) {
+        const status outcome = advance_plan(v, w, lane);
+        if (outcome == STATUS_PENDING)
             return;
-        STAILQ_REMOVE_HEAD(&q->planned, link);
+        STAILQ_REMOVE_HEAD(&q->planned[lane], link);
+        if (w->planned.messenger)
+            lanes_give_back(&w->context->lanes, w->planned.messenger);
         if (!w->context->parent)
             work_destroy(w);
         end(v, w, outcome);
     }
+    q->busy_lanes &= ~(1U << lane);
 }
 
 /* One advance serves the whole offload queue. */
@@ -129,17 +143,21 @@ static void visit_queue(queue *q, struct task_list *taken, bool may_run_program,
         STAILQ_REMOVE_HEAD(taken, link);
     v.may_reduce = may_run_program || !q->users_operations;
     advance_posted(&v);
-    advance_planned(&v);
+    for (unsigned rest = q->busy_lanes; rest; rest &= rest - 1)
+        advance_lane(&v, (unsigned)__builtin_ctz(rest));
     advance_offloaded(&v);
+    const bool awaits_messages = urgent && q->busy_lanes && STAILQ_EMPTY(&v.ended);
     pending_lock();
-    const bool has_more = q->posted.oldest || !STAILQ_EMPTY(&q->planned) ||
-                          !STAILQ_EMPTY(&q->offloaded) || !STAILQ_EMPTY(&q->incoming);
+    const bool has_more = q->posted.oldest || q->busy_lanes || !STAILQ_EMPTY(&q->offloaded) ||
+                          !STAILQ_EMPTY(&q->incoming);
     pending_leave(&q->pending, has_more);
     pending_unlock();
     if (has_more)
         progress_arm();
     for (work *w; (w = STAILQ_FIRST(&v.ended)); w->ended(w, w->outcome))
         STAILQ_REMOVE_HEAD(&v.ended, link);
+    if (awaits_messages)
+        progress_poll();
 }
 
 static void advance_for_hook(pending *p)
