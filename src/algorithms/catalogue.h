@@ -11,6 +11,7 @@ typedef enum {
     PARAMETER_WINDOW,
     PARAMETER_SEGMENT, /* bytes; 0: one piece */
     PARAMETER_SLICE,   /* bytes of a vector or a block that pass through a node at once; 0: all */
+    PARAMETER_CELL,    /* bytes of the longest block that travels with others; see plan.h */
     /* These two are not in plans. */
     PARAMETER_FRAGMENT,  /* bytes of a transfer, on a device or in shared memory; 0: automatic */
     PARAMETER_THRESHOLD, /* bytes of the shortest block that goes by single copy */

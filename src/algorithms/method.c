@@ -14,6 +14,7 @@ const parameter_range parameter_ranges[PARAMETERS] = {
     [PARAMETER_WINDOW] = {"window", 1, 1024, false},
     [PARAMETER_SEGMENT] = {"segment", 0, (MiB * MiB), true},
     [PARAMETER_SLICE] = {"slice", 0, (MiB * MiB), true},
+    [PARAMETER_CELL] = {"cell", 0, MiB, true},
     [PARAMETER_FRAGMENT] = {"fragment", 0, (MiB * MiB), true},
     [PARAMETER_THRESHOLD] = {"threshold", 0, (MiB * MiB), true},
 };

@@ -23,9 +23,10 @@ size_t plan_footprint(const plan *p)
 const char *step_name(step_kind kind)
 {
     static const char *const names[] = {
-        [STEP_SEND] = "send", [STEP_CONTRIBUTE] = "contribute", [STEP_SIGNAL] = "signal",
-        [STEP_RECV] = "recv", [STEP_COMBINE] = "combine",       [STEP_AWAIT] = "await",
-        [STEP_COPY] = "copy", [STEP_REDUCE] = "reduce",         [STEP_NODE] = "node",
+        [STEP_SEND] = "send",       [STEP_CONTRIBUTE] = "contribute", [STEP_SIGNAL] = "signal",
+        [STEP_RECV] = "recv",       [STEP_COMBINE] = "combine",       [STEP_AWAIT] = "await",
+        [STEP_COPY] = "copy",       [STEP_REDUCE] = "reduce",         [STEP_NODE] = "node",
+        [STEP_ENCLOSE] = "enclose",
     };
     return names[kind];
 }

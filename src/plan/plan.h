@@ -17,7 +17,19 @@ typedef enum {
     /* One collective on the node path, among the ranks of this node, with input `from` and output
      * `to`. Only in problems that share memory. Each waits for the one before. */
     STEP_NODE,
+    STEP_ENCLOSE, /* the cell `to` gets a label, and the block `from` if that fits */
 } step_kind;
+
+/* Where only its two ends know a block's size, it may travel in a *cell* of an agreed size, which
+ * other ranks can pass on. A block that does not fit goes directly, and the cell's label says so.
+ * The receiver's step is the copy or the receive that its own size calls for, with the cell as
+ * `with` and the sender as `root`. A runner follows the label, if the sender's size is another. */
+enum { LABEL_BYTES = 8 };
+
+static inline bool fits_cell(size_t bytes, span cell)
+{
+    return LABEL_BYTES + bytes <= cell.bytes;
+}
 
 static inline bool step_sends(step_kind kind)
 {
