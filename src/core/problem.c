@@ -16,11 +16,26 @@ const char *form_name(form shape)
     return words[shape];
 }
 
+static size_t longest_among(const size_t *starts, int count, size_t longest)
+{
+    for (int i = 0; starts && i < count; i++)
+        longest = larger(longest, starts[i + 1] - starts[i]);
+    return longest;
+}
+
+static size_t longest_by_edge(const problem *x)
+{
+    const neighborhood *const n = x->neighborhood;
+    const size_t sent = longest_among(x->in_starts, n->destinations.degree, x->own_bytes);
+    return longest_among(x->out_starts, n->sources.degree, larger(sent, x->remote_bytes));
+}
+
 size_t problem_longest_block(const problem *x)
 {
+    if (x->neighborhood && is_neighborhood(x->collective))
+        return longest_by_edge(x);
     const size_t *const starts = x->in_starts ? x->in_starts : x->out_starts;
-    size_t longest = starts ? 0 : traits_of(x->collective)->uneven ? x->own_bytes : x->bytes;
-    for (int rank = 0; starts && rank < x->ranks; rank++)
-        longest = larger(longest, starts[rank + 1] - starts[rank]);
-    return longest;
+    if (starts)
+        return longest_among(starts, x->ranks, 0);
+    return traits_of(x->collective)->uneven ? x->own_bytes : x->bytes;
 }

@@ -2,6 +2,7 @@
  * signature. A choice of path or algorithm may rest only on the fields marked "agreed". */
 #pragma once
 
+#include "core/neighborhood.h"
 #include "core/placement.h"
 #include "core/traits.h"
 
@@ -24,16 +25,19 @@ typedef struct {
 
     /* Agreed. The whole vector of bcast, reduce, allreduce, reduce_scatter and the scans; one
      * rank's block in gather, scatter, allgather, alltoall and reduce_scatter_block; the sum of
-     * all blocks in allgatherv. 0 where only pairs know: gatherv, scatterv, alltoallv/w. */
+     * all blocks in allgatherv. 0 where only pairs know: gatherv, scatterv, alltoallv/w, and
+     * between neighbours. */
     size_t bytes;
-    /* Allgather and alltoall between groups: a block that arrives. `bytes` is one that leaves. */
+    /* Allgather and alltoall between groups: a block that arrives. `bytes` is one that leaves.
+     * Between neighbours, the place for one. */
     size_t remote_bytes;
 
     /* Where a buffer has blocks of unequal size: one start per block, then the total, counted
      * as if the blocks lay packed in rank order. Otherwise NULL. Agreed for the output of
      * allgatherv and the input of reduce_scatter. */
     const size_t *in_starts, *out_starts;
-    /* The block of this rank alone, in gatherv, scatterv and allgatherv. */
+    /* The block of this rank alone, in gatherv, scatterv and allgatherv. Between neighbours, one
+     * that leaves. */
     size_t own_bytes;
 
     size_t unit;   /* agreed: a reduction may be cut only at multiples of this. Otherwise 1 */
@@ -46,6 +50,8 @@ typedef struct {
     const placement *placement; /* agreed. NULL if all ranks share a node, and between groups */
     /* Agreed: the call may block in the node path's collectives among the ranks of each node. */
     bool shares_memory;
+
+    const neighborhood *neighborhood; /* in a neighbourhood collective. It is not agreed */
 } problem;
 
 /* How many ranks this one exchanges blocks with. */

@@ -25,6 +25,9 @@ typedef enum {
     COLLECTIVES
 } collective;
 
+/* Those that need no topology come first. */
+enum { GLOBAL_COLLECTIVES = COLLECTIVES };
+
 /* Who sends to whom. In the last two, a rank receives from the ranks up to or below itself. */
 typedef enum { ALL_TO_ALL, ROOT_TO_ALL, ALL_TO_ROOT, UP_TO_SELF, BELOW_SELF } coll_direction;
 
@@ -35,6 +38,7 @@ typedef struct {
     bool collects; /* it keeps each of them, side by side */
     bool personal; /* a sender has another block for each receiver */
     bool uneven;   /* the arguments list each block's size */
+    bool by_edge;  /* "all" are a rank's neighbours, and it has a block for each edge */
 } coll_traits;
 
 ALWAYS_INLINE const coll_traits *traits_of(collective which)
@@ -86,10 +90,15 @@ ALWAYS_INLINE bool is_prefix_sum(collective which)
     return traits_of(which)->direction == UP_TO_SELF || traits_of(which)->direction == BELOW_SELF;
 }
 
+ALWAYS_INLINE bool is_neighborhood(collective which)
+{
+    return traits_of(which)->by_edge;
+}
+
 /* Gather, allgather and their v-forms. */
 ALWAYS_INLINE bool is_gather(collective which)
 {
-    return traits_of(which)->collects && !traits_of(which)->personal;
+    return traits_of(which)->collects && !traits_of(which)->personal && !is_neighborhood(which);
 }
 
 ALWAYS_INLINE bool is_scatter(collective which)
@@ -99,7 +108,7 @@ ALWAYS_INLINE bool is_scatter(collective which)
 
 ALWAYS_INLINE bool is_all_to_all(collective which)
 {
-    return traits_of(which)->personal && traits_of(which)->collects;
+    return traits_of(which)->personal && traits_of(which)->collects && !is_neighborhood(which);
 }
 
 ALWAYS_INLINE bool is_reduce_scatter(collective which)
@@ -113,17 +122,22 @@ ALWAYS_INLINE bool has_rank_blocks(collective which)
     return traits_of(which)->personal || traits_of(which)->collects;
 }
 
-/* All but the barrier and the broadcast. These are the ones that take MPI_IN_PLACE. */
+/* All but the barrier and the broadcast. */
 ALWAYS_INLINE bool has_send_buffer(collective which)
 {
     return has_rank_blocks(which) || traits_of(which)->reduces;
+}
+
+ALWAYS_INLINE bool takes_in_place(collective which)
+{
+    return has_send_buffer(which) && !is_neighborhood(which);
 }
 
 /* Whether a block's size is known only to its sender and its receiver. */
 ALWAYS_INLINE bool only_pairs_know_sizes(collective which)
 {
     const coll_traits *const t = traits_of(which);
-    return t->uneven && !t->reduces && (t->personal || t->direction == ALL_TO_ROOT);
+    return t->by_edge || (t->uneven && !t->reduces && (t->personal || t->direction == ALL_TO_ROOT));
 }
 
 /* Whether all ranks are given the same list of sizes. */

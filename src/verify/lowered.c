@@ -213,7 +213,7 @@ static bool make_program(const scenario *s, const method *how, const lowering *c
     if (whole)
         schedule_release(&cache, whole);
     schedule_cache_free(&cache);
-    free(r.starts);
+    role_free(&r);
     return lowered && (p->tracked = calloc(p->program.length + 1, sizeof *p->tracked));
 }
 

@@ -27,7 +27,7 @@ int scenario_peer(const scenario *s, int rank, int peer)
 
 bool scenario_allows_in_place(const scenario *s)
 {
-    return !s->remote_ranks && has_send_buffer(s->collective);
+    return !s->remote_ranks && takes_in_place(s->collective);
 }
 
 enum { RANKS_SHOWN = 16 };
@@ -194,6 +194,12 @@ bool scenario_role(const scenario *s, int rank, role *result)
     if (s->in_place && is_root)
         overlay(result, &in, &out);
     return true;
+}
+
+void role_free(role *r)
+{
+    free(r->starts);
+    free((void *)r->problem.neighborhood);
 }
 
 bool scenario_suits(const scenario *s, const algorithm *a)

@@ -42,10 +42,11 @@ int scenario_peer(const scenario *s, int rank, int peer);
 typedef struct {
     problem problem;
     span input, output; /* either may be empty; in place, one lies within the other */
-    size_t *starts;     /* behind the problem's arrays; the caller frees it */
+    size_t *starts;     /* behind the problem's arrays */
 } role;
 
 /* False if memory ran out. */
 bool scenario_role(const scenario *s, int rank, role *result);
+void role_free(role *r);
 /* How many bytes one rank has for another, where a collective moves blocks. */
 size_t scenario_block(const scenario *s, int from, int to);

@@ -70,7 +70,7 @@ static bool record_rank(rank_timeline *to, wait_list *list, const scenario *s, i
     }
     to->scratch_bytes = p.scratch_bytes;
     plan_free(&p);
-    free(r.starts);
+    role_free(&r);
     return well;
 }
 

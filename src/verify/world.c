@@ -47,7 +47,7 @@ void world_free(world *w)
     if (!w)
         return;
     for (int rank = 0; w->ranks && rank < scenario_ranks(&w->scenario); rank++) {
-        free(w->ranks[rank].role.starts);
+        role_free(&w->ranks[rank].role);
         for (area a = 0; a < AREAS; a++)
             memory_free(&w->ranks[rank].memory[a]);
     }

@@ -93,7 +93,7 @@ bool shm_data_make(shm_data *d, const scenario *s, int calls)
 void shm_data_free(shm_data *d)
 {
     for (int rank = 0; d->roles && rank < d->scenario->ranks; rank++)
-        free(d->roles[rank].starts);
+        role_free(&d->roles[rank]);
     free(d->roles);
     free(d->places);
     free(d->memory);
