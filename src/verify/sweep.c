@@ -146,6 +146,7 @@ static method choose_method(chooser *c, const sweep *w, const scenario *s)
         [PARAMETER_WINDOW] = {1, 2, 8, 100},
         [PARAMETER_SEGMENT] = {0, bytes + 1, bytes / 7 + 1, bytes / laps + 1},
         [PARAMETER_SLICE] = {0, sliced + 1, sliced / 2 + 1, sliced / 5 + 1},
+        [PARAMETER_CELL] = {0, smaller(s->bytes, MiB), smaller(2 * s->bytes + 1, MiB), MiB},
         [PARAMETER_FRAGMENT] = {0, 0, s->bytes / 2 + 1, s->bytes / laps + 1},
         [PARAMETER_THRESHOLD] = {0, 1, s->bytes + 1, 2 * s->bytes},
     };

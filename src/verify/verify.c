@@ -217,6 +217,8 @@ static bool start(trial *t, int rank, size_t number)
         return start_node_step(t, rank, number);
     set_progress(a, number, ENDED);
     const location to = {rank, s->to}, from = {rank, s->from}, with = {rank, s->with};
+    if (s->kind == STEP_ENCLOSE)
+        return world_enclose(t->world, to, from, number, t->why) || blame(t, rank, number);
     return (s->kind == STEP_COPY ? world_copy(t->world, to, from, number, t->why)
                                  : world_reduce(t->world, to, from, with, number, t->why)) ||
            blame(t, rank, number);

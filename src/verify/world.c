@@ -1,6 +1,7 @@
 #include "verify/world.h"
 
 #include "base/array.h"
+#include "plan/plan.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -119,6 +120,16 @@ bool world_copy(world *w, location to, location from, size_t step_number, error_
         if (!read_at(w, from, done, &s, why) || !stage(w, s, why))
             return false;
     return commit(w, to, step_number, why);
+}
+
+bool world_enclose(world *w, location cell, location from, size_t step_number, error_text *why)
+{
+    const stretch filler = {0, cell.span.bytes, SIZE_MAX / 2, input_of(cell.rank), 0};
+    const location inside = {cell.rank, subspan(cell.span, LABEL_BYTES, from.span.bytes)};
+    w->staged_count = 0;
+    return may_write(w, cell, why) && stage(w, filler, why) && commit(w, cell, step_number, why) &&
+           (!fits_cell(from.span.bytes, cell.span) ||
+            world_copy(w, inside, from, step_number, why));
 }
 
 bool world_reduce(world *w, location to, location left, location right, size_t step_number,

@@ -32,6 +32,8 @@ typedef struct {
  * writes to what the user only lent, and operands that are not the same whole elements.
  * `step_number` is kept with the result, to be named if that turns out wrong. */
 bool world_copy(world *w, location to, location from, size_t step_number, error_text *why);
+/* The label and the padding are bytes that no result may have. */
+bool world_enclose(world *w, location cell, location from, size_t step_number, error_text *why);
 bool world_reduce(world *w, location to, location left, location right, size_t step_number,
                   error_text *why);
 
