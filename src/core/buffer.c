@@ -60,9 +60,9 @@ static inline const buffer *block_at(const buffer *b, size_t *offset, size_t *by
     return &b->blocks[low];
 }
 
+/* Of a block, as block_at gives it. */
 static size_t move_some(copy_way way, const buffer *b, size_t offset, size_t bytes, char *packed)
 {
-    b = block_at(b, &offset, &bytes);
     const layout *const l = b->layout;
     if (!l)
         move(way, b->base + offset, packed, bytes);
@@ -75,8 +75,11 @@ static size_t move_some(copy_way way, const buffer *b, size_t offset, size_t byt
 
 static void move_all(copy_way way, const buffer *b, size_t offset, size_t bytes, char *packed)
 {
-    for (size_t done = 0; done < bytes;)
-        done += move_some(way, b, offset + done, bytes - done, packed + done);
+    for (size_t done = 0; done < bytes;) {
+        size_t at = offset + done, length = bytes - done;
+        const buffer *const block = block_at(b, &at, &length);
+        done += move_some(way, block, at, length, packed + done);
+    }
 }
 
 char *buffer_address(const buffer *b, size_t offset, size_t bytes)
@@ -149,9 +152,9 @@ __attribute__((noinline)) static size_t copy_unlike(const buffer *to, size_t to_
             return move_some(PACK, from, from_offset, writable, target);
     }
     _Alignas(CACHE_LINE) char piece[LARGEST_CUT_ELEMENT];
-    bytes = smaller(bytes, sizeof piece);
-    move_all(PACK, from, from_offset, bytes, piece);
-    move_all(UNPACK, to, to_offset, bytes, piece);
+    bytes = move_some(PACK, from, from_offset, smaller(bytes, sizeof piece), piece);
+    for (size_t done = 0; done < bytes;)
+        done += move_some(UNPACK, to, to_offset + done, bytes - done, piece + done);
     return bytes;
 }
 

@@ -154,6 +154,16 @@ static size_t add_block(specimen *s, size_t k, size_t most, size_t free)
     return free + (size_t)(b.high - b.low) + 2;
 }
 
+static void leave_spare_room(specimen *s)
+{
+    const size_t place = 1 + below(s->bytes + 1), used = 1 + below(place);
+    s->buffer.place_bytes = place;
+    s->buffer.used_bytes = used;
+    s->bytes = s->bytes / place * used;
+    for (size_t i = 0; i < s->bytes; i++)
+        s->places[i] = s->places[i / used * place + i % used];
+}
+
 static void draw(specimen *s)
 {
     const size_t blocks = below(2) ? 1 : 1 + below(MOST_BLOCKS), most = below(4) ? 300 : MOST_BYTES;
@@ -166,6 +176,8 @@ static void draw(specimen *s)
     s->buffer = (buffer){.blocks = s->blocks, .starts = s->starts, .block_count = blocks};
     if (blocks == 1 && below(4))
         s->buffer = s->blocks[0];
+    if (!below(4))
+        leave_spare_room(s);
     assert_true(free <= ROOM);
     scramble(s->memory, free);
     memcpy(s->expected, s->memory, ROOM);
@@ -212,7 +224,9 @@ static void ranges_are_copied_between_equal_layouts(void **state)
 {
     (void)state;
     for (int trial = 0; trial < TRIALS; trial++) {
-        draw(&one);
+        do
+            draw(&one);
+        while (one.buffer.place_bytes);
         const size_t size = one.blocks->layout ? one.blocks->layout->element.size : 1;
         const size_t all = one.starts[1], bytes = below(all + 1), from = below(all - bytes + 1);
         const size_t to = from - below(from / size + 1) * size;
