@@ -118,6 +118,20 @@ void choose_plan(choice *result, const settings *s, const abilities *can, const 
     }
 }
 
+/* Its ranks need each other throughout, which would hold up a communicator's other requests. */
+static bool choose_for_large_element(choice *result, const abilities *can, const problem *x,
+                                     form shape)
+{
+    const algorithm *const a = x->unit > LARGEST_UNIT && shape == BLOCKING && can->node
+                                   ? algorithm_named(x->collective, "shm_doubling")
+                                   : NULL;
+    if (!a || !algorithm_applies(a, x))
+        return false;
+    result->path = PATH_NODE;
+    result->method = method_of(a);
+    return true;
+}
+
 /* A network device is one that the user asked for, so it comes before the node path. */
 static void choose_default(choice *result, const settings *s, const abilities *can, const call *c,
                            form shape)
@@ -126,7 +140,8 @@ static void choose_default(choice *result, const settings *s, const abilities *c
         has_uncut_vector(c) && c->problem.unit <= LARGEST_UNIT && c->problem.bytes;
     if (shape != BLOCKING && s->device != DEVICE_SHM && choose_device(result, s, can, c))
         result->path = PATH_DEVICE;
-    else if (scatters_whole || !choose_node(result, can, &c->problem, shape))
+    else if (scatters_whole || !(choose_node(result, can, &c->problem, shape) ||
+                                 choose_for_large_element(result, can, &c->problem, shape)))
         choose_plan(result, s, can, c, shape);
 }
 

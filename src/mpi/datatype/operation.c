@@ -1,17 +1,21 @@
 #include "mpi/datatype/operation.h"
 
 #include "core/kernels/copy.h"
+#include "exec/p2p/scratch_pool.h"
 #include "mpi/datatype/predefined.h"
 #include "mpi/host/errors.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
-/* On a derived type, a user's function sees this much at a time, or else one element. */
-#define BATCH_BYTES (64 * KiB)
+/* On a derived type, a user's function sees this much at a time, or else one element. Its copies
+ * then stay in the first cache. */
+#define BATCH_BYTES (16 * KiB)
 
 typedef struct {
-    void *heap;
+    scratch_pool pool;
+    char *borrowed;
+    size_t bytes;
     char stack[KiB];
 } operand_room;
 
@@ -23,12 +27,20 @@ static char *allocate_elements(const datatype *type, size_t count, operand_room 
     /* A function may assign whole structures, so their padding needs room as well. */
     const size_t padding = smaller((size_t)labs(type->extent - type->true_extent), 4 * KiB);
     const size_t bytes = (size_t)(labs(reach) + type->true_extent) + 2 * padding + CACHE_LINE;
-    room->heap = NULL;
-    if (bytes > sizeof room->stack && !(room->heap = malloc(bytes)))
+    room->pool = (scratch_pool){0};
+    room->borrowed = NULL;
+    room->bytes = bytes;
+    if (bytes > sizeof room->stack && !(room->borrowed = scratch_pool_borrow(&room->pool, bytes)))
         abort_job("no memory for the operands of a reduction");
     const uintptr_t origin =
-        (uintptr_t)(room->heap ? room->heap : room->stack) + padding - (uintptr_t)lowest;
+        (uintptr_t)(room->borrowed ? room->borrowed : room->stack) + padding - (uintptr_t)lowest;
     return (char *)(origin + -origin % CACHE_LINE);
+}
+
+static void release_elements(operand_room *room)
+{
+    if (room->borrowed)
+        scratch_pool_return(&room->pool, room->borrowed, room->bytes);
 }
 
 static void call_user(const host_reducer *r, intptr_t left, intptr_t right, size_t count)
@@ -37,21 +49,30 @@ static void call_user(const host_reducer *r, intptr_t left, intptr_t right, size
         abort_job("the host MPI could not apply a user's operation");
 }
 
+/* A copy in the user's own layout. */
+static intptr_t as_elements(const datatype *type, const char *packed, size_t count,
+                            operand_room *room)
+{
+    const intptr_t elements = (intptr_t)allocate_elements(type, count, room);
+    const buffer unpacked = datatype_buffer(type, elements);
+    buffer_write(&unpacked, 0, count * type->size, packed);
+    return elements;
+}
+
 static void apply_to_copies(const host_reducer *r, char *out, const char *left, const char *right,
                             size_t count)
 {
-    const size_t bytes = count * r->type->size;
+    const datatype *const type = r->type;
     operand_room rooms[2];
-    const intptr_t first = (intptr_t)allocate_elements(r->type, count, &rooms[0]);
-    const intptr_t second = (intptr_t)allocate_elements(r->type, count, &rooms[1]);
-    const buffer first_buffer = datatype_buffer(r->type, first);
-    const buffer second_buffer = datatype_buffer(r->type, second);
-    buffer_write(&first_buffer, 0, bytes, left);
-    buffer_write(&second_buffer, 0, bytes, right);
+    rooms[0].borrowed = NULL;
+    const intptr_t first = type->packed ? (intptr_t)left - type->true_start
+                                        : as_elements(type, left, count, &rooms[0]);
+    const intptr_t second = as_elements(type, right, count, &rooms[1]);
     call_user(r, first, second, count);
-    buffer_read(&second_buffer, 0, bytes, out);
-    free(rooms[0].heap);
-    free(rooms[1].heap);
+    const buffer sum = datatype_buffer(type, second);
+    buffer_read(&sum, 0, count * type->size, out);
+    release_elements(&rooms[0]);
+    release_elements(&rooms[1]);
 }
 
 static void apply_batch(const host_reducer *r, char *out, const char *left, const char *right,
