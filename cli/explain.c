@@ -83,7 +83,7 @@ static void decide(study *s)
 {
     preference hints[COLLECTIVES] = {0};
     hints[s->asked->collective] = s->asked->forced;
-    const node here = {.processor = this_processor(), .single_copy = true};
+    const node here = {.single_copy = true};
     const abilities can = {.node = s->asked->nodes == 1 && s->settings.pool_share ? &here : NULL,
                            .hints = hints};
     const selection found = find_preference(&s->settings, &can, &s->call, BLOCKING);

@@ -94,6 +94,7 @@ typedef struct {
     const algorithm *algorithm;
     size_t value[PARAMETERS]; /* 0 for those that it does not take */
     bool on_device;           /* on=device, not on=p2p */
+    bool adapts; /* in shared memory: it is only a first guess, which timings may correct */
 } method;
 
 /* With every parameter at its default. */

@@ -1,9 +1,10 @@
-/* Where two cores can show it, the choice follows thresholds that were measured, as
- * docs/performance.md describes. For large teams with a core for each rank, it follows the costs.
+/* The choice on a node, as far as the ranks must agree on it: by thresholds for small teams, and by
+ * the costs for large ones with a core for each rank. The rest is a first guess for shm/chooser.h.
  */
 #include "select/shm.h"
 
 #include "algorithms/shm/shm.h"
+#include "exec/shm/blocking.h"
 #include "select/defaults.h"
 #include "shm/single_copy.h"
 
@@ -31,47 +32,40 @@ method flat_method(collective which)
     return by_kind[which][which == BARRIER || collective_reduces(which) ? FOLD : STREAM];
 }
 
-/* The size of a block from which single copy pays for its handshake and its system calls. */
-static size_t single_copy_threshold(const node *n, const problem *x, size_t longest)
+/* A first guess at the block from which single copy pays for its handshake and its system calls.
+ * Between two ranks that depends on the processor, so only timings tell. */
+static size_t single_copy_threshold(const node *n, const problem *x)
 {
     const coll_traits *const t = traits_of(x->collective);
-    const processor *const p = n->processor;
-    if (!n->single_copy)
+    if (!n->single_copy || (x->ranks == 2 && !n->crowded))
         return NEVER;
-    if (x->ranks > 2 || n->crowded) {
-        if (t->reduces)
-            return n->crowded || x->ranks > FAN_IN ? NEVER : 64 * KiB * (size_t)x->ranks;
-        /* Many readers share one copy in the pool, but would contend for the pages of a buffer. */
-        return t->personal || t->direction == ALL_TO_ROOT ? 32 * KiB : NEVER;
-    }
-    if (longest * (t->collects ? 2 : 1) >= p->streaming_bytes)
-        return NEVER; /* two copies win again, since they can write past the cache */
-    return smaller(NEVER, t->reduces                   ? p->single_copy_sum
-                          : t->direction == ALL_TO_ALL ? p->single_copy_both_ways
-                                                       : p->single_copy_one_way);
+    /* Many readers share one copy in the pool, but would contend for the pages of a buffer. */
+    return t->reduces || t->personal || t->direction == ALL_TO_ROOT ? 32 * KiB : NEVER;
 }
 
-/* An offer stays open until its receiver attends to it. These three promise to end without that. */
-static bool may_wait_for_receivers(const node *n, collective which)
+/* Whether a sum is long enough for a handshake, in which its ranks may then choose to lend. */
+static bool gains_by_handshake(const node *n, const problem *x, form shape)
 {
-    return n->always_progresses && which != BCAST && which != GATHER && which != SCATTER;
+    const size_t each = x->bytes / (size_t)x->ranks;
+    return shape == BLOCKING &&
+           ((n->heap && 2 * each >= ZERO_COPY_BYTES) ||
+            (n->single_copy && !n->crowded && x->ranks <= FAN_IN && each >= 64 * KiB));
 }
 
-static bool gains_by_lending(method *best, const node *n, const problem *x, form shape)
+static void consider_lending(method *best, const node *n, const problem *x, form shape)
 {
-    const bool sums = collective_reduces(x->collective);
     const size_t longest = problem_longest_block(x);
-    if (longest < ZERO_COPY_BYTES ||
-        (shape != BLOCKING && (sums || !may_wait_for_receivers(n, x->collective))))
-        return false;
-    const size_t threshold = single_copy_threshold(n, x, longest);
-    const algorithm *const a = by_kind[x->collective][SINGLE_COPY].algorithm;
-    const bool suits_heap = n->heap && (!sums || 2 * longest >= ZERO_COPY_BYTES * (size_t)x->ranks);
-    if (!a || !algorithm_applies(a, x) || (longest < threshold && !suits_heap))
-        return false;
-    *best = method_of(a);
-    best->value[PARAMETER_THRESHOLD] = threshold;
-    return true;
+    if (longest < CONTESTED_BYTES)
+        return;
+    const size_t threshold = single_copy_threshold(n, x);
+    const method *const lending = &by_kind[x->collective][SINGLE_COPY];
+    if (lending->algorithm && algorithm_applies(lending->algorithm, x) &&
+        (collective_reduces(x->collective)
+             ? gains_by_handshake(n, x, shape)
+             : longest >= threshold && shm_may_lend(n, x->collective, shape))) {
+        *best = *lending;
+        best->value[PARAMETER_THRESHOLD] = threshold;
+    }
 }
 
 /* Slicing costs a second wait, and saves each receiver from reading every rank's whole vector. */
@@ -133,6 +127,7 @@ bool select_shm(method *best, const node *n, const problem *x, form shape)
     if (is_sum && (!is_large || n->crowded) && gains_by_slicing(n, x, shape))
         *best = by_kind[x->collective][SLICED];
     if (is_sum || best->algorithm->steps == &stream_steps)
-        gains_by_lending(best, n, x, shape);
+        consider_lending(best, n, x, shape);
+    best->adapts = true;
     return !loses_to_a_plan(best, n, x);
 }

@@ -5,7 +5,7 @@
 
 #include <sched.h>
 
-enum { CROWDED_SPINS = 48, MESSAGES_BETWEEN_LOOKS = 16, TURNS_BETWEEN_AUDITS = 1024 };
+enum { CROWDED_SPINS = 48, TURNS_BETWEEN_AUDITS = 1024 };
 
 /* Up to this size, the next message's lines are fetched beforehand. */
 #define PREPARED_BYTES (4 * KiB)
@@ -58,20 +58,32 @@ void channel_refuse_size(channel_call k, int sender, size_t theirs, size_t mine)
     channel_fail(c, STATUS_TRUNCATED);
 }
 
-static slot *find_slot(const channel *c, int sender, step_number step)
+static slot *find_overflow(const channel *c, uint64_t salt, pool_ref overflow, step_number step)
+{
+    _Atomic pool_ref *const tables = pool_address(c->node->pool, overflow);
+    for (size_t table = 0; table < OVERFLOW_TABLES; table++) {
+        const pool_ref ref = atomic_load_explicit(&tables[table], memory_order_acquire);
+        slot *const slots = ref ? pool_address(c->node->pool, ref) : NULL;
+        if (!slots)
+            break;
+        for (size_t way = 0; way < OVERFLOW_WAYS; way++) {
+            slot *const s = &slots[overflow_index(salt, step, table, way)];
+            if (stamp_of(s) == (step ^ salt))
+                return s;
+        }
+    }
+    return NULL;
+}
+
+static inline slot *find_slot(const channel *c, int sender, step_number step)
 {
     outbox *const box = c->peers[sender].box;
     ASSUME(box);
-    slot *s = &box->slots[slot_index(step)];
-    if (atomic_load_explicit(&s->stamp, memory_order_acquire) == step)
+    slot *const s = &box->slots[slot_index(step)];
+    if (stamp_of(s) == step)
         return s;
     const pool_ref overflow = atomic_load_explicit(&box->overflow, memory_order_relaxed);
-    for (size_t way = 0; overflow && way < OVERFLOW_WAYS; way++) {
-        s = (slot *)pool_address(c->node->pool, overflow) + overflow_index(box->salt, step, way);
-        if (atomic_load_explicit(&s->stamp, memory_order_acquire) == (step ^ box->salt))
-            return s;
-    }
-    return NULL;
+    return overflow ? find_overflow(c, box->salt, overflow, step) : NULL;
 }
 
 /* The sender may have ended the call without the message, or have stopped at an earlier call that
@@ -110,19 +122,6 @@ void channel_forget_old_steps(channel *c)
 }
 
 /* ---- Sending ---- */
-
-void channel_sense_distance(channel *c, int rank)
-{
-    if (!c->node->processor->clustered || c->node->crowded)
-        return;
-    peer *const other = &c->peers[rank];
-    const bool distant = is_slow_to_fetch(&other->box->finished);
-    const step_number finished = atomic_load_explicit(&other->box->finished, memory_order_acquire);
-    if (finished == atomic_exchange(&other->finished, finished)) /* the line had not left */
-        return;
-    c->distance =
-        distant ? c->distance + (c->distance < FARTHEST) : c->distance - (c->distance > 0);
-}
 
 /* A sender that is far ahead looks only now and then, since each look delays its readers. */
 static bool free_slot(channel *c, size_t i, bool insists)
@@ -181,8 +180,6 @@ void *channel_claim_slowly(channel *c, step_number step, size_t bytes, audience 
         return c->writing->data;
     if (bytes <= PREPARED_BYTES)
         c->prepared_bytes = bytes;
-    else if (c->long_messages++ % MESSAGES_BETWEEN_LOOKS == 0)
-        channel_sense_distance(c, readers.ranks[readers.ranks[0] == c->rank && readers.count > 1]);
     return lie_elsewhere(c, m->ref ? IN_POOL : BY_COURIER, m->ref ? m->ref : (uintptr_t)m->buffer,
                          bytes, m->buffer);
 }
@@ -251,6 +248,11 @@ message channel_read_slowly(const channel_call *k, int sender, step_number step)
     }
     OBSERVE(SHM_READ, .step = step, .peer = sender);
     return (message){address_of(k, sender, step, s), s->label};
+}
+
+size_t channel_read_note(const channel_call *k, int sender, size_t round)
+{
+    return find_slot(k->channel, sender, k->first + round)->elsewhere.note;
 }
 
 void channel_empty_inboxes(channel *c, step_number step)

@@ -4,7 +4,7 @@
  * one message in its own outbox, for an audience that it names. The message says which call it
  * belongs to and how long the block is, and its readers follow it. When a rank has read all that it
  * wants of a round, it raises its `finished` count. A sender looks at those counts only when it
- * wants memory back, so a short message costs one cache line.
+ * wants memory back, so a short message costs one fetch.
  *
  * A rank publishes in rising order of steps. Only channel_idle waits. */
 #pragma once
@@ -20,7 +20,7 @@
 /* How many bytes a sender may be ahead, with such blocks and with longer ones. */
 enum { EAGER_WINDOW = 16 << 20, LONG_WINDOW = 4 * LARGEST_MESSAGE };
 
-enum { FARTHEST = 3, CALLS_REMEMBERED = 16, COLLECTIVE_BITS = 5, PROTOCOL_BITS = 3 };
+enum { CALLS_REMEMBERED = 16, COLLECTIVE_BITS = 5, PROTOCOL_BITS = 3 };
 
 typedef struct channel {
     node *node;
@@ -49,8 +49,7 @@ typedef struct channel {
     step_number awaited_step;
     int inboxes; /* peers with a message from the courier */
 
-    unsigned long_messages;
-    unsigned distance; /* up to FARTHEST: how often the readers' cores have lately seemed distant */
+    const struct shm_steps *latest_steps; /* in which its latest transfer ended */
 } channel;
 
 /* One call on a channel. */
@@ -157,13 +156,10 @@ ALWAYS_INLINE void channel_publish(const channel_call *k, size_t block_bytes, bo
     OBSERVE(SHM_PUBLISH);
 }
 
-/* Where cores come in clusters, takes a look at how far away a rank's core is. Virtual processors
- * move, so the answer does too. */
-void channel_sense_distance(channel *c, int rank);
-
-static inline bool channel_is_distant(const channel *c)
+/* A word for the readers of the claimed message, which must be longer than SLOT_BYTES. */
+static inline void channel_write_note(const channel *c, size_t note)
 {
-    return c->distance > FARTHEST / 2;
+    c->writing->elsewhere.note = note;
 }
 
 /* ---- Receiving ---- */
@@ -189,12 +185,17 @@ static inline bool message_is_shared(message m)
     return (m.label & WHEREABOUTS_MASK) != BY_COURIER;
 }
 
+ALWAYS_INLINE uint64_t stamp_of(const slot *s)
+{
+    __builtin_prefetch(s->data + SLOT_BYTES - 1);
+    return atomic_load_explicit(&s->stamp, memory_order_acquire);
+}
+
 /* Finds only a message that lies in its usual slot. */
 ALWAYS_INLINE message channel_read_slot(const channel_call *k, int sender, step_number step)
 {
     slot *const s = &k->channel->peers[sender].box->slots[slot_index(step)];
-    if (atomic_load_explicit(&s->stamp, memory_order_acquire) != step ||
-        (s->label & (SIGNATURE_MASK | WHEREABOUTS_MASK)) != k->signature)
+    if (stamp_of(s) != step || (s->label & (SIGNATURE_MASK | WHEREABOUTS_MASK)) != k->signature)
         return (message){0};
     OBSERVE(SHM_READ, .step = step, .peer = sender);
     return (message){s->data, s->label};
@@ -205,8 +206,7 @@ ALWAYS_INLINE void channel_spin_for(const channel_call *k, int sender, step_numb
 {
     const outbox *const box = k->channel->peers[sender].box;
     for (int spins = k->channel->spins; spins > 0; spins--, relax())
-        if (atomic_load_explicit(&box->slots[slot_index(step)].stamp, memory_order_relaxed) ==
-                step ||
+        if (stamp_of(&box->slots[slot_index(step)]) == step ||
             atomic_load_explicit(&box->overflow, memory_order_relaxed))
             return;
 }
@@ -219,6 +219,9 @@ static inline message channel_read(const channel_call *k, int sender, size_t rou
     const message m = channel_read_slot(k, sender, k->first + round);
     return m.data ? m : channel_read_slowly(k, sender, k->first + round);
 }
+
+/* Of a message that has been read. */
+size_t channel_read_note(const channel_call *k, int sender, size_t round);
 
 void channel_refuse_size(channel_call k, int sender, size_t theirs, size_t mine);
 

@@ -2,17 +2,21 @@
 
 #include "core/kernels/copy.h"
 
+/* Until timings say otherwise: from here on, the caches would be emptied for an output that they
+ * cannot keep. */
+#define STREAMED_BYTES (4 * MiB)
+
 static void find_partners(flow *f, const problem *x)
 {
     const rank_span all = {0, x->ranks}, root = {x->root, x->root + 1};
     const rank_span all_at_root = {0, x->rank == x->root ? x->ranks : 0};
-    const coll_direction way = traits_of(x->collective)->direction;
-    if (way == UP_TO_SELF || way == BELOW_SELF) {
-        f->senders = (rank_span){0, x->rank + (way == UP_TO_SELF)};
+    const coll_direction to = traits_of(x->collective)->direction;
+    if (to == UP_TO_SELF || to == BELOW_SELF) {
+        f->senders = (rank_span){0, x->rank + (to == UP_TO_SELF)};
         f->receivers = (rank_span){x->rank + 1, x->ranks};
     } else {
-        f->senders = way == ALL_TO_ALL ? all : way == ROOT_TO_ALL ? root : all_at_root;
-        f->receivers = way == ALL_TO_ALL ? all : way == ALL_TO_ROOT ? root : all_at_root;
+        f->senders = to == ALL_TO_ALL ? all : to == ROOT_TO_ALL ? root : all_at_root;
+        f->receivers = to == ALL_TO_ALL ? all : to == ALL_TO_ROOT ? root : all_at_root;
     }
 }
 
@@ -49,8 +53,8 @@ void flow_describe(flow *f, team *t, const call *c)
     f->in_place = x->in_place || x->collective == BCAST;
     f->own_copy =
         !f->in_place && !c->reducer && f->senders.first <= x->rank && x->rank < f->senders.end;
-    f->streams =
-        f->longest * (collects ? (size_t)x->ranks : 1) >= t->node->processor->streaming_bytes;
+    f->way =
+        (way){.streams_output = f->longest * (collects ? (size_t)x->ranks : 1) >= STREAMED_BYTES};
     if (!f->in_place || scatters)
         return;
     f->in.data = &c->out;
@@ -67,9 +71,11 @@ void flow_describe(flow *f, team *t, const call *c)
 void flow_fill(const flow *f, const channel *c, range from, char *message)
 {
     OBSERVE(SHM_COPY, f->in.data->base, from.bytes);
-    if (from.bytes > EAGER_BYTES && channel_is_distant(c) && c->whereabouts == IN_POOL &&
+    if (from.bytes > EAGER_BYTES && f->way.streams_message && c->whereabouts == IN_POOL &&
         buffer_is_packed(f->in.data))
         copy_streaming(message, f->in.data->base + from.at, from.bytes);
+    else if (from.bytes && from.bytes <= SLOT_BYTES && buffer_is_packed(f->in.data))
+        copy_backwards(message, f->in.data->base + from.at, from.bytes);
     else
         buffer_read(f->in.data, from.at, from.bytes, message);
 }
@@ -80,7 +86,8 @@ void flow_deliver(const flow *f, range to, const void *from)
     if (!buffer_is_packed(f->out.data) || !to.bytes)
         buffer_write(f->out.data, to.at, to.bytes, from);
     else
-        (f->streams ? copy_streaming : copy_shared)(f->out.data->base + to.at, from, to.bytes);
+        (f->way.streams_output ? copy_streaming : copy_shared)(f->out.data->base + to.at, from,
+                                                               to.bytes);
 }
 
 void flow_copy_own(const flow *f, range part)
@@ -93,7 +100,7 @@ void flow_copy_own(const flow *f, range part)
     if (!to.bytes)
         return;
     OBSERVE(SHM_COPY, f->in.data->base, to.bytes);
-    if (f->streams && buffer_is_packed(f->in.data) && buffer_is_packed(f->out.data))
+    if (f->way.streams_output && buffer_is_packed(f->in.data) && buffer_is_packed(f->out.data))
         copy_streaming(f->out.data->base + to.at, f->in.data->base + from.at, to.bytes);
     else if (buffer_is_packed(f->in.data))
         buffer_write(f->out.data, to.at, to.bytes, f->in.data->base + from.at);

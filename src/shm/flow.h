@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/call.h"
+#include "shm/chooser.h"
 #include "shm/team.h"
 
 typedef struct {
@@ -34,7 +35,7 @@ typedef struct {
     bool own_copy;  /* this rank's block for itself has to be copied */
     bool mutual;    /* agreed: every rank sends to every other */
     bool in_place;
-    bool streams; /* the output is too large to stay in the cache */
+    way way;
 } flow;
 
 void flow_describe(flow *f, team *t, const call *c);

@@ -1,12 +1,33 @@
 #include "shm/loans.h"
 
+#include "base/clock.h"
+
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* A look at a reader's count costs a cache miss, so it waits until there is this much to gain. */
 enum { LOANS_BEFORE_LOOKING = OUTBOX_SLOTS - 2, BYTES_BEFORE_LOOKING = 256 << 10 };
-enum { DEBTORS_PER_LOAN = 4, MOST_OVERFLOWS = OVERFLOW_SLOTS / 4 };
+enum { DEBTORS_PER_LOAN = 4, MOST_OVERFLOWS = OVERFLOW_SLOTS / 2 };
+
+/* Hosts buffer any number of short messages, so a reader may be waiting for something that the
+ * sender does only after many more calls. Or it may just be slow. So a sender that is held back
+ * gets some credit after each such wait, for the first rounds of its calls. */
+enum { CREDIT_NANOSECONDS = 50000000, CREDIT_BYTES = 512 << 10, CREDITED_ROUNDS = 4 };
+enum { UNPUBLISHED = 1 }; /* the stamp of an overflow slot that has just been taken */
 
 _Static_assert(PAGE_BYTES << (SIZE_CLASSES - 1) == LARGEST_MESSAGE, "a class for each size");
+
+static _Atomic pool_ref *tables_of(const node *n)
+{
+    return pool_address(n->pool, n->lender->overflow);
+}
+
+static size_t table_bytes(size_t table)
+{
+    return sizeof(slot) * OVERFLOW_SLOTS << table;
+}
 
 bool loans_open(node *n)
 {
@@ -19,7 +40,9 @@ bool loans_open(node *n)
     STAILQ_INIT(&l->bare);
     STAILQ_INIT(&l->undelivered);
     /* The share is fresh, so the slots are clear, and cost nothing until they are used. */
-    return (l->overflow = pool_allocate(n->pool, OVERFLOW_SLOTS * sizeof(slot), WITHIN_SHARE));
+    l->overflow = pool_allocate(n->pool, sizeof(overflow_tables), WITHIN_SHARE);
+    return l->overflow &&
+           (*tables_of(n) = pool_allocate(n->pool, table_bytes(0), WITHIN_SHARE)) != 0;
 }
 
 static loan *pop(struct loan_list *list)
@@ -89,15 +112,26 @@ static void note_surplus(lender *l)
     atomic_store_explicit(&l->has_surplus, l->lent_bytes > KEPT_BYTES, memory_order_relaxed);
 }
 
+/* A further table stays, since readers may look there, but its pages go back to the system. */
+static void free_overflow(node *n, const loan *m)
+{
+    atomic_store_explicit(&m->overflow->stamp, 0, memory_order_relaxed);
+    if (--n->lender->overflows[m->table] || !m->table)
+        return;
+    const size_t page = (size_t)getpagesize();
+    char *const table = pool_address(n->pool, tables_of(n)[m->table]);
+    madvise(table + -(uintptr_t)table % page, table_bytes(m->table) - page, MADV_REMOVE);
+}
+
 static void take_back(node *n, account *a, loan *m)
 {
     lender *const l = n->lender;
     a->count--;
     a->bytes -= m->bytes;
+    a->stalled_since = a->credit = 0;
     l->lent_bytes -= m->bytes;
     if (m->overflow) {
-        atomic_store_explicit(&m->overflow->stamp, 0, memory_order_relaxed);
-        l->overflow_taken[m->overflow - (slot *)pool_address(n->pool, l->overflow)] = false;
+        free_overflow(n, m);
         if (--a->overflows == 0)
             atomic_store_explicit(&a->peers[a->rank].box->overflow, 0, memory_order_relaxed);
     }
@@ -205,15 +239,37 @@ static loan *loan_with_buffer(node *n, size_t bytes, int readers)
     return NULL;
 }
 
-/* OVERFLOW_SLOTS if none is free. */
-static size_t find_overflow(const lender *l, const account *a, step_number step)
+/* NULL if none is free. Only with credit does it make another table. */
+static slot *find_overflow(node *n, const account *a, step_number step, size_t *table)
 {
-    for (size_t way = 0; way < OVERFLOW_WAYS && a->overflows < MOST_OVERFLOWS; way++) {
-        const size_t i = overflow_index(a->peers[a->rank].box->salt, step, way);
-        if (!l->overflow_taken[i])
-            return i;
+    _Atomic pool_ref *const tables = tables_of(n);
+    for (*table = 0; *table < OVERFLOW_TABLES; ++*table) {
+        pool_ref ref = atomic_load_explicit(&tables[*table], memory_order_relaxed);
+        if (!ref) {
+            if (!a->credit || !(ref = pool_allocate_pages(n->pool, table_bytes(*table))))
+                return NULL;
+            memset(pool_address(n->pool, ref), 0, table_bytes(*table));
+            atomic_store_explicit(&tables[*table], ref, memory_order_release);
+        }
+        for (size_t way = 0; way < OVERFLOW_WAYS; way++) {
+            slot *const s = (slot *)pool_address(n->pool, ref) +
+                            overflow_index(a->peers[a->rank].box->salt, step, *table, way);
+            if (!atomic_load_explicit(&s->stamp, memory_order_relaxed))
+                return s;
+        }
     }
-    return OVERFLOW_SLOTS;
+    return NULL;
+}
+
+static void note_stall(account *a, step_number step)
+{
+    const uint64_t now = monotonic_nanoseconds();
+    if (!a->stalled_since)
+        a->stalled_since = now;
+    if (now - a->stalled_since > CREDIT_NANOSECONDS && (step & LAST_ROUND) < CREDITED_ROUNDS) {
+        a->stalled_since = 0;
+        a->credit = CREDIT_BYTES;
+    }
 }
 
 static loan *lend(node *n, account *a, unread message, size_t bytes, bool overflows, size_t window,
@@ -223,11 +279,15 @@ static loan *lend(node *n, account *a, unread message, size_t bytes, bool overfl
     const bool wants_buffer = bytes && STAILQ_EMPTY(&l->idle[class_of(bytes)]);
     if (a->bytes >= window || wants_buffer || overflows)
         settle(n, a, a->bytes >= window || (wants_buffer && is_worth_a_look(a)));
-    if (bytes && a->bytes >= window)
-        return NULL;
-    const size_t spare = overflows ? find_overflow(l, a, message.step) : 0;
-    if (spare == OVERFLOW_SLOTS) {
-        settle_others(n, DEBTORS_PER_LOAN);
+    const bool is_at_limit =
+        (bytes && a->bytes >= window) || (overflows && a->overflows >= MOST_OVERFLOWS);
+    slot *spare = NULL;
+    size_t table = 0;
+    if ((is_at_limit && !a->credit) ||
+        (overflows && !(spare = find_overflow(n, a, message.step, &table)))) {
+        if (overflows)
+            settle_others(n, DEBTORS_PER_LOAN);
+        note_stall(a, message.step);
         return NULL;
     }
     loan *const m = bytes ? loan_with_buffer(n, bytes, message.readers.count) : bare_loan(l);
@@ -237,8 +297,11 @@ static loan *lend(node *n, account *a, unread message, size_t bytes, bool overfl
     }
     m->message = message;
     atomic_store_explicit(&m->is_published, false, memory_order_relaxed);
-    m->overflow = overflows ? (slot *)pool_address(n->pool, l->overflow) + spare : NULL;
-    l->overflow_taken[spare] |= overflows;
+    a->credit -= smaller(a->credit, m->bytes + sizeof *m + sizeof(slot));
+    m->table = table;
+    l->overflows[table] += overflows;
+    if ((m->overflow = spare))
+        atomic_store_explicit(&spare->stamp, UNPUBLISHED, memory_order_relaxed);
     if (overflows && a->overflows++ == 0)
         atomic_store_explicit(&a->peers[a->rank].box->overflow, l->overflow, memory_order_relaxed);
     if (a->count++ == 0)

@@ -49,6 +49,7 @@ typedef struct loan {
     pool_ref ref; /* 0 if the buffer is private. A line for the courier then lies before it */
     size_t bytes;
     slot *overflow;      /* or NULL */
+    size_t table;        /* which has that slot */
     uintptr_t *requests; /* the courier's, one for each reader; or NULL */
     STAILQ_ENTRY(loan) link;
 } loan;
@@ -61,6 +62,8 @@ typedef struct account {
     int rank;
     struct loan_list loans;
     size_t count, bytes, overflows;
+    uint64_t stalled_since; /* or 0, since a loan last came back */
+    size_t credit;          /* bytes that may be lent beyond the limits */
     TAILQ_ENTRY(account) link;
 } account;
 
@@ -70,8 +73,8 @@ typedef struct lender {
     size_t lent_bytes, idle_bytes;
     struct loan_list idle[SIZE_CLASSES], bare; /* with a buffer, and without */
     struct loan_list undelivered;              /* which the courier has not let go of */
-    pool_ref overflow;
-    bool overflow_taken[OVERFLOW_SLOTS];
+    pool_ref overflow;                         /* the overflow_tables */
+    size_t overflows[OVERFLOW_TABLES];
     uint64_t salts;
 } lender;
 

@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-enum { SPINS_FIRST = 128, SPINS_BETWEEN_POLLS = 16, SPINS_BEFORE_YIELDING = 2048 };
+enum { SPINS_FIRST = 4, SPINS_BETWEEN_POLLS = 16, SPINS_BEFORE_YIELDING = 2048 };
 enum { YIELDS_BETWEEN_POLLS = 8 };
 
 static _Thread_local const wait_callback *current_wait_callback;
@@ -25,7 +25,7 @@ void node_idle(const node *n, unsigned *turns)
         if (turn % YIELDS_BETWEEN_POLLS == 0)
             n->poll();
         sched_yield();
-    } else if (turn < SPINS_FIRST || turn % SPINS_BETWEEN_POLLS) {
+    } else if (turn < SPINS_FIRST) {
         relax();
     } else {
         n->poll();

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/status.h"
-#include "core/kernels/processor.h"
 #include "shm/places.h"
 #include "shm/pool.h"
 
@@ -25,7 +24,6 @@ typedef struct {
 typedef struct {
     pool *pool;
     const local_rank *local_ranks;
-    const processor *processor;
     bool single_copy;   /* agreed: every local rank may read and write every other's memory */
     bool crowded;       /* agreed: the local ranks outnumber their processors */
     bool threaded;      /* several threads may be in collectives at once */
@@ -35,6 +33,7 @@ typedef struct {
     /* Agreed: whatever MPI call a rank waits in, it keeps its nonblocking calls moving. */
     bool always_progresses;
 
+    pool_ref scoreboard;           /* of the teams whose first rank this is; or 0 */
     _Atomic(char *) spare_scratch; /* of a transfer; or NULL */
     pthread_mutex_t lock;          /* guards what follows */
     struct lender *lender;

@@ -7,6 +7,8 @@ enum { REFUSED = PUSH_CLAIMED | PUSHED | FETCHED | FAILED };
 static size_t senders_share(const flow *f, size_t bytes, bool may_leave)
 {
     const size_t ranks = (size_t)f->team->ranks;
+    if (f->way.pulls)
+        return 0;
     if (f->mutual)
         return may_leave ? 0 : bytes;
     if (f->direction == ROOT_TO_ALL && !f->personal)
@@ -70,17 +72,9 @@ void offer_withdraw(offer *o)
         atomic_compare_exchange_strong(&o->state, &state, REFUSED);
 }
 
-/* Between clusters of cores, two copies through memory are faster than the kernel's one. */
-static bool suits_kernel(const flow *f, const offer *o, const char *to)
-{
-    channel *const c = &f->team->blocking;
-    return !slows_string_copy((uintptr_t)to, o->from.address) &&
-           !(c->ranks == 2 && channel_is_distant(c));
-}
-
 void offer_accept(offer *o, const flow *f, char *to)
 {
-    if (!to || !(o->from.in_heap || suits_kernel(f, o, to))) {
+    if (!to || !(o->from.in_heap || !slows_string_copy((uintptr_t)to, o->from.address))) {
         mark(o, REFUSED);
         return;
     }

@@ -17,7 +17,7 @@ static inline bool has_reached_step(step_number count, step_number step)
     return count - step <= INT64_MAX;
 }
 
-enum { OUTBOX_SLOTS = 16, SLOT_BYTES = CACHE_LINE - 2 * sizeof(uint64_t) };
+enum { OUTBOX_SLOTS = 16, SLOT_SIZE = 128, SLOT_BYTES = SLOT_SIZE - 2 * sizeof(uint64_t) };
 
 typedef enum { IN_SLOT, IN_POOL, IN_PINGPONG, BY_COURIER } whereabouts;
 
@@ -26,19 +26,21 @@ typedef enum { IN_SLOT, IN_POOL, IN_PINGPONG, BY_COURIER } whereabouts;
 enum { WHEREABOUTS_MASK = 3, LABEL_MARK = 4, SIGNATURE_SHIFT = 3, SIZE_SHIFT = 24 };
 enum { SIGNATURE_MASK = (1 << SIZE_SHIFT) - (1 << SIGNATURE_SHIFT) };
 
+/* The shortest messages share the flag's line. Readers fetch the other line along with that. */
 typedef struct {
+    _Alignas(SLOT_SIZE) uint64_t label;
+    /* The step. Released once the message is whole, and acquired before any of it is read. */
+    _Atomic uint64_t stamp;
     union {
         _Alignas(uint64_t) char data[SLOT_BYTES];
         struct {
             pool_ref ref; /* or the sender's own address of what the courier carries */
             size_t bytes;
+            size_t note; /* for the algorithm's own use */
         } elsewhere;
     };
-    uint64_t label;
-    /* The step. Released once the message is whole, and acquired before any of it is read. */
-    _Atomic uint64_t stamp;
 } slot;
-_Static_assert(sizeof(slot) == CACHE_LINE, "a short message and its flag travel as one line");
+_Static_assert(sizeof(slot) == SLOT_SIZE, "a short message travels with its flag");
 
 typedef struct {
     _Alignas(2 * CACHE_LINE) slot slots[OUTBOX_SLOTS];
@@ -51,24 +53,31 @@ typedef struct {
     /* Hints for ranks that share a processor. Relaxed. */
     _Atomic step_number waiting_in;
     atomic_int processor;
+    /* Its latest timed call, which is sequentially consistent and publishes that call's start. */
+    _Atomic uint64_t lap, lap_start;
 
-    /* The process's overflow slots while this channel has messages there, and otherwise 0.
-     * Relaxed: each of those slots has its own stamp. */
+    /* The process's overflow_tables while this channel has messages there, and otherwise 0.
+     * Relaxed: each of their slots has its own stamp. */
     _Alignas(2 * CACHE_LINE) _Atomic pool_ref overflow;
     /* Only the first rank's is used. Any rank sets it, once, to the status that ends the channel.
      */
     atomic_int failure;
-    /* These two are set before the ranks connect. */
-    uint64_t salt; /* tells this channel's stamps from others' among the overflow slots */
-    int tag;       /* of the courier's messages */
+    /* These are set before the ranks connect. */
+    uint64_t salt;       /* tells this channel's stamps from others' among the overflow slots */
+    int tag;             /* of the courier's messages */
+    pool_ref scoreboard; /* the owner's, in its blocking outbox */
 } outbox;
 
-/* A sender that is further ahead than its own slots allow takes one of its process's. */
-enum { OVERFLOW_SLOTS = 4096, OVERFLOW_WAYS = 2 };
+/* A sender that is further ahead than its own slots allow takes one of its process's. Each table
+ * of those is twice as long as the last. */
+enum { OVERFLOW_SLOTS = 2048, OVERFLOW_WAYS = 2, OVERFLOW_TABLES = 16 };
+
+/* Each is released once, when it is clear. */
+typedef _Atomic pool_ref overflow_tables[OVERFLOW_TABLES];
 
 /* The golden stride keeps the rounds of successive calls apart. */
-static inline size_t overflow_index(uint64_t salt, step_number step, size_t way)
+static inline size_t overflow_index(uint64_t salt, step_number step, size_t table, size_t way)
 {
-    return ((salt >> 32) + (step >> ROUND_BITS) * 2531 + step + way * (OVERFLOW_SLOTS / 2)) %
-           OVERFLOW_SLOTS;
+    const size_t slots = (size_t)OVERFLOW_SLOTS << table;
+    return ((salt >> 32) + (step >> ROUND_BITS) * 2531 + step + way * (slots / 2)) & (slots - 1);
 }

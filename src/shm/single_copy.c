@@ -14,8 +14,8 @@ location locate(const team *t, const char *address)
 static bool copy_in_heap(const flow *f, char *to, const char *from, size_t bytes)
 {
     for (size_t done = 0; done < bytes; done += HEAP_FRAGMENT)
-        (f->streams ? copy_streaming : copy_shared)(to + done, from + done,
-                                                    smaller(HEAP_FRAGMENT, bytes - done));
+        (f->way.streams_output ? copy_streaming : copy_shared)(
+            to + done, from + done, smaller(HEAP_FRAGMENT, bytes - done));
     return true;
 }
 

@@ -1,5 +1,7 @@
 #include "shm/team.h"
 
+#include "shm/chooser.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +14,10 @@ typedef struct {
 bool node_open(node *n)
 {
     pthread_mutex_init(&n->lock, NULL);
-    return loans_open(n);
+    if (!loans_open(n))
+        return false;
+    n->scoreboard = pool_allocate(n->pool, sizeof(scoreboard), WITHIN_SHARE); /* fresh, so clear */
+    return true;
 }
 
 static void free_team(team *t)
@@ -83,7 +88,7 @@ static void open_channel(team *t, channel *c, account *a, peer *peers, const int
     *a = (account){.peers = peers, .rank = t->rank};
     STAILQ_INIT(&a->loans);
     *c = (channel){t->node, t->ranks, t->rank, peers, .account = a, .awaited = NOBODY};
-    c->spins = t->node->crowded ? 0 : 32;
+    c->spins = t->node->crowded ? 0 : 12;
     if (t->ranks == 2)
         c->pingpongs = pingpongs_wanted();
     for (int rank = 0; rank < t->ranks; rank++)
@@ -119,6 +124,7 @@ team *team_create(node *n, const int *local_ranks, int ranks, int rank, int tag,
     mailbox *const box = memset(pool_address(n->pool, t->mailbox), 0, sizeof *box);
     box->blocking.salt = loans_new_salt(n);
     box->nonblocking.salt = loans_new_salt(n);
+    box->blocking.scoreboard = n->scoreboard;
     box->blocking.tag = tag;
     box->nonblocking.tag = tag + 1;
     atomic_store(&box->holdouts, ranks);

@@ -20,14 +20,27 @@ static size_t best_fragment(const transfer *x, size_t bytes)
                                 : 64 * KiB;
 }
 
-size_t fragment_bytes(const transfer *x, size_t block_bytes, bool personal)
+static size_t fit_fragment(const transfer *x, size_t wanted, bool personal)
 {
     const size_t unit = x->flow.reducer ? x->flow.reducer->unit : 1;
     const size_t others = (size_t)x->flow.team->ranks - 1;
-    size_t bytes = larger(best_fragment(x, block_bytes), unit);
+    size_t bytes = larger(wanted, unit);
     if (personal && bytes * others > LARGEST_MESSAGE)
         bytes = LARGEST_MESSAGE / others;
     return unit & (unit - 1) ? bytes - bytes % unit : bytes & ~(unit - 1);
+}
+
+size_t fragment_bytes(const transfer *x, size_t block_bytes, bool personal)
+{
+    return fit_fragment(x, best_fragment(x, block_bytes), personal);
+}
+
+size_t own_fragment_bytes(const transfer *x, size_t block_bytes, bool personal)
+{
+    const int shift = x->flow.way.fragment_shift;
+    const size_t usual = best_fragment(x, block_bytes);
+    const size_t wanted = larger(usual << LONGEST_SHIFT >> (LONGEST_SHIFT - shift), EAGER_BYTES);
+    return fit_fragment(x, shift ? smaller(wanted, LARGEST_MESSAGE) : usual, personal);
 }
 
 bool transfer_has_all(transfer *x, rank_span senders, size_t round)
@@ -93,6 +106,7 @@ void transfer_begin(transfer *x, channel *c, const shm_steps *how)
     x->is_nonblocking = c == &x->flow.team->nonblocking;
     x->window = x->flow.longest <= EAGER_BYTES ? EAGER_WINDOW : LONG_WINDOW;
     x->outcome = STATUS_DONE;
+    x->stopwatch.contest = NULL;
     start(x, how);
 }
 
@@ -125,6 +139,8 @@ bool transfer_receive(transfer *x)
 
 status transfer_conclude(transfer *x)
 {
+    if (x->stopwatch.contest)
+        stopwatch_stop(&x->stopwatch, &x->flow, &x->call);
     return_scratch(x);
     return x->is_sending || x->is_receiving ? x->call.channel->failure : x->outcome;
 }

@@ -2,7 +2,7 @@
  * waits, so the same code serves every form of a collective. */
 #pragma once
 
-#include "shm/flow.h"
+#include "shm/stopwatch.h"
 
 /* The largest element that the node path can reduce. */
 enum { LARGEST_UNIT = 16 << 10 };
@@ -34,6 +34,7 @@ struct transfer {
     bool is_nonblocking; /* other ranks may be away, and this one may go away */
     size_t window;       /* see channel_claim */
     status outcome;
+    stopwatch stopwatch;
 
     /* The algorithm's own. The counts begin at 0. */
     size_t sent, received; /* rounds */
@@ -53,6 +54,9 @@ struct transfer {
 /* Agreed: how much of a block of this size one round moves, in whole elements. 0 if not even one
  * fits. A `personal` message has that much for each other rank. */
 size_t fragment_bytes(const transfer *x, size_t block_bytes, bool personal);
+
+/* The same as the flow's way has it, for a sender that tells its receivers. */
+size_t own_fragment_bytes(const transfer *x, size_t block_bytes, bool personal);
 
 static inline size_t round_count(size_t block_bytes, size_t fragment)
 {

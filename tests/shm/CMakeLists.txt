@@ -1,5 +1,6 @@
 add_compile_options(-Wno-unused-parameter -Wno-missing-field-initializers)
 tutti_unit_test(node_collectives tutti_select)
+tutti_unit_test(chooser tutti_shm)
 tutti_unit_test(node_hierarchy tutti_shm)
 tutti_unit_test(shm_costs tutti_verify)
 if(TUTTI_SANITIZE) # the rest has its own

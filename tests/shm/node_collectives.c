@@ -30,8 +30,7 @@ typedef struct {
     size_t most_words;
     int trials;
     step_number first_call;
-    processor_kind processor;
-    bool has_heap;
+    bool has_heap, slows_lending;
 } setup;
 
 static setup run;
@@ -224,8 +223,8 @@ static team *form_team(node *n, int rank)
 static void *rank_main(void *argument)
 {
     const int rank = (int)((local_rank *)argument - local_ranks);
-    node n = {pools[rank], local_ranks,   &processors[run.processor], run.single_copy,
-              run.crowded, .poll = yield, .heap = heaps[rank],        .always_progresses = true};
+    node n = {pools[rank],   local_ranks,         run.single_copy,          run.crowded,
+              .poll = yield, .heap = heaps[rank], .always_progresses = true};
     uint64_t seed = run.ranks, own_seed = 1000 + rank;
     node_open(&n);
     team *teams[] = {form_team(&n, rank), form_team(&n, rank)};
@@ -244,6 +243,11 @@ static void *rank_main(void *argument)
     return NULL;
 }
 
+static bool has_borrowed(const node *n)
+{
+    return n->lender->lent_bytes + n->lender->idle_bytes > 0;
+}
+
 /* The kernel is not allowed to copy, so calls that send no long message have gone through the heap.
  */
 static void *rank_of_zero_copy(void *argument)
@@ -251,15 +255,81 @@ static void *rank_of_zero_copy(void *argument)
     static const collective kinds[] = {BCAST,   REDUCE,    ALLREDUCE, GATHER,
                                        SCATTER, ALLGATHER, ALLTOALL};
     const int rank = (int)((local_rank *)argument - local_ranks);
-    node n = {pools[rank], local_ranks, &processors[run.processor], .poll = yield,
-              .heap = heaps[rank]};
+    node n = {pools[rank], local_ranks, .poll = yield, .heap = heaps[rank]};
     node_open(&n);
     team *const members = form_team(&n, rank);
     for (size_t i = 0; i < LENGTH(kinds); i++)
         try_one(members, &(trial){kinds[i], .words = run.most_words}, NO_QUIRK);
-    wrong += members->blocking.long_messages != 0;
+    wrong += has_borrowed(&n);
     try_one(members, &(trial){ALLGATHER, .words = run.most_words}, rank ? NO_QUIRK : PRIVATE_INPUT);
-    wrong += (members->blocking.long_messages > 0) != (rank == 0);
+    wrong += has_borrowed(&n) != (rank == 0);
+    team_destroy(members);
+    node_close(&n);
+    return NULL;
+}
+
+static void add_floats(void *out, const void *left, const void *right, size_t bytes)
+{
+    for (size_t i = 0; i < bytes / 4; i++)
+        ((float *)out)[i] = ((const float *)left)[i] + ((const float *)right)[i];
+}
+
+static float term(int rank, size_t i)
+{
+    return (float)(i % 1000 + 1) / (rank % 2 ? -7.0F : 3e3F) + (float)rank;
+}
+
+/* Holds up copies through the kernel, or else the slices that two copies share out. */
+static void dawdle(const shm_event *e)
+{
+    if (run.slows_lending ? e->kind == SHM_REMOTE : e->kind == SHM_RELEASE)
+        usleep(500);
+}
+
+static void *rank_of_sums(void *argument)
+{
+    static const reducer adder = {.kernel = add_floats, .unit = 4};
+    const int rank = (int)((local_rank *)argument - local_ranks);
+    node n = {pools[rank], local_ranks, true, .poll = yield};
+    node_open(&n);
+    team *const members = form_team(&n, rank);
+    float *const in = calloc(2 * run.most_words, 4), *const out = in + run.most_words;
+    for (size_t i = 0; i < run.most_words; i++)
+        in[i] = term(rank, i);
+    const call c = {{ALLREDUCE, run.ranks, rank, .bytes = 4 * run.most_words, .unit = 4},
+                    packed_buffer(in),
+                    packed_buffer(out),
+                    .reducer = &adder};
+    unsigned ways_seen = 0;
+    for (int trial = 0; trial < run.trials; trial++) {
+        method how;
+        select_shm(&how, &n, &c.problem, BLOCKING);
+        memset(out, 0, 4 * run.most_words);
+        wrong += shm_run(members, &c, &how) != STATUS_DONE;
+        ways_seen |= 1u << members->blocking.latest_steps->lends;
+        for (size_t i = 0; i < run.most_words; i++)
+            wrong += out[i] != term(0, i) + term(1, i) + term(2, i);
+    }
+    wrong += ways_seen != 3;
+    free(in);
+    team_destroy(members);
+    node_close(&n);
+    return NULL;
+}
+
+/* The reader begins only once the sender has made all its calls. */
+static void *rank_far_ahead(void *argument)
+{
+    const int rank = (int)((local_rank *)argument - local_ranks);
+    node n = {pools[rank], local_ranks, .poll = yield};
+    node_open(&n);
+    team *const members = form_team(&n, rank);
+    if (rank > 0)
+        pthread_barrier_wait(&meeting);
+    for (int i = 0; i < run.trials; i++)
+        try_one(members, &(trial){BCAST, .words = run.most_words, .salt = 2 * i}, NO_QUIRK);
+    if (rank == 0)
+        pthread_barrier_wait(&meeting);
     team_destroy(members);
     node_close(&n);
     return NULL;
@@ -318,13 +388,22 @@ static void outputs_past_the_cache(void **state)
     run_ranks((setup){2, false, true, 2000000, .trials = 40});
 }
 
-static void other_processors(void **state)
+static void timings_change_no_bits(void **state)
 {
     (void)state;
-    run_ranks((setup){2, false, true, 200000, 100, .processor = SKYLAKE_SERVER});
-    run_ranks((setup){2, false, true, 200000, 100, .processor = LATER_ZEN});
-    for (int ranks = 2; ranks <= 3; ranks++)
-        run_ranks((setup){ranks, false, true, 200000, 100, .processor = EARLY_ZEN});
+    shm_observer = dawdle;
+    for (int slows_lending = 0; slows_lending < 2; slows_lending++)
+        run_threads((setup){3, .most_words = 100000, 40, .slows_lending = slows_lending},
+                    rank_of_sums);
+    shm_observer = NULL;
+}
+
+static void senders_get_credit(void **state)
+{
+    (void)state;
+    run_threads((setup){2, .most_words = 2, 12000}, rank_far_ahead);
+    run_threads((setup){3, .most_words = 200, 1500}, rank_far_ahead);
+    run_threads((setup){2, .most_words = 2000, 200}, rank_far_ahead);
 }
 
 static void teams_with_trees(void **state)
@@ -364,9 +443,13 @@ int main(void)
     if (ONE_MAPPING)
         return cmocka_run_group_tests(watched, NULL, NULL);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(flat_teams),          cmocka_unit_test(outputs_past_the_cache),
-        cmocka_unit_test(other_processors),    cmocka_unit_test(teams_with_trees),
-        cmocka_unit_test(buffers_in_the_heap), cmocka_unit_test(call_numbers_wrap),
+        cmocka_unit_test(flat_teams),
+        cmocka_unit_test(outputs_past_the_cache),
+        cmocka_unit_test(timings_change_no_bits),
+        cmocka_unit_test(senders_get_credit),
+        cmocka_unit_test(teams_with_trees),
+        cmocka_unit_test(buffers_in_the_heap),
+        cmocka_unit_test(call_numbers_wrap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,7 +16,7 @@ static bool prints;
 /* Returns how many faults there are. */
 static int check_cell(const scenario *s)
 {
-    const node large = {.processor = &processors[USUAL_PROCESSOR], .single_copy = true};
+    const node large = {.single_copy = true};
     const problem x = {s->collective, s->ranks, .bytes = s->bytes, .unit = s->unit,
                        .commutes = true};
     candidate ranked[ALGORITHMS];

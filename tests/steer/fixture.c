@@ -58,7 +58,7 @@ call call_for(occasion o)
 
 const node *node_of(occasion o)
 {
-    static const node usual = {.processor = &processors[USUAL_PROCESSOR], .single_copy = true};
+    static const node usual = {.single_copy = true};
     return o.nodes <= 1 ? &usual : NULL;
 }
 

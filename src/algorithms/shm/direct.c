@@ -18,8 +18,8 @@ _Static_assert(sizeof(notice) <= SLOT_BYTES, "a notice travels with its flag");
 static notice notice_of(transfer *x)
 {
     const flow *const f = &x->flow;
-    const bool is_able =
-        buffer_is_packed(f->in.data) && buffer_is_packed(f->out.data) && transfer_get_scratch(x);
+    const bool is_able = f->way.lends && buffer_is_packed(f->in.data) &&
+                         buffer_is_packed(f->out.data) && transfer_get_scratch(x);
     const location in = locate(f->team, f->in.data->base), out = locate(f->team, f->out.data->base);
     return (notice){in, out, is_able && in.in_heap && (out.in_heap || !f->senders.end),
                     is_able && !f->in_place && f->longest >= x->threshold &&
@@ -107,7 +107,8 @@ static bool reduce_fragment(transfer *x, range part)
         target && !(f->in_place && me > 1)
             ? target
             : room_like(x, 1, notice_from(x, f->receivers.first, 0)->out.address + part.at);
-    const char *left = fetch_operand(x, 0, part, f->in_place ? NULL : sum);
+    /* A user's function overwrites its right operand, so it is best not to have the left there. */
+    const char *left = fetch_operand(x, 0, part, f->in_place || !f->reducer->kernel ? NULL : sum);
     if (left && me > 1 && left != sum && !notice_from(x, 0, 0)->in.in_heap) {
         flow_copy(sum, left, part.bytes); /* the next operand needs its room */
         left = sum;

@@ -43,7 +43,7 @@ static void fold_batch(transfer *x, range fragment, range part)
     char *const target = buffer_address(f->out.data, part.at, part.bytes);
     /* In place, the sum of the first two operands would overwrite a later one. */
     const bool saves_own = !own || (f->in_place && (me > 1 || own != target));
-    const bool sums_aside = !target || f->streams;
+    const bool sums_aside = !target || f->way.streams_output;
     _Alignas(CACHE_LINE) char stack[2 * BYTES_ON_STACK];
     const size_t room = part.bytes <= BYTES_ON_STACK ? BYTES_ON_STACK : BATCH_BYTES;
     char *const space =

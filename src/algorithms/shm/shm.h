@@ -13,7 +13,7 @@
 #define THRESHOLD(bytes) .parameters[PARAMETER_THRESHOLD] = {true, bytes}
 
 extern const condition when_on_node;
-extern const shm_steps stream_steps, fold_steps, sliced_steps;
+extern const shm_steps stream_steps, lending_steps, fold_steps, sliced_steps;
 
 static inline bool is_on_node(const problem *x)
 {
@@ -61,10 +61,13 @@ static inline uint64_t fabric_time(const setting *s, size_t bytes)
                                                  : 0;
 }
 
-/* A reader's share of a message for several. Past the slot, it is at least a line. */
+/* The least that a read from beyond the slot is charged for. */
+enum { PAST_SLOT = SLOT_BYTES + 1 };
+
+/* A reader's share of a message for several. */
 static inline size_t share_of(size_t bytes, size_t shares)
 {
-    return bytes * shares > SLOT_BYTES ? larger(bytes, CACHE_LINE) : bytes;
+    return bytes * shares > SLOT_BYTES ? larger(bytes, PAST_SLOT) : bytes;
 }
 
 static inline size_t cache_sharers(const setting *s)

@@ -142,9 +142,9 @@ static estimate sliced_cost(const setting *s)
     const size_t fragment = smaller(s->bytes, LARGEST_MESSAGE), slice = fragment / s->ranks;
     const size_t receivers = s->has_root ? 1 : s->ranks, sharers = smaller(receivers, CACHE_CORES);
     const size_t slices = smaller(s->ranks, divide_up(fragment, sizeof(double)));
-    const uint64_t summing = s->ranks * read_time(far, larger(slice, CACHE_LINE), 1);
+    const uint64_t summing = s->ranks * read_time(far, larger(slice, PAST_SLOT), 1);
     const uint64_t reading =
-        slices * (read_time(far, larger(slice, CACHE_LINE), sharers) + line_time(far) / 2);
+        slices * (read_time(far, larger(slice, PAST_SLOT), sharers) + line_time(far) / 2);
     const uint64_t round =
         flag_time(far, s->ranks) + fragment * byte_time(IN_CACHE) + summing + reading;
     return taking(larger(piece_count(s->bytes, fragment) * round,

@@ -4,6 +4,12 @@
 
 #include "algorithms/shm/shm.h"
 
+/* What arrives in a round overwrites what has left in it. */
+static bool must_cut_alike(const flow *f)
+{
+    return f->personal && f->in_place && f->mutual;
+}
+
 /* ---- Sending ---- */
 
 /* Where a block lies, if it is worth an offer. */
@@ -11,7 +17,7 @@ static const char *lent_address(const transfer *x, range block)
 {
     const flow *const f = &x->flow;
     if (!x->steps->lends || block.bytes < smaller(x->threshold, ZERO_COPY_BYTES) || !block.bytes ||
-        (f->personal && f->in_place && f->mutual))
+        must_cut_alike(f))
         return NULL;
     const char *const address = buffer_address(f->in.data, block.at, block.bytes);
     const bool gains = address && ((block.bytes >= x->threshold && f->team->node->single_copy) ||
@@ -72,11 +78,17 @@ static progress send_equals(transfer *x)
         return offer_equals(x, first.bytes);
     if (x->sent > 0 && !x->resends && lent_address(x, first))
         return ENDED;
-    const size_t fragment = fragment_bytes(x, first.bytes, f->personal), i = x->sent - x->resends;
-    const size_t each = fragment_of(first, fragment, i).bytes;
-    char *const message = claim(x, f->personal ? each * ((size_t)f->team->ranks - 1) : each, false);
+    const bool tells_fragment = first.bytes > EAGER_BYTES;
+    const size_t fragment =
+        (tells_fragment && !must_cut_alike(f) ? own_fragment_bytes : fragment_bytes)(x, first.bytes,
+                                                                                     f->personal);
+    const size_t i = x->sent - x->resends, each = fragment_of(first, fragment, i).bytes;
+    const size_t bytes = f->personal ? each * ((size_t)f->team->ranks - 1) : each;
+    char *const message = claim(x, tells_fragment ? larger(bytes, SLOT_BYTES + 1) : bytes, false);
     if (!message)
         return STALLED;
+    if (tells_fragment)
+        channel_write_note(x->call.channel, fragment);
     for (int rank = 0; rank < (f->personal ? f->team->ranks : 1); rank++)
         if (rank != me || !f->personal)
             flow_fill(f, x->call.channel, fragment_of(block_of(&f->in, rank), fragment, i),
@@ -86,12 +98,12 @@ static progress send_equals(transfer *x)
     return (i + 1) * fragment < first.bytes ? MOVED : ENDED;
 }
 
-/* Empty blocks leave more room to the others. In place, all ranks must cut alike. */
+/* Empty blocks leave more room to the others. */
 static size_t fragment_for_table(const transfer *x)
 {
     const flow *const f = &x->flow;
     const size_t others = (size_t)f->team->ranks - 1;
-    const bool is_agreed = f->in_place && f->mutual;
+    const bool is_agreed = must_cut_alike(f);
     size_t filled = is_agreed ? others : 0;
     for (int rank = 0; !is_agreed && rank < f->team->ranks; rank++)
         filled += rank != f->team->rank && block_of(&f->in, rank).bytes;
@@ -99,7 +111,8 @@ static size_t fragment_for_table(const transfer *x)
     _Static_assert(LARGEST_MESSAGE / LARGEST_TEAM - sizeof(table_entry) >=
                        CACHE_LINE + sizeof(offer),
                    "an offer must fit");
-    return smaller(room - CACHE_LINE, fragment_bytes(x, is_agreed ? MiB : f->longest, false));
+    return smaller(room - CACHE_LINE, is_agreed ? fragment_bytes(x, MiB, false)
+                                                : own_fragment_bytes(x, f->longest, false));
 }
 
 typedef struct {
@@ -215,8 +228,10 @@ ALWAYS_INLINE delivery open_message(const transfer *x, int sender, message m)
     if (entry.is_lent && x->received == 0)
         return (delivery){
             entry.block_bytes, {0}, (char *)offer_for(f, m.data, sender, f->team->rank), true};
-    const size_t fragment =
-        has_table(f) ? entry.fragment_bytes : fragment_bytes(x, entry.block_bytes, f->personal);
+    const size_t fragment = has_table(f) ? entry.fragment_bytes
+                            : entry.block_bytes > EAGER_BYTES
+                                ? channel_read_note(&x->call, sender, x->received)
+                                : fragment_bytes(x, entry.block_bytes, f->personal);
     const range part =
         fragment_of((range){0, entry.block_bytes}, fragment, x->received - entry.is_lent);
     return (delivery){entry.block_bytes, part,
@@ -250,8 +265,6 @@ static bool take_delivery(transfer *x, int sender, message m, range place)
         return false;
     }
     if (can_answer) {
-        if (!x->is_nonblocking && f->team->ranks == 2)
-            channel_sense_distance(x->call.channel, sender);
         offer_accept((offer *)p.data, f, buffer_address(f->out.data, place.at, p.block_bytes));
         x->offered++;
     } else if (!p.is_offer) {
@@ -356,12 +369,12 @@ static progress receive(transfer *x)
 {
     const flow *const f = &x->flow;
     if (x->stage == READING) {
-        if (f->in_place && f->personal && f->mutual && x->is_sending && x->sent <= x->received)
+        if (must_cut_alike(f) && x->is_sending && x->sent <= x->received)
             return STALLED; /* it would overwrite what has yet to be sent */
         const bool expects_offers =
             x->received == 0 && x->steps->lends && f->longest >= ZERO_COPY_BYTES;
         if (f->own_copy && !expects_offers)
-            copy_own(x, (x->received + 1) * fragment_bytes(x, f->longest, f->personal));
+            copy_own(x, (x->received + 1) * own_fragment_bytes(x, f->longest, f->personal));
         else if (x->is_nonblocking && f->mutual) /* its senders have no part to do */
             copy_own(x, SIZE_MAX);
         if (!read_messages(x)) {
@@ -411,7 +424,7 @@ static estimate cost_of(const setting *s, bool lends)
 }
 
 const shm_steps stream_steps = {send, receive, .lends = false};
-static const shm_steps lending_steps = {send, receive, .lends = true};
+const shm_steps lending_steps = {send, receive, .lends = true};
 
 static estimate stream_cost(const setting *s)
 {

@@ -1,7 +1,8 @@
 /* The messages of a collective that only moves data.
  *
  * In round i a sender publishes fragment i of each of its blocks. If they are equal, the label has
- * their size, and the fragments lie side by side. Otherwise a table comes first. A block that is
+ * their size, the note of a long one has that of a fragment, and the fragments lie side by side.
+ * Otherwise a table comes first. A block that is
  * lent has an offer in round 0, and if that fails, its fragments come one round late. */
 #pragma once
 

@@ -224,7 +224,7 @@ static estimate hybrid_cost(const setting *s)
 static estimate gathering_tree_cost(const setting *s)
 {
     const size_t all = s->ranks * s->bytes;
-    return taking(pass_levels(s, larger(s->bytes, CACHE_LINE), FAN_IN) +
+    return taking(pass_levels(s, larger(s->bytes, PAST_SLOT), FAN_IN) +
                   all * byte_time(widest_distance(s)) + pass_levels(s, all, 1));
 }
 

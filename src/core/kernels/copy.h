@@ -14,6 +14,22 @@ static inline bool slows_string_copy(uintptr_t to, uintptr_t from)
 
 void copy_by_vectors(void *to, const void *from, size_t bytes);
 
+/* Up to a few lines, for memory that another core is polling. No store of an aligned copy straddles
+ * two lines, and the first line, which has the flag, is written last. */
+static inline void copy_backwards(char *to, const char *from, size_t bytes)
+{
+    if (bytes % 8) {
+        memcpy(to, from, bytes);
+        return;
+    }
+    if (bytes % 16)
+        memcpy(to + bytes - 8, from + bytes - 8, 8);
+    for (size_t end = bytes - bytes % 16; end; end -= 16) {
+        memcpy(to + end - 16, from + end - 16, 16);
+        __asm__("");
+    }
+}
+
 /* memcpy, at any offsets. */
 static inline void copy_bytes(void *to, const void *from, size_t bytes)
 {
@@ -23,7 +39,8 @@ static inline void copy_bytes(void *to, const void *from, size_t bytes)
         memcpy(to, from, bytes); /* NOLINT(*NonNullParamChecker): bytes have an address */
 }
 
-/* For lines that another core holds. One access a line keeps the most misses in flight. */
+/* For lines that another core holds. It times memcpy against a loop of vectors now and then, and
+ * otherwise takes the faster. */
 void copy_shared(void *to, const void *from, size_t bytes);
 /* Writes past the caches, which saves reading the lines that are about to be overwritten. */
 void copy_streaming(void *to, const void *from, size_t bytes);

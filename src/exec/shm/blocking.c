@@ -2,6 +2,34 @@
 
 #include "algorithms/shm/shm.h"
 
+/* Whether a stream lends is its senders' affair. A sum may do so only after its handshake. */
+static void adapt(transfer *x)
+{
+    flow *const f = &x->flow;
+    const collective which = x->whole->problem.collective;
+    const bool streams = x->steps->send == stream_steps.send;
+    const bool may_lend =
+        shm_may_lend(f->team->node, which, x->is_nonblocking ? NONBLOCKING : BLOCKING);
+    x->stopwatch.kind = (contest_kind){.may_lend = (streams || x->steps->lends) && may_lend,
+                                       .may_pull = streams && f->direction != ALL_TO_ROOT &&
+                                                   !(f->mutual && x->is_nonblocking),
+                                       .may_cut = streams && f->longest <= 8 * MiB};
+    f->way.lends &= f->longest >= x->threshold && may_lend;
+    stopwatch_start(&x->stopwatch, f, &x->call, which);
+    x->threshold = CONTESTED_BYTES;
+    if (streams)
+        x->steps = f->way.lends ? &lending_steps : &stream_steps;
+}
+
+void shm_name_algorithm(method *how, const shm_steps *ran)
+{
+    if (!how->adapts || !ran || how->algorithm->steps->lends == ran->lends)
+        return;
+    FOR_EACH_ALGORITHM (a)
+        if (a->collective == how->algorithm->collective && a->steps == ran)
+            how->algorithm = a;
+}
+
 void shm_begin(transfer *x, team *t, const call *c, const method *how, form shape)
 {
     flow_describe(&x->flow, t, c);
@@ -9,6 +37,9 @@ void shm_begin(transfer *x, team *t, const call *c, const method *how, form shap
     x->fragment = how->value[PARAMETER_FRAGMENT];
     x->threshold = how->value[PARAMETER_THRESHOLD];
     transfer_begin(x, shape == BLOCKING ? &t->blocking : &t->nonblocking, how->algorithm->steps);
+    x->flow.way.lends = x->steps->lends;
+    if (x->flow.longest >= CONTESTED_BYTES && how->adapts && t->ranks > 1)
+        adapt(x);
 }
 
 /* Hosts pass over a blocking call that has no data, so not all ranks may be making it. */
@@ -21,6 +52,7 @@ static bool is_empty(const call *c)
 status shm_run(team *t, const call *c, const method *how)
 {
     channel *const blocking = &t->blocking;
+    blocking->latest_steps = NULL;
     if (blocking->failure != STATUS_DONE || is_empty(c))
         return blocking->failure;
     transfer x;
@@ -37,8 +69,10 @@ status shm_run(team *t, const call *c, const method *how)
         if (!transfer_receive(&x) && !has_sent)
             channel_idle(blocking, !x.is_sending || !x.steps->send, &turns);
     }
+    blocking->latest_steps = x.steps;
+    const status outcome = transfer_conclude(&x);
     channel_end(blocking);
-    return transfer_conclude(&x);
+    return outcome;
 }
 
 status shm_peek(team *t, const method *how, int root, size_t *bytes)

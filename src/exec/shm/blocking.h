@@ -4,8 +4,19 @@
 #include "algorithms/catalogue.h"
 #include "shm/transfer.h"
 
+/* An offer stays open until its receiver attends to it. Three collectives promise to end without
+ * that, once they have been started. */
+static inline bool shm_may_lend(const node *n, collective which, form shape)
+{
+    return shape == BLOCKING ||
+           (n->always_progresses && which != BCAST && which != GATHER && which != SCATTER);
+}
+
 /* Describes the call and begins it. The call stays where it is. */
 void shm_begin(transfer *x, team *t, const call *c, const method *how, form shape);
+
+/* For the report: corrects a first guess by the steps in which its call ended, unless NULL. */
+void shm_name_algorithm(method *how, const shm_steps *ran);
 
 /* A blocking call, from start to end. */
 status shm_run(team *t, const call *c, const method *how);

@@ -71,7 +71,7 @@ static bool receive_listed(channel_call k, int sender, bool has_table, const lis
         has_table ? ((const table_entry *)m.data)[among_others(k.channel->rank, sender)]
                   : (table_entry){.block_bytes = message_block_bytes(m)};
     if (entry.block_bytes <= room)
-        copy_eagerly(listed_start(out, sender), m.data + entry.at, entry.block_bytes);
+        fetch_eagerly(listed_start(out, sender), m.data + entry.at, entry.block_bytes);
     return entry.block_bytes <= room;
 }
 

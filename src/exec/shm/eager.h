@@ -5,8 +5,7 @@
  * in a team of up to FAN_IN ranks. */
 #pragma once
 
-#include "core/kernels/reduce.h"
-#include "shm/team.h"
+#include "shm/flow.h"
 
 ALWAYS_INLINE bool has_eager_form(collective which)
 {
@@ -67,8 +66,18 @@ ALWAYS_INLINE void copy_eagerly(char *to, const char *from, size_t bytes)
 {
     if (bytes == sizeof(double))
         memcpy(to, from, sizeof(double)); /* NOLINT(*NonNullParamChecker): bytes have an address */
+    else if (bytes && bytes <= SLOT_BYTES)
+        copy_backwards(to, from, bytes);
     else if (bytes && to != from)
-        copy_shared(to, from, bytes);
+        copy_by_vectors(to, from, bytes);
+}
+
+ALWAYS_INLINE void fetch_eagerly(char *to, const char *message, size_t bytes)
+{
+    if (bytes > SLOT_BYTES)
+        copy_shared(to, message, bytes);
+    else
+        copy_eagerly(to, message, bytes);
 }
 
 ALWAYS_INLINE const char *eager_send(team *t, const packed_call *b, channel_call k)
@@ -125,7 +134,7 @@ ALWAYS_INLINE status eager_receive(channel_call k, const packed_call *b, int sen
     const size_t bytes = message_block_bytes(m);
     if (!m.data || bytes > b->bytes)
         return m.data ? STATUS_TRUNCATED : k.channel->failure;
-    copy_eagerly(to, m.data + (personal ? (size_t)(me - (me > sender)) * bytes : 0), bytes);
+    fetch_eagerly(to, m.data + (personal ? among_others(me, sender) * bytes : 0), bytes);
     return STATUS_DONE;
 }
 

@@ -10,7 +10,8 @@ enum { STALLS_BETWEEN_AUDITS = 1024 };
 void nonblocking_add(nonblocking_queue *all, transfer *x, team *t, const call *c, const method *how)
 {
     shm_begin(x, t, c, how, NONBLOCKING);
-    x->call.overtakes = all->oldest;
+    if ((x->call.overtakes = all->oldest)) /* calls that overlap spoil each other's times */
+        x->stopwatch.contest = all->oldest->stopwatch.contest = NULL;
     x->next = NULL;
     x->previous = all->oldest ? all->newest : NULL;
     *(all->oldest ? &all->newest->next : &all->oldest) = x;
@@ -80,8 +81,13 @@ transfer *nonblocking_advance(nonblocking_queue *all, bool receives, transfer *u
 {
     if (!all->oldest)
         return NULL;
+    stopwatch *const timing = &all->oldest->stopwatch;
+    if (timing->contest)
+        stopwatch_resume(timing);
     if (!first_ended(all, urgent))
         advance(all, receives, urgent);
+    if (timing->contest)
+        stopwatch_pause(timing);
     transfer *const x = first_ended(all, urgent);
     if (!x)
         return NULL;

@@ -1,20 +1,6 @@
 #include "mpi/dispatch/fast.h"
 
 #include "exec/shm/blocking.h"
-#include "select/shm.h"
-
-void fast_watch(entry *e, context *x, const arguments *a, size_t block_bytes,
-                const resolved_call *r)
-{
-    const coll_traits *const t = traits_of(a->collective);
-    const bool has_many = !t->uneven && (t->personal || t->collects) &&
-                          (!collective_has_root(a->collective) || a->root == x->blank.rank);
-    *e = (entry){a->collective,
-                 r ? r->choice : (choice){PATH_NODE, .method = flat_method(a->collective)},
-                 .bytes = block_bytes * (has_many ? (size_t)x->blank.ranks : 1), .is_fast = true};
-    accounts_begin(e);
-    accounts_enter(e, x, a);
-}
 
 static status play(context *x, const resolved_call *r, const packed_call *p, const reducer *how)
 {
@@ -40,9 +26,4 @@ status fast_run(context *x, const resolved_call *r, packed_call p)
     c.problem.unit = p.unit;
     c.problem.in_place = p.in_place;
     return shm_run(x->team, &c, &r->choice.method);
-}
-
-bool fast_call_watched(const arguments *a, int *code)
-{
-    return fast_call(a, code, true);
 }

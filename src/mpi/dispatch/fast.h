@@ -2,6 +2,7 @@
  * Anything else, an invalid argument included, is left untouched for serve(). */
 #pragma once
 
+#include "exec/shm/blocking.h"
 #include "exec/shm/eager.h"
 #include "mpi/comm/communicators.h"
 #include "mpi/datatype/datatype.h"
@@ -9,16 +10,25 @@
 #include "mpi/host/errors.h"
 #include "mpi/host/job.h"
 #include "mpi/watch/accounts.h"
+#include "select/shm.h"
 
 #include <limits.h>
 
 /* It takes a copy, so that an eager call stores nothing. */
 status fast_run(context *x, const resolved_call *r, packed_call p);
+
 /* `r` is NULL for an eager call. */
-void fast_watch(entry *e, context *x, const arguments *a, size_t block_bytes,
-                const resolved_call *r);
-/* fast_call for any collective, under the eyes of --report, --check and --timeout. */
-bool fast_call_watched(const arguments *a, int *code);
+ALWAYS_INLINE void fast_watch(entry *e, context *x, const arguments *a, size_t block_bytes,
+                              const resolved_call *r)
+{
+    const coll_traits *const t = traits_of(a->collective);
+    const bool has_many = !t->uneven && (t->personal || t->collects) &&
+                          (!collective_has_root(a->collective) || a->root == x->blank.rank);
+    e->choice = r ? r->choice : (choice){PATH_NODE, .method = flat_method(a->collective)};
+    e->bytes = block_bytes * (has_many ? (size_t)x->blank.ranks : 1);
+    e->is_fast = true;
+    accounts_enter(e, x, a);
+}
 
 ALWAYS_INLINE bool lie_apart(const packed_call *p, int ranks)
 {
@@ -98,15 +108,15 @@ ALWAYS_INLINE bool is_lone_bcast(const arguments *a, const context *x)
            !a->root && a->receive.count >= 0 && a->receive.type != MPI_DATATYPE_NULL;
 }
 
-/* Sets `code` only if the call fails. */
-ALWAYS_INLINE bool fast_call(const arguments *a, int *code, bool is_watched)
+/* Sets `code` only if the call fails. `e` is NULL unless the call is watched. */
+ALWAYS_INLINE bool fast_call(const arguments *a, int *code, entry *e)
 {
     const collective which = a->collective;
     const bool is_listed = traits_of(which)->uneven && has_eager_form(which) && !a->large;
     if (a->form != BLOCKING || (traits_of(which)->uneven && !is_listed) || job.declined)
         return false;
     context *const x = context_of(a->comm);
-    if (!x || (!is_watched && is_lone_bcast(a, x)))
+    if (!x || (!e && is_lone_bcast(a, x)))
         return x;
     const size_t eager_below = has_eager_form(which) ? x->resolved.eager_below[which] : 0;
     packed_call p = {.collective = which, .root = a->root, .unit = 1};
@@ -121,14 +131,15 @@ ALWAYS_INLINE bool fast_call(const arguments *a, int *code, bool is_watched)
             : resolved_find(&x->resolved, (call_key){p.bytes, p.unit, which, p.root, p.in_place});
     if (!is_eager && !r)
         return false;
-    entry e;
-    if (is_watched)
-        fast_watch(&e, x, a, p.bytes, r);
+    if (e)
+        fast_watch(e, x, a, p.bytes, r);
     const status outcome = is_listed  ? eager_run_listed(x->team, which, p.root, &in, &out)
                            : is_eager ? eager_run(x->team, &p)
                                       : fast_run(x, r, p);
-    if (is_watched)
-        accounts_end(&e);
+    if (e && r && !r->script)
+        shm_name_algorithm(&e->choice.method, x->team->blocking.latest_steps);
+    if (e)
+        accounts_end(e);
     if (outcome != STATUS_DONE)
         *code = raise_error(a->comm, which, error_class_of(outcome));
     return true;

@@ -84,10 +84,12 @@ __attribute__((noinline)) static status run_planned(context *x, const call *c, c
     return outcome;
 }
 
-static status run_on_node(context *x, const call *c, const choice *made)
+static status run_on_node(context *x, const call *c, choice *made)
 {
     resolved_note(&x->resolved, &x->can, c, made);
-    return shm_run(x->team, c, &made->method);
+    const status outcome = shm_run(x->team, c, &made->method);
+    shm_name_algorithm(&made->method, x->team->blocking.latest_steps);
+    return outcome;
 }
 
 static int serve_blocking(context *x, const arguments *a, entry *e)
@@ -162,7 +164,6 @@ int serve(const arguments *a, entry *e)
     e->bytes = 0;
     e->is_fast = false;
     e->own_context = NULL;
-    accounts_begin(e);
     if (job.declined)
         return hand_on(e, job.declined);
     if (a->comm == MPI_COMM_NULL || !a->comm)

@@ -122,7 +122,6 @@ static void set_up_node(MPI_Comm local, int me, int count, const lists *l)
     host.MPI_Allgather(&mine, sizeof mine, MPI_BYTE, all, sizeof mine, MPI_BYTE, local);
     host.MPI_Allreduce(MPI_IN_PLACE, &usable, sizeof usable, MPI_BYTE, MPI_BOR, local);
     n->crowded = count > CPU_COUNT_S(sizeof usable, usable.parts);
-    n->processor = this_processor();
     locate(local, me, count, l);
     n->local_ranks = l->local_ranks;
 

@@ -83,7 +83,10 @@ static void advance_posted(visit *v)
         transfer *const x = nonblocking_advance(&v->queue->posted, v->may_reduce, urgent);
         if (!x)
             return;
-        end(v, (work *)((char *)x - offsetof(work, transfer)), transfer_conclude(x));
+        work *const w = (work *)((char *)x - offsetof(work, transfer));
+        if (job.settings.report)
+            shm_name_algorithm(&w->choice->method, x->steps);
+        end(v, w, transfer_conclude(x));
     }
 }
 

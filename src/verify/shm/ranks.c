@@ -214,7 +214,7 @@ static bool form_team(pool *shared, local_rank *locals, int *everyone)
     }
     for (int rank = 0; rank < job.ranks; rank++) {
         member *const m = &job.members[rank];
-        m->node = (node){shared, locals, &processors[USUAL_PROCESSOR], true, .poll = poll_nothing};
+        m->node = (node){shared, locals, true, .poll = poll_nothing};
         if (!node_open(&m->node) ||
             !(m->team = team_create(&m->node, everyone, job.ranks, rank, 0, &m->address)))
             return false;

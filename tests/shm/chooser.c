@@ -1,0 +1,114 @@
+/* The chooser, on timings that are made up. */
+#include "shm/chooser.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+static scoreboard board;
+static const contest_kind kind = {ALLTOALL,         .ranks = 2,       .bytes = MiB,
+                                  .may_lend = true, .may_pull = true, .may_cut = true};
+static uint32_t calls;
+
+/* Each respect in which a way differs from the best costs a third more. */
+static double cost(way w, way best)
+{
+    const int faults = (w.lends != best.lends) + (w.streams_output != best.streams_output) +
+                       (w.lends && w.pulls != (best.lends && best.pulls)) +
+                       (!w.lends && w.streams_message != (!best.lends && best.streams_message)) +
+                       (w.lends ? 0 : abs(w.fragment_shift - best.fragment_shift));
+    return 1e5 * (1 + (faults + 3 * (w.lends != best.lends)) / 3.0);
+}
+
+/* Gives the mean cost, in units of the best. One time in 20 is far too long. */
+static double run(contest *c, way best, int count)
+{
+    static unsigned short seed[3] = {1, 2, 3};
+    double total = 0;
+    for (int i = 0; i < count; i++) {
+        way w;
+        const bool is_timed = contest_advise(c, ++calls, &w);
+        const double noise = erand48(seed) < 0.05 ? 10 : 0.9 + 0.2 * erand48(seed);
+        total += cost(w, best);
+        if (is_timed)
+            contest_score(c, &kind, calls, w, (uint64_t)(cost(w, best) * noise));
+    }
+    return total / count / cost(best, best);
+}
+
+static const way ways[] = {{.lends = false},
+                           {.lends = true},
+                           {.lends = true, .pulls = true},
+                           {.streams_output = true},
+                           {.streams_message = true},
+                           {.fragment_shift = SHORTEST_SHIFT},
+                           {.fragment_shift = LONGEST_SHIFT},
+                           {.lends = true, .streams_output = true}};
+
+static contest *fresh(way first)
+{
+    memset(&board, 0, sizeof board);
+    return contest_for(&board, &kind, first);
+}
+
+static void leaves_each_way_that_is_slow(void **state)
+{
+    for (size_t first = 0; first < LENGTH(ways); first++)
+        for (size_t best = 0; best < LENGTH(ways); best++) {
+            contest *const c = fresh(ways[first]);
+            run(c, ways[best], 30000);
+            assert_true(run(c, ways[best], 30000) < 1.01);
+        }
+}
+
+static void gains_within_a_few_calls(void **state)
+{
+    contest *const c = fresh(ways[0]);
+    run(c, ways[1], 8);
+    way w;
+    contest_advise(c, ++calls, &w);
+    assert_true(w.lends);
+}
+
+static void follows_a_change(void **state)
+{
+    contest *const c = fresh(ways[0]);
+    for (size_t best = 0; best < LENGTH(ways); best++) {
+        run(c, ways[best], 30000);
+        assert_true(run(c, ways[best], 30000) < 1.01);
+    }
+}
+
+static void tries_only_what_is_allowed(void **state)
+{
+    const contest_kind fixed = {ALLREDUCE, .ranks = 2, .bytes = 64 * KiB, .data = GAPPED_DATA};
+    contest *const c = contest_for(memset(&board, 0, sizeof board), &fixed, ways[0]);
+    for (way w; calls++ % 1000;) {
+        if (contest_advise(c, calls, &w))
+            contest_score(c, &fixed, calls, w, 1000000 / (1 + calls % 1000));
+        assert_true(ways_equal(w, ways[0]));
+    }
+}
+
+static void tells_what_won(void **state)
+{
+    contest *const c = fresh(ways[0]);
+    contest_result r;
+    assert_false(scoreboard_result(&board, c - board.contests, &r));
+    run(c, ways[2], 30000);
+    assert_true(scoreboard_result(&board, c - board.contests, &r));
+    assert_string_equal(r.way, "single copy by the receiver");
+    assert_int_equal(r.bytes, MiB);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(leaves_each_way_that_is_slow), cmocka_unit_test(gains_within_a_few_calls),
+        cmocka_unit_test(follows_a_change), cmocka_unit_test(tries_only_what_is_allowed),
+        cmocka_unit_test(tells_what_won)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
