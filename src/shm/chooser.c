@@ -174,7 +174,7 @@ static void score_challenger(contest *c, const contest_kind *kind, advice a, uin
     /* In percent of the champion's time, by the number of calls. Noise evens out as they add up. */
     static const uint64_t limits[CHALLENGER_CALLS] = {125, 105, 100, 97};
     const uint64_t to_beat = champion_time(c);
-    const unsigned calls = ++c->challenger_calls - (kind->bytes < WARM_BYTES);
+    const unsigned calls = ++c->challenger_calls - (kind->bytes < WARM_BYTES ? 1U : 0U);
     c->lost_time += smaller(larger(time, to_beat) - to_beat, MOST_LOST * to_beat);
     if (!calls || calls > CHALLENGER_CALLS)
         return;

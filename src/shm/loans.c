@@ -41,8 +41,10 @@ bool loans_open(node *n)
     STAILQ_INIT(&l->undelivered);
     /* The share is fresh, so the slots are clear, and cost nothing until they are used. */
     l->overflow = pool_allocate(n->pool, sizeof(overflow_tables), WITHIN_SHARE);
-    return l->overflow &&
-           (*tables_of(n) = pool_allocate(n->pool, table_bytes(0), WITHIN_SHARE)) != 0;
+    const pool_ref first = l->overflow ? pool_allocate(n->pool, table_bytes(0), WITHIN_SHARE) : 0;
+    if (first)
+        atomic_store(tables_of(n), first);
+    return first;
 }
 
 static loan *pop(struct loan_list *list)

@@ -37,7 +37,7 @@ size_t fragment_bytes(const transfer *x, size_t block_bytes, bool personal)
 
 size_t own_fragment_bytes(const transfer *x, size_t block_bytes, bool personal)
 {
-    const int shift = x->flow.way.fragment_shift;
+    const int shift = (int)x->flow.way.fragment_shift;
     const size_t usual = best_fragment(x, block_bytes);
     const size_t wanted = larger(usual << LONGEST_SHIFT >> (LONGEST_SHIFT - shift), EAGER_BYTES);
     return fit_fragment(x, shift ? smaller(wanted, LARGEST_MESSAGE) : usual, personal);
