@@ -268,7 +268,7 @@ def sessions(rig):
 
 
 def _beside_init(rig, order):
-    if not rig.has_hook:
+    if not rig.has_own_hook:
         skip("this MPI cannot mix sessions with MPI_Init")
     return rig.report_of(2, "tutti", "run", rig.program("sessions"), order)
 

@@ -56,7 +56,12 @@ class Rig:
         self.macros = dict(re.findall(r"#define (\w+) (.*)", output_of(
             mpicc, "-E", "-dM", "-x", "c", "-", input="#include <mpi.h>", env=self.environment)))
         # Without a progress hook, nonblocking and persistent calls are the host's, faults and all.
-        self.has_hook = host == "openmpi" or int(self.macros.get("MPICH_NUMVERSION", 0)) >= 40300000
+        self.is_intel = "I_MPI_ROOT" in (self.build / "tests/launch").read_text()
+        self.has_own_hook = host == "openmpi" or (
+            int(self.macros.get("MPICH_NUMVERSION", 0)) >= 40300000 and not self.is_intel)
+        self.has_hook = self.has_own_hook or self.is_intel or "libucp" in output_of("ldd", self.program("hello"))
+        if not self.has_hook:
+            self.environment["HOST_HAS_NO_HOOK"] = "1"
         self.forms = FORMS if self.has_hook else (BLOCKING,)
 
     def needs_hook(self):

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from pytest import skip
-from rig import BLOCKING, FORMS, NONBLOCKING, PERSISTENT, output_of
+from rig import BLOCKING, FORMS, NONBLOCKING, PERSISTENT, Report, output_of
 
 NODE_COLLECTIVES = ("barrier", "bcast", "reduce", "allreduce", "gather", "scatter", "allgather",
                     "alltoall")
@@ -17,7 +17,8 @@ MOVING = ("bcast", "gather", "gatherv", "scatter", "scatterv", "allgather", "all
 # The habits that show only in nonblocking and persistent calls.
 NEED_HOOK = ("later_call_ends_first", "distinct_handles", "each_completion_tells", "interpreter_lock", "inits_do_not_wait",
              "no_operation_inside_start", "waits_in_window", "tests_a_window", "waits_in_fence",
-             "polls_a_partition", "polls_statuses", "many_persistent", "staging_comes_back")
+             "waits_in_any_call", "polls_a_partition", "polls_statuses", "many_persistent", "staging_comes_back")
+NOT_ON_THE_THREAD = "a user's operation must not run on the progress thread"
 CLUSTER = "3x2"
 
 
@@ -85,7 +86,10 @@ def _habits(rig, ranks, *names, **variables):
     # The host's own sockets cannot reach a guarded page.
     left_out += ["guarded_pages"] if "x" in str(ranks) else ["success_means_right_data"]
     report = rig.run(ranks, "cases", *names, *(f"-{name}" for name in left_out), **variables)
-    report.where(form=rig.forms).took("node", "p2p")
+    served = report.where(form=rig.forms)
+    if "--threads" in names and not rig.has_own_hook:
+        served = Report(row for row in served.rows if row.get("reason") != NOT_ON_THE_THREAD)
+    served.took("node", "p2p")
     return report
 
 
@@ -317,11 +321,25 @@ def no_device(rig):
                                                                                              "p2p")
 
 
+def waits_in_any_call(rig):
+    """With threads, a host that has no hook of its own gets a progress thread."""
+    rig.needs_hook()
+    for ranks, *threads in ((2,), ("2x1",), (2, "--threads"), ("2x1", "--threads")):
+        report = _habits(rig, ranks, *threads, "waits_in_any_call")
+        report.where(form=(NONBLOCKING, PERSISTENT), collective="alltoallv").took(
+            "node" if ranks == 2 else "p2p")
+        scans = report.where(form=NONBLOCKING, collective="scan")
+        assert (scans.values("path") == {"host"}) == (bool(threads) and not rig.has_own_hook)
+
+
 def no_progress_hook(rig):
-    if rig.has_hook:
-        skip("this MPI has a progress hook")
-    report = rig.run(3, "random", "--tame", "--intra", "--count=100",
-                     "--collective=bcast,allreduce,alltoall")
+    """Under another name, the host's library is not one whose waits Tutti knows."""
+    if rig.has_own_hook:
+        skip("this MPI has a progress hook of its own")
+    alias = rig.scratch / "libunknown.so"
+    alias.symlink_to(re.findall(r"libmpi\S* => (\S+)", output_of("ldd", rig.program("random")))[0])
+    report = rig.report_of(3, "env", f"LD_PRELOAD={rig.preloads()}:{alias}", rig.program("random"), "--tame",
+                           "--intra", "--count=100", "--collective=bcast,allreduce,alltoall")
     for form in (NONBLOCKING, PERSISTENT):
         report.where(form=form).took("host")
         assert all(report.where(form=form).values("reason"))

@@ -3,6 +3,7 @@
 #include "diagnostics/names.h"
 #include "exec/shm/blocking.h"
 #include "mpi/comm/communicators.h"
+#include "mpi/datatype/predefined.h"
 #include "mpi/host/errors.h"
 #include "mpi/host/job.h"
 #include "mpi/request/request.h"
@@ -112,21 +113,24 @@ static int serve_blocking(context *x, const arguments *a, entry *e)
 
 /* A persistent request takes its tags before it knows whether the other ranks have any left, so
  * there must be plenty. */
-static const char *objection_to_request(const context *x, form shape)
+static const char *objection_to_request(const context *x, const arguments *a)
 {
     enum { FEWEST_CONTEXTS = 1 << 14 };
     if (!progress_is_hooked())
         return "the host has no progress hook";
-    if (shape == PERSISTENT && x->may_outlive_job)
+    if (progress_has_thread() && collective_reduces(a->collective) &&
+        predefined_operation(a->op) == OPERATIONS)
+        return "a user's operation must not run on the progress thread";
+    if (a->form == PERSISTENT && x->may_outlive_job)
         return "with a session, the request may outlive MPI_Finalize";
-    return shape == PERSISTENT && job_context_limit() < FEWEST_CONTEXTS
+    return a->form == PERSISTENT && job_context_limit() < FEWEST_CONTEXTS
                ? "the host has too few tags"
                : NULL;
 }
 
 static int serve_request(context *x, const arguments *a, entry *e)
 {
-    const char *const objection = objection_to_request(x, a->form);
+    const char *const objection = objection_to_request(x, a);
     if (objection)
         return hand_on(e, objection);
     if (!a->request)

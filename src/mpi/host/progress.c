@@ -1,12 +1,17 @@
 #include "mpi/host/progress.h"
 
-#include "mpi/host/functions.h"
-#include "mpi/host/job.h"
+#include "mpi/host/agree.h"
+#include "mpi/host/libraries.h"
+#include "mpi/host/progress_thread.h"
+#include "mpi/host/wait_loop.h"
 
-#include <dlfcn.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <time.h>
+
+#ifdef HAS_ASYNC_THINGS /* Intel MPI has MPICH's ABI, but not these functions */
+#pragma weak PMPIX_Async_start
+#pragma weak PMPIX_Request_is_complete
+#endif
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER,
                        watch_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -14,10 +19,15 @@ static TAILQ_HEAD(, pending) listed = TAILQ_HEAD_INITIALIZER(listed);
 static atomic_size_t listed_count;
 static void (*_Atomic keep_watch)(void);
 
+/* What moves the work while this rank waits in the host. */
+static _Atomic enum { NOTHING, HOSTS_HOOK, WAIT_LOOP, THREAD, OWN_POLLS } mover;
+static bool any_rank_has_thread;
+
 /* While a thread is at Tutti's work, its own calls to the host must not lead it to more. It may
  * hold a lock, or be starting a request, where the program expects none of its code to run. */
 static _Thread_local unsigned depth;
 static _Thread_local bool in_hook; /* MPICH's, from which its progress loop must not be entered */
+static _Thread_local bool message_has_ended;
 
 void pending_lock(void)
 {
@@ -123,11 +133,11 @@ static void advance_if_rested(void)
     rest_ends = now + REST_NANOSECONDS * larger(listed_count, 1);
 }
 
-#ifdef HAS_ASYNC_THINGS
-#define HOST_IPROBE host.MPI_Iprobe
-#else
-#define HOST_IPROBE PMPI_Iprobe
-#endif
+void progress_nudge(void)
+{
+    if (progress_has_work() && !depth)
+        advance_if_rested();
+}
 
 /* A probe that finds a message returns without making progress, so this one must find none. */
 static void probe_in_vain(void)
@@ -209,142 +219,177 @@ static void test_some(int count, MPI_Request *requests, int *ended_count, int *e
 
 #endif
 
+void progress_test_some(int count, MPI_Request *requests, int *ended_count, int *ended,
+                        MPI_Status *statuses)
+{
 #ifdef HAS_ASYNC_THINGS
+    if (in_hook) {
+        *ended_count = 0;
+        for (int i = 0; i < count; i++)
+            if (PMPIX_Request_is_complete(requests[i])) {
+                MPI_Status *const result = &statuses[*ended_count];
+                result->MPI_ERROR = host.MPI_Wait(&requests[i], result);
+                ended[(*ended_count)++] = i;
+            }
+        return;
+    }
+#endif
+    test_some(count, requests, ended_count, ended, statuses);
+    message_has_ended |= *ended_count > 0;
+}
 
-/* Intel MPI has MPICH's ABI, but not these functions. */
-#pragma weak PMPIX_Async_start
-#pragma weak PMPIX_Request_is_complete
+/* ---- The host's own hook ---- */
+
+static atomic_bool armed;
+
+#if defined(HAS_ASYNC_THINGS)
 
 /* MPICH polls a hook until it says that it is done. */
-static atomic_bool armed, finalizing;
-
 static int hook(MPIX_Async_thing thing)
 {
     (void)thing;
-    if (!depth) {
-        in_hook = true;
-        advance_if_rested();
-        in_hook = false;
-    }
+    const bool was_in_hook = in_hook;
+    in_hook = true;
+    progress_nudge();
+    in_hook = was_in_hook;
     pending_lock();
-    const bool again = armed = progress_has_work() && !finalizing;
+    const bool again = armed = progress_has_work() && mover == HOSTS_HOOK;
     pending_unlock();
     return again ? MPIX_ASYNC_NOPROGRESS : MPIX_ASYNC_DONE;
 }
 
-void progress_arm(void)
+static bool find_hook(void)
 {
-    if (!armed && !in_hook && progress_is_hooked() && !atomic_exchange(&armed, true))
-        armed = PMPIX_Async_start(hook, NULL, MPIX_STREAM_NULL) == MPI_SUCCESS;
+    return PMPIX_Async_start;
 }
 
-void progress_start(void) {}
-
-/* MPICH drops its hooks before it runs the program's last callbacks, which may call collectives. */
-void progress_before_finalize(void)
+static bool add_hook(void)
 {
-    finalizing = true;
+    return PMPIX_Async_start(hook, NULL, MPIX_STREAM_NULL) == MPI_SUCCESS;
 }
 
-bool progress_needs_polling(void)
-{
-    return finalizing;
-}
+static void remove_hook(void) {}
 
-bool progress_is_hooked(void)
-{
-    return PMPIX_Async_start && !finalizing;
-}
+#elif defined(OPEN_MPI)
 
-void progress_test_some(int count, MPI_Request *requests, int *ended_count, int *ended,
-                        MPI_Status *statuses)
-{
-    if (!in_hook) {
-        test_some(count, requests, ended_count, ended, statuses);
-        return;
-    }
-    *ended_count = 0;
-    for (int i = 0; i < count; i++)
-        if (PMPIX_Request_is_complete(requests[i])) {
-            MPI_Status *const result = &statuses[*ended_count];
-            result->MPI_ERROR = host.MPI_Wait(&requests[i], result);
-            ended[(*ended_count)++] = i;
-        }
-}
-
-static void disarm(void) {}
-
-#else
-
-/* Open MPI polls a hook from when it is registered. MPICH before 4.3 has none. */
-typedef int registrar(int (*hook)(void));
-static bool hooked;
-static atomic_bool armed;
+/* Open MPI polls a hook from when it is registered. */
+static int (*opal_register)(int (*hook)(void)), (*opal_unregister)(int (*hook)(void));
 
 static int hook(void)
 {
-    if (progress_has_work() && !depth)
-        advance_if_rested();
+    progress_nudge();
     return 0;
 }
 
-static bool call_registrar(const char *name)
+static bool find_hook(void)
 {
-    const void *const symbol = dlsym(RTLD_NEXT, name);
-    registrar *function;
-    memcpy(&function, &symbol, sizeof function);
-    return function && function(hook) == 0;
+    void (*opal_progress)(void);
+    if (library_function("opal_progress", (void *)&opal_progress))
+        poll_host = opal_progress;
+    return library_function("opal_progress_register", (void *)&opal_register) &&
+           library_function("opal_progress_unregister", (void *)&opal_unregister);
 }
 
-/* Not before it is needed, since the host then calls it in every wait. If the host has no memory
- * for it, the next request tries again. */
-void progress_arm(void)
+static bool add_hook(void)
 {
-    if (!armed && hooked && !atomic_exchange(&armed, true))
-        armed = call_registrar("opal_progress_register");
+    return opal_register(hook) == 0;
 }
 
-void progress_start(void)
+static void remove_hook(void)
 {
-#ifdef OPEN_MPI /* the standard ABI promises no hook, whichever MPI is behind it */
-    hooked = dlsym(RTLD_NEXT, "opal_progress_register");
-    const void *const symbol = dlsym(RTLD_NEXT, "opal_progress");
-    if (symbol)
-        memcpy(&poll_host, &symbol, sizeof symbol);
-#endif
+    opal_unregister(hook);
 }
 
-void progress_before_finalize(void) {}
+#else
 
-bool progress_needs_polling(void)
+static bool find_hook(void)
 {
     return false;
 }
 
-bool progress_is_hooked(void)
+static bool add_hook(void)
 {
-    return hooked;
+    return false;
 }
 
-void progress_test_some(int count, MPI_Request *requests, int *ended_count, int *ended,
-                        MPI_Status *statuses)
-{
-    test_some(count, requests, ended_count, ended, statuses);
-}
-
-static void disarm(void)
-{
-    if (armed)
-        call_registrar("opal_progress_unregister");
-}
+static void remove_hook(void) {}
 
 #endif
+
+/* ---- The choice of a mover ---- */
+
+static round_outcome run_round(void)
+{
+    pending_lock();
+    const bool has_work = progress_has_work();
+    pending_unlock();
+    if (!has_work)
+        return NO_WORK;
+    message_has_ended = false;
+    advance_all();
+    return message_has_ended ? WORK_MOVED : WORK_STALLED;
+}
+
+/* Not before it is needed, since either costs a little from then on. If there is no memory for it,
+ * the next request tries again. */
+void progress_arm(void)
+{
+    if (mover == THREAD)
+        progress_thread_wake(run_round);
+    else if (mover == HOSTS_HOOK && !armed && !in_hook && !atomic_exchange(&armed, true))
+        armed = add_hook();
+}
+
+void progress_start(void)
+{
+    if (find_hook()) {
+        mover = HOSTS_HOOK;
+        return;
+    }
+    const bool has_wait_loop = job.ranks == 1 || wait_loop_find(); /* or nobody waits for it */
+    any_rank_has_thread = !all_say(!job.threaded, job.world);
+    if (all_say(job.threaded || has_wait_loop, job.world))
+        mover = job.threaded ? THREAD : WAIT_LOOP;
+    if (mover == WAIT_LOOP)
+        wait_loop_set_hook(progress_nudge);
+}
+
+/* MPICH drops its hooks and its locks before it runs the program's last callbacks, which may call
+ * collectives. */
+void progress_before_finalize(void)
+{
+#ifndef OPEN_MPI
+    if (mover == NOTHING || job.forked)
+        return;
+    mover = OWN_POLLS;
+    progress_thread_stop();
+#endif
+}
+
+bool progress_needs_polling(void)
+{
+    return mover == OWN_POLLS;
+}
+
+bool progress_is_hooked(void)
+{
+    return mover != NOTHING && mover != OWN_POLLS;
+}
+
+bool progress_has_thread(void)
+{
+    return any_rank_has_thread;
+}
 
 /* A session may outlive MPI_Finalize, and go on waiting. */
 void progress_stop(void)
 {
+    mover = NOTHING;
+    progress_thread_stop();
+    wait_loop_set_hook(NULL);
+    if (atomic_exchange(&armed, false))
+        remove_hook();
     TAILQ_INIT(&listed);
     listed_count = 0;
     keep_watch = NULL;
-    disarm();
 }

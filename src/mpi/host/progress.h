@@ -1,5 +1,5 @@
 /* Keeps Tutti's pending work moving while the rank is inside any MPI call, through a hook in the
- * host's own progress loop.
+ * host's progress loop: its own, or else wait_loop.h's. Where neither will do, through a thread.
  *
  * No lock is held while that work runs, since it may call the program's code. A thread *enters* a
  * piece of work instead, and one that finds it entered goes on its way. */
@@ -17,17 +17,22 @@ typedef struct pending {
     TAILQ_ENTRY(pending) link;
 } pending;
 
+/* Collective over the job. */
 void progress_start(void);
 void progress_before_finalize(void);
 void progress_stop(void);
-/* Whether this host has a hook. */
+/* Agreed: whether every rank has one of those. */
 bool progress_is_hooked(void);
-/* Whether MPI_Finalize has dropped it, so that only progress_poll moves Tutti's work. */
+/* Agreed: whether some rank has the thread, which must run none of the program's code. */
+bool progress_has_thread(void);
+/* Whether MPI_Finalize has dropped them, so that only progress_poll moves Tutti's work. */
 bool progress_needs_polling(void);
 bool progress_has_work(void);
 
 /* Lets the host move its messages, and with them Tutti's work. */
 void progress_poll(void);
+/* What the hook does, for the host's calls that may not reach it. */
+void progress_nudge(void);
 
 /* This lock is held only for a few instructions, and for no call to the host. */
 void pending_lock(void);

@@ -163,7 +163,8 @@
       (count, requests, ended, which, results), \
       count, requests, complete_some(TEST, count, requests, ended, which, results))
 
-#if MPI_VERSION * 100 + MPI_SUBVERSION >= 401
+/* A host with MPICH's ABI may be newer than the header. */
+#if MPI_VERSION * 100 + MPI_SUBVERSION >= 401 || defined(MPICH_NUMVERSION)
 #define HAS_STATUS_ARRAYS
 #define FOR_STATUS_ARRAYS(X) \
     X(MPI_Request_get_status_all, (int count, const MPI_Request requests[], int *done, \
@@ -181,10 +182,24 @@
 
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 40300000
 #define HAS_ASYNC_THINGS /* MPICH's progress hook */
-#define FOR_POLLS(X) \
+#endif
+
+#if MPI_VERSION >= 4
+#define FOR_PARTITIONS(X) \
+    X(MPI_Parrived, (MPI_Request request, int part, int *done), (request, part, done))
+#else
+#define FOR_PARTITIONS(X)
+#endif
+
+/* The calls in which some host reaches no hook: those that a program may repeat in order to wait,
+ * and those that wait. */
+#ifndef OPEN_MPI
+#define HOST_IPROBE host.MPI_Iprobe
+#define FOR_POLLS(X) FOR_PARTITIONS(X) \
     X(MPI_Iprobe, (int source, int tag, MPI_Comm comm, int *found, MPI_Status *result), \
       (source, tag, comm, found, result)) \
-    X(MPI_Parrived, (MPI_Request request, int part, int *done), (request, part, done)) \
+    X(MPI_Improbe, (int source, int tag, MPI_Comm comm, int *found, MPI_Message *message, \
+      MPI_Status *result), (source, tag, comm, found, message, result)) \
     X(MPI_Win_test, (MPI_Win window, int *done), (window, done)) \
     X(MPI_Win_sync, (MPI_Win window), (window)) \
     X(MPI_Win_flush, (int rank, MPI_Win window), (rank, window)) \
@@ -193,10 +208,16 @@
     X(MPI_Win_flush_local_all, (MPI_Win window), (window)) \
     X(MPI_Win_unlock, (int rank, MPI_Win window), (rank, window)) \
     X(MPI_Win_unlock_all, (MPI_Win window), (window))
-#define FOR_WINDOW_WAIT(X) X(MPI_Win_wait, (MPI_Win window), (window))
+#define FOR_POLLED_WAITS(X) \
+    X(MPI_Probe, (int source, int tag, MPI_Comm comm, MPI_Status *result), \
+      (source, tag, comm, result), MPI_Iprobe(source, tag, comm, &done, result)) \
+    X(MPI_Mprobe, (int source, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *result), \
+      (source, tag, comm, message, result), MPI_Improbe(source, tag, comm, &done, message, result)) \
+    X(MPI_Win_wait, (MPI_Win window), (window), MPI_Win_test(window, &done))
 #else
+#define HOST_IPROBE PMPI_Iprobe
 #define FOR_POLLS(X)
-#define FOR_WINDOW_WAIT(X)
+#define FOR_POLLED_WAITS(X)
 #endif
 
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
@@ -209,7 +230,7 @@
 #endif
 
 #define FOR_OTHER_FUNCTIONS(X) \
-    FOR_COMPLETIONS(X) FOR_POLLS(X) FOR_WINDOW_WAIT(X) FOR_SESSION_INIT(X) \
+    FOR_COMPLETIONS(X) FOR_POLLS(X) FOR_POLLED_WAITS(X) FOR_SESSION_INIT(X) \
     X(MPI_Init, (int *argc, char ***argv), (argc, argv)) \
     X(MPI_Init_thread, (int *argc, char ***argv, int wanted, int *given), \
       (argc, argv, wanted, given)) \

@@ -5,6 +5,7 @@
 #include "mpi/datatype/predefined.h"
 #include "mpi/host/agree.h"
 #include "mpi/host/progress.h"
+#include "mpi/host/wait_loop.h"
 #include "mpi/init/devices.h"
 #include "mpi/init/gpus.h"
 #include "mpi/init/job_rules.h"
@@ -157,10 +158,12 @@ static void stop_in_finalize(void)
 void lifecycle_prepare(void)
 {
     gpus_note_runtimes();
+    wait_loop_prepare();
 }
 
 int lifecycle_start(int code)
 {
+    wait_loop_tidy();
     if (code != MPI_SUCCESS)
         return code;
     int level;

@@ -20,7 +20,7 @@ static void send_to(long rank, int tag)
 static bool has_come(long rank, int tag)
 {
     int found;
-    PMPI_Iprobe((int)rank, tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    HOST_IPROBE((int)rank, tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
     return found;
 }
 

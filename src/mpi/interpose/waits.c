@@ -11,26 +11,24 @@
 
 FOR_COMPLETIONS(COMPLETING_FUNCTION)
 
-#ifdef HAS_ASYNC_THINGS
-
 /* MPICH runs no hook in its one-sided and partitioned calls, nor in any call once MPI_Finalize has
- * begun. A program may wait by calling one of these over and over. */
+ * begun. Intel MPI reaches none in a probe or a test. */
 #define POLLING_FUNCTION(name, parameters, passed) \
     MPI_FUNCTION(name, parameters, passed)         \
     {                                              \
-        if (progress_has_work())                   \
-            progress_poll();                       \
+        progress_nudge();                          \
         return host.name passed;                   \
     }
 
 FOR_POLLS(POLLING_FUNCTION)
 
-MPI_FUNCTION(MPI_Win_wait, (MPI_Win window), (window))
-{
-    int code = MPI_SUCCESS, done = false;
-    while (progress_has_work() && !(code = host.MPI_Win_test(window, &done)) && !done)
-        progress_poll();
-    return code || done ? code : host.MPI_Win_wait(window);
-}
+#define WAITING_FUNCTION(name, parameters, passed, test)            \
+    MPI_FUNCTION(name, parameters, passed)                          \
+    {                                                               \
+        int code = MPI_SUCCESS, done = false;                       \
+        while (progress_has_work() && !(code = host.test) && !done) \
+            progress_nudge();                                       \
+        return code || done ? code : host.name passed;              \
+    }
 
-#endif
+FOR_POLLED_WAITS(WAITING_FUNCTION)

@@ -12,12 +12,14 @@
 
 bool completion_is_needed(int count, const MPI_Request *handles)
 {
-    if (!requests_are_started() || !handles)
-        return false;
-    for (int i = 0; i < count; i++)
+    const bool has_own = requests_are_started() && handles;
+    for (int i = 0; has_own && i < count; i++)
         if (request_if_started(handles[i]))
             return true;
-    return count > 0 && progress_needs_polling();
+#ifndef OPEN_MPI /* not every test reaches a hook */
+    progress_nudge();
+#endif
+    return has_own && count > 0 && progress_needs_polling();
 }
 
 static bool is_complete(const request *r)

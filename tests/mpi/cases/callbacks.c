@@ -217,7 +217,7 @@ static void interpreter_lock(void)
     visit = enter_interpreter;
     for (visitor who = 0; who < VISITORS; who++)
         for (form f = NONBLOCKING; f < FORMS; f++)
-            for (int turn = 0; turn < 4; turn++)
+            for (int turn = 0; turn < 4 && longest_for(who); turn++)
                 hold_interpreter(who, f, turn & 1 ? longest_for(who) : 1, comm,
                                  turn & 2 ? comm : WORLD);
     MPI_Comm_free(&comm);

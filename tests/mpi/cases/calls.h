@@ -4,12 +4,10 @@
 #include "cases/cases.h"
 #include "support/sets.h"
 
+#include <stdlib.h>
+
 /* A host with no progress hook keeps the other forms, with its own faults. */
-#if defined(MPI_ABI_VERSION) || (defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40300000)
-#define LAST_FORM BLOCKING
-#else
-#define LAST_FORM PERSISTENT
-#endif
+#define LAST_FORM (getenv("HOST_HAS_NO_HOOK") ? BLOCKING : PERSISTENT)
 
 /* Each form of each collective in a set, which has a bit for each. */
 #define EACH_CALL(set, which, f)                             \

@@ -126,7 +126,7 @@ static void wait_elsewhere(void (*wait)(void), void (*provide)(void))
             test_call c = plain_call(users ? SCAN : ALLTOALLV, f, INTS, LONG_BLOCK);
             c.function = users ? add_lone_ints : NULL;
             prepare_call(&c);
-            usleep(rank ? 20000 : 0);
+            usleep(rank ? 5000 : 0);
             start_call(&c);
             if (rank == 0)
                 wait();
@@ -139,17 +139,17 @@ static void wait_elsewhere(void (*wait)(void), void (*provide)(void))
 }
 
 static MPI_Win window;
-static MPI_Group partner;
+static MPI_Group other_side;
 
 static void expose_and_wait(void)
 {
-    MPI_Win_post(partner, 0, window);
+    MPI_Win_post(other_side, 0, window);
     MPI_Win_wait(window);
 }
 
 static void expose_and_test(void)
 {
-    MPI_Win_post(partner, 0, window);
+    MPI_Win_post(other_side, 0, window);
     for (int done = 0; !done;)
         MPI_Win_test(window, &done);
 }
@@ -157,7 +157,7 @@ static void expose_and_test(void)
 static void access_window(void)
 {
     if (rank == 1) {
-        MPI_Win_start(partner, 0, window);
+        MPI_Win_start(other_side, 0, window);
         MPI_Win_complete(window);
     }
 }
@@ -171,11 +171,11 @@ static void with_window(void (*wait)(void), void (*provide)(void))
 {
     MPI_Group world;
     MPI_Comm_group(WORLD, &world);
-    MPI_Group_incl(world, 1, (int[]){!rank}, &partner);
+    MPI_Group_incl(world, 1, (int[]){!rank}, &other_side);
     MPI_Win_create(blank_ints(1), sizeof(int), sizeof(int), MPI_INFO_NULL, WORLD, &window);
     wait_elsewhere(wait, provide);
     MPI_Win_free(&window);
-    MPI_Group_free(&partner);
+    MPI_Group_free(&other_side);
     MPI_Group_free(&world);
 }
 
@@ -192,6 +192,72 @@ static void tests_a_window(void)
 static void waits_in_fence(void)
 {
     with_window(fence, fence);
+}
+
+typedef enum {
+    RECV,
+    PROBE,
+    IPROBE,
+    MPROBE,
+    IMPROBE,
+    TEST,
+    WAITSOME,
+    SSEND,
+    SPLIT,
+    BLOCKERS
+} blocker;
+static blocker blocked_in;
+
+static void split(void)
+{
+    MPI_Comm comm;
+    MPI_Comm_split(WORLD, 0, 0, &comm);
+    MPI_Comm_free(&comm);
+}
+
+static void block(void)
+{
+    MPI_Message message;
+    MPI_Request request;
+    int done = 0, index;
+    if (blocked_in == SPLIT) {
+        split();
+    } else if (blocked_in == SSEND) {
+        MPI_Ssend(NULL, 0, MPI_INT, 1, 0, WORLD);
+    } else if (blocked_in == MPROBE || blocked_in == IMPROBE) {
+        while (blocked_in == IMPROBE && !done)
+            MPI_Improbe(1, 0, WORLD, &done, &message, MPI_STATUS_IGNORE);
+        if (!done)
+            MPI_Mprobe(1, 0, WORLD, &message, MPI_STATUS_IGNORE);
+        MPI_Mrecv(NULL, 0, MPI_INT, &message, MPI_STATUS_IGNORE);
+    } else if (blocked_in == TEST || blocked_in == WAITSOME) {
+        MPI_Irecv(NULL, 0, MPI_INT, 1, 0, WORLD, &request);
+        while (blocked_in == TEST && !done)
+            MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        MPI_Waitsome(1, &request, &done, &index, MPI_STATUSES_IGNORE);
+    } else {
+        while (blocked_in == IPROBE && !done)
+            MPI_Iprobe(1, 0, WORLD, &done, MPI_STATUS_IGNORE);
+        if (blocked_in == PROBE)
+            MPI_Probe(1, 0, WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(NULL, 0, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE);
+    }
+}
+
+static void unblock(void)
+{
+    if (blocked_in == SPLIT)
+        split();
+    else if (rank == 1 && blocked_in == SSEND)
+        MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    else if (rank == 1)
+        MPI_Send(NULL, 0, MPI_INT, 0, 0, WORLD);
+}
+
+static void waits_in_any_call(void)
+{
+    for (blocked_in = 0; blocked_in < BLOCKERS; blocked_in++)
+        wait_elsewhere(block, unblock);
 }
 
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
@@ -291,6 +357,7 @@ const test_case waits[] = {
     CASE(waits_in_window, 2),
     CASE(tests_a_window, 2),
     CASE(waits_in_fence, 2),
+    CASE(waits_in_any_call, 2),
 #ifdef HAS_PARTITIONS
     CASE(polls_a_partition, 2),
 #endif
