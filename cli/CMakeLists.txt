@@ -16,7 +16,7 @@ add_executable(tutti ${sources})
 target_link_libraries(tutti PRIVATE tutti_cli tutti_verify PkgConfig::HWLOC)
 install(TARGETS tutti DESTINATION bin)
 add_custom_target(product) # all that is installed
-add_dependencies(product tutti)
+add_dependencies(product tutti tutti-allocator)
 
 foreach(host ${TUTTI_HOSTS})
   target_compile_definitions(tutti_cli PRIVATE MPIRUN_${host}="${TUTTI_MPIRUN_${host}}")

@@ -19,7 +19,7 @@ typedef struct {
     uint64_t secret;
     size_t share;
     atomic_uint further_segments;
-    int directory[SEGMENTS];
+    atomic_uint directory[SEGMENTS]; /* their ids plus 1, once those are written */
 } header;
 _Static_assert(sizeof(header) <= HEADER_BYTES, "the header must fit before the first share");
 
@@ -36,6 +36,9 @@ struct pool {
     pthread_mutex_t lock;
     gap *gaps;
     size_t grown;
+    atomic_uint reach;
+    const heap *heap;                        /* or NULL */
+    atomic_uint heap_numbers[HEAP_SEGMENTS]; /* in the directory; 0 until a segment is named */
     _Atomic(char *) mapped[SEGMENTS];
 };
 
@@ -121,7 +124,7 @@ pool *pool_join(const pool_ticket *ticket, int member)
 void pool_detach(pool *p)
 {
     for (size_t i = 0; i < SEGMENTS; i++)
-        if (p->mapped[i])
+        if (p->mapped[i] && !(p->heap && heap_segment_of(p->heap, p->mapped[i])))
             shmdt(atomic_exchange(&p->mapped[i], NULL));
 }
 
@@ -155,6 +158,17 @@ static pool_ref take(pool *p, size_t bytes, size_t alignment, pool_limit limit)
     return 0;
 }
 
+/* Returns its number, or SEGMENTS if the directory is full. */
+static unsigned enter_segment(pool *p, int segment, char *base)
+{
+    const unsigned number = atomic_fetch_add(&p->header->further_segments, 1) + 1;
+    if (number >= SEGMENTS)
+        return SEGMENTS;
+    p->mapped[number] = base;
+    p->header->directory[number] = (unsigned)segment + 1;
+    return number;
+}
+
 /* Each further segment doubles this member's room, so that few are ever made. */
 static bool grow(pool *p, size_t bytes)
 {
@@ -163,13 +177,11 @@ static bool grow(pool *p, size_t bytes)
     char *const base = make_segment(bytes, &segment);
     if (!base)
         return false;
-    const unsigned number = atomic_fetch_add(&p->header->further_segments, 1) + 1;
-    if (number >= SEGMENTS) {
+    const unsigned number = enter_segment(p, segment, base);
+    if (number == SEGMENTS) {
         shmdt(base);
         return false;
     }
-    p->header->directory[number] = segment;
-    p->mapped[number] = base;
     p->grown += bytes;
     add_gap(p, (pool_ref)number << OFFSET_BITS, bytes);
     return true;
@@ -214,11 +226,25 @@ void pool_free(pool *p, pool_ref ref, size_t bytes)
     pthread_mutex_unlock(&p->lock);
 }
 
+/* Another rank's data belongs neither in this one's core dumps nor in its children. */
+static void *attach_heap(int segment)
+{
+    struct shmid_ds facts;
+    void *const base = shmctl(segment, IPC_STAT, &facts) ? NULL : attach(segment);
+    if (base) {
+        madvise(base, facts.shm_segsz, MADV_DONTDUMP);
+        madvise(base, facts.shm_segsz, MADV_DONTFORK);
+        madvise(base, facts.shm_segsz, MADV_HUGEPAGE);
+    }
+    return base;
+}
+
 static char *map_further_segment(pool *p, size_t number)
 {
     pthread_mutex_lock(&p->lock);
-    if (!p->mapped[number])
-        p->mapped[number] = attach(p->header->directory[number]);
+    const unsigned entry = p->header->directory[number];
+    if (!p->mapped[number] && entry)
+        p->mapped[number] = (p->heap ? attach_heap : attach)((int)(entry - 1));
     pthread_mutex_unlock(&p->lock);
     return p->mapped[number];
 }
@@ -236,4 +262,40 @@ pool_ref pool_ref_in_share(const pool *p, const void *address)
 {
     const pool_ref ref = (uintptr_t)address - (uintptr_t)p->header;
     return ref - p->share_start < p->header->share ? ref : 0;
+}
+
+void pool_include_heap(pool *p, const heap *own)
+{
+    p->heap = own;
+}
+
+pool_ref pool_ref_in_heap(pool *p, const void *address)
+{
+    const heap_segment *const s = heap_segment_of(p->heap, address);
+    if (!s)
+        return 0;
+    atomic_uint *const number = &p->heap_numbers[s - p->heap->segments];
+    if (!*number) {
+        pthread_mutex_lock(&p->lock);
+        if (!*number)
+            *number = enter_segment(p, s->id, s->base);
+        pthread_mutex_unlock(&p->lock);
+    }
+    return *number == SEGMENTS
+               ? 0
+               : (pool_ref)*number << OFFSET_BITS | (size_t)((const char *)address - s->base);
+}
+
+unsigned pool_attach_all(pool *p)
+{
+    const size_t count = smaller(p->header->further_segments, SEGMENTS - 1);
+    unsigned reach = p->reach;
+    while (reach < count && pool_address(p, (pool_ref)(reach + 1) << OFFSET_BITS))
+        p->reach = ++reach;
+    return reach;
+}
+
+unsigned pool_segment_of(pool_ref ref)
+{
+    return (unsigned)(ref >> OFFSET_BITS);
 }

@@ -2,7 +2,7 @@
  * reach all the others'. Every function is safe to call from several threads. */
 #pragma once
 
-#include "base/basics.h"
+#include "shm/heap.h"
 
 typedef struct pool pool;
 
@@ -43,3 +43,14 @@ void pool_release(pool *p, pool_ref ref, size_t bytes);
 void *pool_address(pool *p, pool_ref ref);
 /* The reverse, within this member's share. 0 for any other address. */
 pool_ref pool_ref_in_share(const pool *p, const void *address);
+
+/* Lets the other members reach this one's heap. Its segments become further segments of the pool as
+ * they are first named, and outlive it. */
+void pool_include_heap(pool *p, const heap *own);
+/* 0 unless the address lies in that heap. */
+pool_ref pool_ref_in_heap(pool *p, const void *address);
+
+/* Maps the further segments that there are by now. Returns the number up to which all are mapped,
+ * so that pool_address cannot fail there. */
+unsigned pool_attach_all(pool *p);
+unsigned pool_segment_of(pool_ref ref);

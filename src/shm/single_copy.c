@@ -7,12 +7,14 @@
 
 location locate(const team *t, const char *address)
 {
-    const pool *const heap = t->node->heap;
-    return (location){(uintptr_t)address, heap ? pool_ref_in_share(heap, address) : 0};
+    pool *const heaps = t->node->heap;
+    return (location){(uintptr_t)address, heaps ? pool_ref_in_heap(heaps, address) : 0};
 }
 
 static bool copy_in_heap(const flow *f, char *to, const char *from, size_t bytes)
 {
+    if (!to || !from) /* the other's segment cannot be mapped */
+        return false;
     for (size_t done = 0; done < bytes; done += HEAP_FRAGMENT)
         (f->way.streams_output ? copy_streaming : copy_shared)(
             to + done, from + done, smaller(HEAP_FRAGMENT, bytes - done));

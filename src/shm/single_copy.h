@@ -19,6 +19,6 @@ static inline location location_at(location start, size_t offset)
     return (location){start.address + offset, start.in_heap ? start.in_heap + offset : 0};
 }
 
-/* False if the kernel refuses. A part may have been copied all the same. */
+/* False if the kernel refuses the copy, or a mapping. A part may have been copied all the same. */
 bool copy_from_rank(const flow *f, int rank, location from, char *to, size_t bytes);
 bool copy_to_rank(const flow *f, int rank, location to, const char *from, size_t bytes);

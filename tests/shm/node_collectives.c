@@ -3,7 +3,7 @@
 #include "exec/shm/blocking.h"
 #include "exec/shm/nonblocking.h"
 #include "select/shm.h"
-#include "shm/heap.h"
+#include "shm/single_copy.h"
 
 #include <sched.h>
 #include <setjmp.h>
@@ -40,6 +40,12 @@ static pool *pools[MOST], *heaps[MOST];
 static pool_ref cards[MOST];
 static pthread_barrier_t meeting;
 static atomic_int wrong;
+
+static heap *heap_of(int rank)
+{
+    static heap all[MOST];
+    return &all[ONE_MAPPING ? 0 : rank];
+}
 
 static uint32_t draw(uint64_t *seed, uint32_t below)
 {
@@ -122,15 +128,19 @@ static void perform(team *members, const trial *t, const call *c, const method *
     wrong += transfer_conclude(&x) != STATUS_DONE;
 }
 
-static uint32_t *new_words(pool *heap, size_t words)
+static uint32_t *new_words(const pool *directory, int rank, size_t words)
 {
-    void *const block = heap_allocate(heap, 4 * words);
-    return block ? memset(block, 0, 4 * words) : calloc(words, 4);
+    void *const block = directory && 4 * words >= ZERO_COPY_BYTES
+                            ? heap_allocate(heap_of(rank), 4 * words, 1, true)
+                            : NULL;
+    return block ? block : calloc(words, 4);
 }
 
-static void free_words(pool *heap, uint32_t *words)
+static void free_words(int rank, uint32_t *words)
 {
-    if (!heap_free(heap, words))
+    if (heap_segment_of(heap_of(rank), words))
+        heap_free(heap_of(rank), words);
+    else
         free(words);
 }
 
@@ -149,9 +159,9 @@ static void try_one(team *members, const trial *t, quirk own)
         t->which != BARRIER && (rank == t->root || (t->which != REDUCE && t->which != GATHER));
     const size_t out_words = receives ? n * (collects(t->which) ? run.ranks : 1) : 0;
     const bool in_place = t->in_place && receives;
-    uint32_t *const in = new_words(own == PRIVATE_INPUT ? NULL : heaps[rank], in_words);
-    uint32_t *const out =
-        new_words(own == PRIVATE_OUTPUT ? NULL : heaps[rank], larger(in_words, out_words) * step);
+    uint32_t *const in = new_words(own == PRIVATE_INPUT ? NULL : heaps[rank], rank, in_words);
+    uint32_t *const out = new_words(own == PRIVATE_OUTPUT ? NULL : heaps[rank], rank,
+                                    larger(in_words, out_words) * step);
     for (size_t i = 0; i < in_words; i++)
         if (in_place || t->which == BCAST)
             out[(i + (t->which == ALLGATHER || t->which == GATHER ? rank * n : 0)) * step] =
@@ -188,8 +198,8 @@ static void try_one(team *members, const trial *t, quirk own)
             print_error("%s of %zu words, rank %d of %d: %zu wrong\n", collective_name(t->which), n,
                         rank, run.ranks, bad);
     }
-    free_words(heaps[rank], in);
-    free_words(heaps[rank], out);
+    free_words(rank, in);
+    free_words(rank, out);
 }
 
 static void yield(void)
@@ -352,7 +362,11 @@ static void run_threads(setup wanted, void *(*rank)(void *))
     pthread_barrier_init(&meeting, NULL, run.ranks);
     for (int i = 0; i < run.ranks; i++) {
         pools[i] = open_pool(i, *pools, POOL_SHARE, &ticket);
-        heaps[i] = run.has_heap ? open_pool(i, *heaps, 32 * MiB, &heap_ticket) : NULL;
+        heaps[i] = run.has_heap ? open_pool(i, *heaps, 1, &heap_ticket) : NULL;
+        if (heaps[i] && !heap_of(i)->page)
+            heap_init(heap_of(i), SIZE_MAX);
+        if (heaps[i])
+            pool_include_heap(heaps[i], heap_of(i));
         local_ranks[i] = (local_rank){getpid(), {{i % 2, i % 2, i % 6, i}}};
     }
     for (int i = 0; i < run.ranks; i++)

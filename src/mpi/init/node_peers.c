@@ -4,6 +4,7 @@
 #include "mpi/host/agree.h"
 #include "mpi/host/progress.h"
 #include "mpi/init/single_copy.h"
+#include "mpi/init/zero_copy.h"
 #include "mpi/watch/totals.h"
 #include "shm/cross_memory.h"
 #include "shm/team.h"
@@ -41,19 +42,22 @@ static pool *share_pool(MPI_Comm local, int me, int count, size_t share, pool_ti
     return me > 0 && ticket->segment >= 0 ? pool_join(ticket, me) : p;
 }
 
-/* It is never closed, since the program may use its buffers after MPI_Finalize. */
-static pool *share_heap(MPI_Comm local, int me, int count)
+/* A pool that serves only as the directory of the ranks' heaps. */
+static pool *share_heaps(MPI_Comm local, int me, int count)
 {
     pool_ticket ticket = {0};
-    pool *const heap = share_pool(local, me, count, job.settings.heap_share, &ticket);
-    if (all_say(heap, local))
-        return heap;
-    if (heap)
-        pool_close(heap);
+    pool *const directory = share_pool(local, me, count, 1, &ticket);
+    const heap *const own = directory ? zero_copy_heap() : NULL;
+    if (all_say(own, local)) {
+        pool_include_heap(directory, own);
+        return directory;
+    }
+    if (directory)
+        pool_close(directory);
     if (me == 0)
-        log_line("the node of rank %d does without TUTTI_HEAP: its ranks cannot share %d times %s "
-                 "of System V memory",
-                 job.rank, count, format_bytes(job.settings.heap_share).text);
+        log_line("the node of rank %d does without zero copy: its ranks cannot share more System V "
+                 "memory",
+                 job.rank);
     return NULL;
 }
 
@@ -134,8 +138,10 @@ static void set_up_node(MPI_Comm local, int me, int count, const lists *l)
         log_line("the node of rank %d uses messages alone: its ranks cannot share %d times %s of "
                  "System V memory",
                  job.rank, count, format_bytes(job.settings.pool_share).text);
-    if (n->pool && job.settings.heap_share)
-        n->heap = share_heap(local, me, count);
+    if (n->pool && count > 1 && job.settings.heap_share)
+        n->heap = share_heaps(local, me, count);
+    if (!n->heap)
+        zero_copy_decline();
     n->single_copy = agree_on_single_copy(local, count, all);
 }
 
@@ -180,6 +186,9 @@ void node_peers_part(void)
         pool_close(job.node.pool);
         job.node.pool = NULL;
     }
+    if (job.node.heap) /* this rank's own blocks stay */
+        pool_close(job.node.heap);
+    job.node.heap = NULL;
     free((void *)job.node.local_ranks);
     free(job.homes);
 }

@@ -1,15 +1,16 @@
-/* The program's buffers come from the node's heap, if TUTTI_HEAP has asked for one. */
-#include "mpi/host/job.h"
+/* MPI_Alloc_mem takes long buffers from the heap. Where malloc does that, the host's will do. */
+#include "mpi/init/zero_copy.h"
 #include "mpi/interpose/export.h"
-#include "shm/heap.h"
+#include "shm/single_copy.h"
 
 #include <string.h>
 
 /* Hints may ask for an alignment or a kind of memory, which only the host knows how to give. */
 MPI_FUNCTION(MPI_Alloc_mem, (MPI_Aint bytes, MPI_Info info, void *result), (bytes, info, result))
 {
-    const bool is_plain = !job.declined && bytes > 0 && info == MPI_INFO_NULL && result;
-    void *const block = is_plain ? heap_allocate(job.node.heap, (size_t)bytes) : NULL;
+    heap *const own = zero_copy_own_heap();
+    const bool suits = own && bytes >= (MPI_Aint)ZERO_COPY_BYTES && info == MPI_INFO_NULL && result;
+    void *const block = suits ? heap_allocate(own, (size_t)bytes, 1, false) : NULL;
     if (!block)
         return host.MPI_Alloc_mem(bytes, info, result);
     memcpy(result, &block, sizeof block);
@@ -18,5 +19,9 @@ MPI_FUNCTION(MPI_Alloc_mem, (MPI_Aint bytes, MPI_Info info, void *result), (byte
 
 MPI_FUNCTION(MPI_Free_mem, (void *block), (block))
 {
-    return heap_free(job.node.heap, block) ? MPI_SUCCESS : host.MPI_Free_mem(block);
+    heap *const own = zero_copy_own_heap();
+    if (!own || !heap_segment_of(own, block))
+        return host.MPI_Free_mem(block);
+    heap_free(own, block);
+    return MPI_SUCCESS;
 }

@@ -4,6 +4,8 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum { INTS = 300007 };
 
@@ -36,6 +38,20 @@ static void sum(int *in, int *out)
         CHECK(out[i] == size * i + size * (size - 1) / 2, "element %d is %d", i, out[i]);
 }
 
+static void fork_and_overwrite(int *ints)
+{
+    const int first = ints[0], last = ints[INTS - 1];
+    const pid_t child = fork();
+    if (!child) {
+        const bool has_copy = ints[0] == first && ints[INTS - 1] == last;
+        memset(ints, 0xff, INTS * sizeof(int));
+        _exit(!has_copy);
+    }
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && !status, "a child lacks its parent's data");
+    CHECK(ints[0] == first && ints[INTS - 1] == last, "a child has overwritten its parent's data");
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
@@ -45,6 +61,7 @@ int main(int argc, char **argv)
         int *const in = new_ints(shared), *const out = new_ints(shared);
         int *const extra = new_ints(false);
         sum(in, out);
+        fork_and_overwrite(out);
         sum(in, in);
         sum(rank ? in : extra, out);
         MPI_Free_mem(in);
