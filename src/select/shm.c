@@ -126,7 +126,7 @@ bool select_shm(method *best, const node *n, const problem *x, form shape)
         *best = for_large_team(n, x, shape);
     if (is_sum && (!is_large || n->crowded) && gains_by_slicing(n, x, shape))
         *best = by_kind[x->collective][SLICED];
-    if (is_sum || best->algorithm->steps == &stream_steps)
+    if (is_sum || best->algorithm->steps->twin)
         consider_lending(best, n, x, shape);
     best->adapts = true;
     return !loses_to_a_plan(best, n, x);

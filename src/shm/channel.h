@@ -47,7 +47,8 @@ typedef struct channel {
 
     int awaited; /* the sender of the message that was last found missing, or NOBODY */
     step_number awaited_step;
-    int inboxes; /* peers with a message from the courier */
+    int inboxes;    /* peers with a message from the courier */
+    int *neighbors; /* the audience of a neighbourhood collective; made on first use */
 
     const struct shm_steps *latest_steps; /* in which its latest transfer ended */
 } channel;

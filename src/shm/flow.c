@@ -1,5 +1,6 @@
 #include "shm/flow.h"
 
+#include "core/edge_blocks.h"
 #include "core/kernels/copy.h"
 
 /* Until timings say otherwise: from here on, the caches would be emptied for an output that they
@@ -28,9 +29,32 @@ static size_t single_block(const problem *x)
     return traits_of(x->collective)->uneven ? x->own_bytes : x->bytes;
 }
 
+/* Its steps find the blocks by edge. For the chooser, one that leaves stands for all. */
+static void describe_edges(flow *f, team *t, const call *c)
+{
+    const problem *const x = &c->problem;
+    const edge_list *const to = &x->neighborhood->destinations;
+    const edge_block one =
+        to->partner_count ? block_to_send(x, to->partners->edges[0]) : (edge_block){0};
+    const size_t longest = problem_longest_block(x);
+    *f = (flow){.team = t,
+                .in = {&c->in, NULL, one.at, one.bytes, 0, SIZE_MAX},
+                .out = {&c->out},
+                .receivers = {0, t->ranks},
+                .longest = longest,
+                .personal = traits_of(x->collective)->personal,
+                .mutual = true,
+                .way.streams_output =
+                    longest * (size_t)x->neighborhood->sources.degree >= STREAMED_BYTES};
+}
+
 void flow_describe(flow *f, team *t, const call *c)
 {
     const problem *const x = &c->problem;
+    if (is_neighborhood(x->collective)) {
+        describe_edges(f, t, c);
+        return;
+    }
     const bool personal = traits_of(x->collective)->personal;
     const bool collects = traits_of(x->collective)->collects;
     const bool scatters = personal && collective_has_root(x->collective);

@@ -28,6 +28,8 @@ static void free_team(team *t)
     pingpongs_free(t->node, t->nonblocking.pingpongs.made);
     hierarchy_free(&t->trees[BY_PLACE]);
     hierarchy_free(&t->trees[BY_RANK]);
+    free(t->blocking.neighbors);
+    free(t->nonblocking.neighbors);
     free(t);
 }
 

@@ -21,7 +21,15 @@ typedef struct shm_steps {
     /* Ranks whose algorithms have the same number understand each other's messages. */
     unsigned protocol;
     bool lends; /* long blocks may be copied straight between the ranks' buffers */
+    /* Where each sender decides for itself whether to lend: the steps that do the opposite. */
+    const struct shm_steps *twin;
 } shm_steps;
+
+/* A byte among all that a rank sends to its neighbours. */
+typedef struct {
+    int partner, block;
+    size_t offset;
+} edge_cursor;
 
 struct transfer {
     flow flow;
@@ -47,6 +55,14 @@ struct transfer {
     bool withdraws;          /* it waits no longer for receivers to answer */
     int offered, unfinished; /* senders */
     uint64_t has_more[LARGEST_TEAM / 64];
+    struct { /* of a neighbourhood collective */
+        edge_cursor next;
+        int loops; /* that have been copied */
+        bool has_offered;
+        unsigned stalls, misses;
+        uint64_t stalled_since;
+    } edges;
+    uint64_t is_missing[LARGEST_TEAM / 64];
 
     transfer *previous, *next; /* among the nonblocking calls */
 };

@@ -423,8 +423,8 @@ static estimate cost_of(const setting *s, bool lends)
                                                     (readers == 1 ? 2 : 1))));
 }
 
-const shm_steps stream_steps = {send, receive, .lends = false};
-const shm_steps lending_steps = {send, receive, .lends = true};
+const shm_steps stream_steps = {send, receive, .lends = false, .twin = &lending_steps};
+const shm_steps lending_steps = {send, receive, .lends = true, .twin = &stream_steps};
 
 static estimate stream_cost(const setting *s)
 {

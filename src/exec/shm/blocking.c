@@ -7,7 +7,11 @@ static void adapt(transfer *x)
 {
     flow *const f = &x->flow;
     const collective which = x->whole->problem.collective;
+<<<<<<< ours
     const bool streams = x->steps->send == stream_steps.send;
+=======
+    const bool streams = x->steps->twin;
+>>>>>>> theirs
     const bool may_lend =
         shm_may_lend(f->team->node, which, x->is_nonblocking ? NONBLOCKING : BLOCKING);
     x->stopwatch.kind = (contest_kind){.may_lend = (streams || x->steps->lends) && may_lend,
@@ -17,8 +21,8 @@ static void adapt(transfer *x)
     f->way.lends &= f->longest >= x->threshold && may_lend;
     stopwatch_start(&x->stopwatch, f, &x->call, which);
     x->threshold = CONTESTED_BYTES;
-    if (streams)
-        x->steps = f->way.lends ? &lending_steps : &stream_steps;
+    if (streams && x->steps->lends != f->way.lends)
+        x->steps = x->steps->twin;
 }
 
 void shm_name_algorithm(method *how, const shm_steps *ran)

@@ -10,7 +10,7 @@
 ALWAYS_INLINE bool has_eager_form(collective which)
 {
     const coll_traits *const t = traits_of(which);
-    return which != ALLTOALLW && !(t->reduces && t->personal);
+    return which != ALLTOALLW && !t->by_edge && !(t->reduces && t->personal);
 }
 
 /* A call with equal blocks, on packed buffers. */

@@ -8,7 +8,8 @@
 static bool may_be_repeated(const call *c, const choice *made)
 {
     const problem *const x = &c->problem;
-    return !traits_of(x->collective)->uneven && !x->remote_ranks && !c->spare && !made->reason &&
+    return !traits_of(x->collective)->uneven && !is_neighborhood(x->collective) &&
+           !x->remote_ranks && !c->spare && !made->reason &&
            (!c->reducer || (c->reducer->kernel && !job.settings.reproducible)) &&
            buffer_is_packed(&c->in) && buffer_is_packed(&c->out);
 }

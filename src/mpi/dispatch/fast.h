@@ -113,7 +113,8 @@ ALWAYS_INLINE bool fast_call(const arguments *a, int *code, entry *e)
 {
     const collective which = a->collective;
     const bool is_listed = traits_of(which)->uneven && has_eager_form(which) && !a->large;
-    if (a->form != BLOCKING || (traits_of(which)->uneven && !is_listed) || job.declined)
+    if (a->form != BLOCKING || is_neighborhood(which) || (traits_of(which)->uneven && !is_listed) ||
+        job.declined)
         return false;
     context *const x = context_of(a->comm);
     if (!x || (!e && is_lone_bcast(a, x)))
