@@ -7,11 +7,7 @@ static void adapt(transfer *x)
 {
     flow *const f = &x->flow;
     const collective which = x->whole->problem.collective;
-<<<<<<< ours
-    const bool streams = x->steps->send == stream_steps.send;
-=======
     const bool streams = x->steps->twin;
->>>>>>> theirs
     const bool may_lend =
         shm_may_lend(f->team->node, which, x->is_nonblocking ? NONBLOCKING : BLOCKING);
     x->stopwatch.kind = (contest_kind){.may_lend = (streams || x->steps->lends) && may_lend,
