@@ -255,25 +255,23 @@ void choose(choice *result, const settings *s, const abilities *can, const call 
     }
 }
 
-static bool leaves_flat(const preference *w, collective which)
+static bool leaves_flat(const preference *w)
 {
-    const method flat = flat_method(which);
-    return w->kind == PREFERENCE_HOST ||
-           (w->kind == PREFERENCE_METHOD && !methods_equal(&w->method, &flat));
+    return w->kind == PREFERENCE_HOST || (w->kind == PREFERENCE_METHOD && !is_flat(&w->method));
 }
 
 /* A size below which no rule leaves the flat algorithm. It may be lower than need be. */
-static size_t first_ruled_size(const rule_list *list, const problem *x)
+static size_t first_ruled_size(const rule_list *list, const problem *x, form shape)
 {
     size_t first = SIZE_MAX, kept = 0; /* earlier rules keep the sizes below `kept` on the node */
     for (size_t i = 0; i < list->count; i++) {
         const rule *const r = &list->rules[i];
         const bounds sizes = r->bounds[BY_BYTES];
-        if (!rule_covers(r, x, BLOCKING) || r->preference.kind == PREFERENCE_NONE)
+        if (!rule_covers(r, x, shape) || r->preference.kind == PREFERENCE_NONE)
             continue;
         /* Open MPI may count all ranks' blocks together. */
         const size_t from = sizes.from / (r->source == SOURCE_RULES ? 1 : (size_t)x->ranks);
-        if (leaves_flat(&r->preference, x->collective))
+        if (leaves_flat(&r->preference))
             first = smaller(first, larger(from, kept));
         else if (from <= kept)
             kept = larger(kept, sizes.below);
@@ -281,15 +279,15 @@ static size_t first_ruled_size(const rule_list *list, const problem *x)
     return first;
 }
 
-size_t eager_limit(const settings *s, const abilities *can, collective which, int ranks)
+size_t eager_limit(const settings *s, const abilities *can, collective which, int ranks, form shape)
 {
     const selection standing = find_standing_preference(s, can, which);
     if (!can->node || !has_eager_form(which) || ranks > FAN_IN ||
-        leaves_flat(standing.preference, which) ||
-        (s->reproducible && which == REDUCE && ranks > 2))
+        (shape != BLOCKING && s->device != DEVICE_SHM && can->device) ||
+        leaves_flat(standing.preference) || (s->reproducible && which == REDUCE && ranks > 2))
         return 0;
     if (standing.source != SOURCE_DEFAULT)
         return EAGER_BYTES + 1;
     const problem x = {.collective = which, .ranks = ranks};
-    return smaller(EAGER_BYTES + 1, first_ruled_size(&s->book.lists[which], &x));
+    return smaller(EAGER_BYTES + 1, first_ruled_size(&s->book.lists[which], &x, shape));
 }

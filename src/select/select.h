@@ -42,6 +42,7 @@ void choose(choice *result, const settings *s, const abilities *can, const call 
 void choose_plan(choice *result, const settings *s, const abilities *can, const call *c,
                  form shape);
 
-/* Blocking calls with blocks shorter than this all take the flat algorithm in shared memory, in its
+/* Calls with blocks shorter than this all take the flat algorithm in shared memory, in its
  * eager form. */
-size_t eager_limit(const settings *s, const abilities *can, collective which, int ranks);
+size_t eager_limit(const settings *s, const abilities *can, collective which, int ranks,
+                   form shape);

@@ -32,6 +32,12 @@ method flat_method(collective which)
     return by_kind[which][which == BARRIER || collective_reduces(which) ? FOLD : STREAM];
 }
 
+bool is_flat(const method *how)
+{
+    const method flat = flat_method(how->algorithm->collective);
+    return methods_equal(how, &flat);
+}
+
 /* A first guess at the block from which single copy pays for its handshake and its system calls.
  * Between two ranks that depends on the processor, so only timings tell. */
 static size_t single_copy_threshold(const node *n, const problem *x)

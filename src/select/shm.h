@@ -9,3 +9,4 @@ bool select_shm(method *best, const node *n, const problem *x, form shape);
 
 /* The one that takes one step, in which every receiver reads from every sender. */
 method flat_method(collective which);
+bool is_flat(const method *how);

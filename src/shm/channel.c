@@ -289,6 +289,14 @@ static void pass_turn(channel *c, unsigned *turns)
         channel_audit(c);
 }
 
+bool channel_spin(const channel *c)
+{
+    for (int spins = c->spins; spins > 0; spins--, relax())
+        if (find_slot(c, c->awaited, c->awaited_step))
+            return true;
+    return false;
+}
+
 void channel_idle(channel *c, bool for_message, unsigned *turns)
 {
     const int sender = c->awaited;

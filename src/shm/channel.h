@@ -89,6 +89,9 @@ void channel_fail(channel *c, status why);
 /* Looks for a reason that the awaited message will never come, which is slow. */
 void channel_audit(channel *c);
 
+/* Spins for a moment. Returns whether the message that was last missing has come. */
+bool channel_spin(const channel *c);
+
 /* Waits a turn. If `for_message`, it may stay until the message that was last missing has come. */
 void channel_idle(channel *c, bool for_message, unsigned *turns);
 
@@ -291,7 +294,7 @@ ALWAYS_INLINE void channel_end(channel *c)
     channel_finish_step(c, c->last_call + LAST_ROUND);
     if (c->prepared_bytes || c->busy_slots >> next & 1 || loans_have_surplus(c->node))
         channel_look_ahead(c);
-    /* Wins the next slot's line beforehand. A prefetch would often lose it again to a reader's. */
+    /* Wins the next slot beforehand. A store would hold up all later ones meanwhile. */
     if (!(c->busy_slots >> next & 1))
-        *(volatile char *)mine->slots[next].data = 0;
+        prefetch_to_write((const char *)&mine->slots[next], sizeof(slot));
 }

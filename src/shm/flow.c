@@ -7,20 +7,6 @@
  * cannot keep. */
 #define STREAMED_BYTES (4 * MiB)
 
-static void find_partners(flow *f, const problem *x)
-{
-    const rank_span all = {0, x->ranks}, root = {x->root, x->root + 1};
-    const rank_span all_at_root = {0, x->rank == x->root ? x->ranks : 0};
-    const coll_direction to = traits_of(x->collective)->direction;
-    if (to == UP_TO_SELF || to == BELOW_SELF) {
-        f->senders = (rank_span){0, x->rank + (to == UP_TO_SELF)};
-        f->receivers = (rank_span){x->rank + 1, x->ranks};
-    } else {
-        f->senders = to == ALL_TO_ALL ? all : to == ROOT_TO_ALL ? root : all_at_root;
-        f->receivers = to == ALL_TO_ALL ? all : to == ALL_TO_ROOT ? root : all_at_root;
-    }
-}
-
 /* Of a buffer that holds one block. */
 static size_t single_block(const problem *x)
 {
@@ -67,7 +53,8 @@ void flow_describe(flow *f, team *t, const call *c)
     else
         f->in.bytes -= (size_t)c->spare;
     f->out.stride = collects ? f->out.bytes : 0;
-    find_partners(f, x);
+    f->senders = senders_to(x->collective, x->root, x->rank, x->ranks);
+    f->receivers = receivers_from(x->collective, x->root, x->rank, x->ranks);
     f->reducer = c->reducer;
     f->longest = problem_longest_block(x);
     f->listed = personal && only_pairs_know_sizes(x->collective);

@@ -60,6 +60,24 @@ static inline range fragment_of(range block, size_t fragment_bytes, size_t i)
     return part_of(block, (range){i * fragment_bytes, fragment_bytes});
 }
 
+ALWAYS_INLINE rank_span senders_to(collective which, int root, int rank, int ranks)
+{
+    const coll_direction to = traits_of(which)->direction;
+    if (is_prefix_sum(which))
+        return (rank_span){0, rank + (to == UP_TO_SELF)};
+    return to == ROOT_TO_ALL ? (rank_span){root, root + 1}
+                             : (rank_span){0, to == ALL_TO_ALL || rank == root ? ranks : 0};
+}
+
+ALWAYS_INLINE rank_span receivers_from(collective which, int root, int rank, int ranks)
+{
+    const coll_direction to = traits_of(which)->direction;
+    if (is_prefix_sum(which))
+        return (rank_span){rank + 1, ranks};
+    return to == ALL_TO_ROOT ? (rank_span){root, root + 1}
+                             : (rank_span){0, to == ALL_TO_ALL || rank == root ? ranks : 0};
+}
+
 static inline bool has_others(rank_span ranks, int me)
 {
     return ranks.end - ranks.first > 1 || (ranks.end > ranks.first && ranks.first != me);

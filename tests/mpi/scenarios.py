@@ -277,7 +277,7 @@ def fast_path(rig):
             for collective in (*even, "barrier"):
                 assert report.where(collective=collective).fast_calls() >= 2 * least, collective
             for collective in ("gatherv", "scatterv", "allgatherv", "alltoallv"):
-                assert report.where(collective=collective).fast_calls() == (2 * 9 if pool else 0)
+                assert report.where(collective=collective).fast_calls() == (2 * 10 if pool else 0)
 
 
 def repeated_calls(rig):

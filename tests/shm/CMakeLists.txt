@@ -39,8 +39,8 @@ function(planted_fault name file old new arguments words)
 endfunction()
 
 planted_fault(wrong_operand exec/shm/eager.h "left = sender > 0 ? b->out : operand" "left = operand"
-  "--ranks=1-4;allreduce=shm_fold" "on 3 ranks.*partly eager.*result is wrong"
-  ${src}/verify/shm/ranks.c)
+  "--ranks=1-4;allreduce=shm_fold" "on 3 ranks.*result is wrong"
+  ${src}/verify/shm/ranks.c ${src}/exec/shm/eager_call.c)
 planted_fault(swapped_order algorithms/shm/tree.c "total, total, operand" "total, operand, total"
   "--ranks=1-4;reduce=shm_tree" "not commutative.*result is wrong")
 planted_fault(missing_wait algorithms/shm/sliced.c "return seen == SUMMED" "return true"

@@ -123,7 +123,8 @@ static void perform(team *members, const trial *t, const call *c, const method *
         wrong += shm_run(members, c, how) != STATUS_DONE;
         return;
     }
-    for (nonblocking_add(&all, &x, members, c, how); !nonblocking_advance(&all, true, NULL);)
+    shm_begin(&x, members, c, how, NONBLOCKING);
+    for (nonblocking_add(&all, &x); !nonblocking_advance(&all, true, NULL);)
         sched_yield();
     wrong += transfer_conclude(&x) != STATUS_DONE;
 }

@@ -225,7 +225,8 @@ static void random_rules_read_back_and_choose_only_what_applies(void **state)
         planned += made.path == PATH_P2P;
         assert_true(made.path == PATH_HOST || algorithm_applies(made.method.algorithm, &c.problem));
         assert_true(made.path != PATH_NODE || can.node);
-        if (o.form == BLOCKING && c.problem.bytes < eager_limit(&s, &can, o.collective, o.ranks)) {
+        if (o.form != PERSISTENT &&
+            c.problem.bytes < eager_limit(&s, &can, o.collective, o.ranks, o.form)) {
             const method flat = flat_method(o.collective);
             assert_int_equal(made.path, PATH_NODE);
             assert_true(methods_equal(&made.method, &flat));

@@ -1,16 +1,16 @@
 /* One round of stream.c or fold.c, written out for packed buffers and a collective that is known at
- * compile time. Describing a flow costs more than such a call's whole latency.
+ * compile time. Describing a flow costs more than such a call's whole latency. eager_call.h has the
+ * same for other buffers, and for requests.
  *
  * The messages are the same, so each rank may take either way. It suits blocks of up to EAGER_BYTES
  * in a team of up to FAN_IN ranks. */
 #pragma once
 
-#include "shm/flow.h"
+#include "shm/transfer.h"
 
 ALWAYS_INLINE bool has_eager_form(collective which)
 {
-    const coll_traits *const t = traits_of(which);
-    return which != ALLTOALLW && !t->by_edge && !(t->reduces && t->personal);
+    return !is_neighborhood(which) && !is_reduce_scatter(which);
 }
 
 /* A call with equal blocks, on packed buffers. */
@@ -23,6 +23,7 @@ typedef struct {
     int root;
     bool in_place; /* only in a reduction */
     reduce_kernel *kernel;
+    const reducer *users; /* in place of a kernel; or NULL */
 } packed_call;
 
 ALWAYS_INLINE bool eager_takes(const packed_call *p)
@@ -30,29 +31,16 @@ ALWAYS_INLINE bool eager_takes(const packed_call *p)
     return !p->in_place || p->collective == ALLREDUCE;
 }
 
-/* Packed blocks as MPI lists them. Without lists there is one, of one element. */
-typedef struct {
-    char *base;
-    const int *counts, *places; /* in elements */
-    size_t element_bytes;
-} listed_blocks;
-
-/* The v forms. A side that this rank does not use may hold anything. */
-status eager_run_listed(team *t, collective which, int root, const listed_blocks *in,
-                        const listed_blocks *out);
-
 /* These two wait. They give NULL only if the channel has failed. */
 char *eager_wait_to_claim(channel_call k, size_t bytes, audience readers);
 message eager_wait_to_read(channel_call k, int sender);
 
-ALWAYS_INLINE char *eager_claim(channel_call k, size_t bytes, audience readers)
+/* With a `window` it does not wait, and is channel_claim. */
+ALWAYS_INLINE char *eager_claim(channel_call k, size_t bytes, audience readers, size_t window)
 {
-    char *const data = channel_has_slot(k.channel, k.first, bytes)
-                           ? channel_take_slot(k.channel, k.first, readers)
-                           : eager_wait_to_claim(k, bytes, readers);
-    if (data)
-        OBSERVE(SHM_CLAIM, data, bytes, k.first, .readers = &readers, .slot = k.channel->writing);
-    return data;
+    return window || channel_has_slot(k.channel, k.first, bytes)
+               ? channel_claim(&k, 0, bytes, readers, window)
+               : eager_wait_to_claim(k, bytes, readers);
 }
 
 ALWAYS_INLINE message eager_read(channel_call k, int sender)
@@ -80,16 +68,15 @@ ALWAYS_INLINE void fetch_eagerly(char *to, const char *message, size_t bytes)
         copy_eagerly(to, message, bytes);
 }
 
-ALWAYS_INLINE const char *eager_send(team *t, const packed_call *b, channel_call k)
+ALWAYS_INLINE const char *eager_send(team *t, const packed_call *b, channel_call k, size_t window)
 {
     const bool personal = traits_of(b->collective)->personal;
-    const bool to_root = traits_of(b->collective)->direction == ALL_TO_ROOT;
     const size_t bytes = b->bytes * (personal ? (size_t)t->ranks - 1 : 1);
     const size_t before = personal ? b->bytes * (size_t)t->rank : bytes;
-    const int first = to_root ? b->root : is_prefix_sum(b->collective) ? t->rank + 1 : 0;
-    audience readers = team_ranks(t, first, to_root ? first + 1 : t->ranks);
+    const rank_span receivers = receivers_from(b->collective, b->root, t->rank, t->ranks);
+    audience readers = team_ranks(t, receivers.first, receivers.end);
     readers.includes_sender = b->collective == ALLREDUCE && t->rank > 1;
-    char *const data = eager_claim(k, bytes, readers);
+    char *const data = eager_claim(k, bytes, readers, window);
     if (!data)
         return NULL;
     copy_eagerly(data, b->in, before);
@@ -113,7 +100,9 @@ ALWAYS_INLINE status eager_fold(channel_call k, const packed_call *b, const char
                 return k.channel->failure;
             operand = m.data;
         }
-        if (sender > 0)
+        if (sender > 0 && b->users)
+            combine(b->users, b->out, left, operand, b->bytes);
+        else if (sender > 0)
             b->kernel(b->out, left, operand, b->bytes);
         left = sender > 0 ? b->out : operand;
     }
@@ -138,41 +127,40 @@ ALWAYS_INLINE status eager_receive(channel_call k, const packed_call *b, int sen
     return STATUS_DONE;
 }
 
+/* `sent` is this rank's message, if it has one. */
+ALWAYS_INLINE status eager_receive_all(channel_call k, const packed_call *b, const char *sent)
+{
+    const int ranks = k.channel->ranks, me = k.channel->rank;
+    const rank_span senders = senders_to(b->collective, b->root, me, ranks);
+    if (traits_of(b->collective)->direction == ROOT_TO_ALL)
+        return eager_receive(k, b, b->root, b->out);
+    for (int sender = 0; senders.end > 2 && sender < senders.end; sender++)
+        channel_expect(&k, sender, 0);
+    /* In place, the sum of the first two operands would overwrite a later one. */
+    if (collective_reduces(b->collective) && senders.end)
+        return eager_fold(k, b, b->in == b->out && me > 1 ? sent : b->in, senders.end);
+    status outcome = STATUS_DONE;
+    for (int i = 0, sender = me; i < senders.end; i++) {
+        const status one =
+            eager_receive(k, b, sender, b->bytes ? b->out + (size_t)sender * b->bytes : NULL);
+        outcome = one != STATUS_DONE ? one : outcome;
+        sender = sender + 1 < ranks ? sender + 1 : 0;
+    }
+    return outcome;
+}
+
 ALWAYS_INLINE status eager_run(team *t, const packed_call *b)
 {
     channel *const c = &t->blocking;
     if (c->failure != STATUS_DONE)
         return c->failure;
-    const bool from_root = traits_of(b->collective)->direction == ROOT_TO_ALL;
-    const bool to_root = traits_of(b->collective)->direction == ALL_TO_ROOT;
-    const bool at_root = t->rank == b->root;
     const channel_call k = channel_begin(c, b->collective, (unsigned)b->root, 0);
-    const bool sends = is_prefix_sum(b->collective)
-                           ? t->rank + 1 < t->ranks
-                           : t->ranks > 1 && (from_root ? at_root : !to_root || !at_root);
-    const char *const sent = sends ? eager_send(t, b, k) : b->in;
-    status outcome = c->failure;
-    if (outcome != STATUS_DONE)
-        return outcome;
-    if (from_root) {
-        outcome = eager_receive(k, b, b->root, b->out);
-    } else if (is_prefix_sum(b->collective)) {
-        if (b->collective == SCAN || t->rank > 0)
-            outcome = eager_fold(k, b, b->in, t->rank + (b->collective == SCAN));
-    } else if (!to_root || at_root) {
-        for (int sender = 0; t->ranks > 2 && sender < t->ranks; sender++)
-            channel_expect(&k, sender, 0);
-        /* In place, the sum of the first two operands would overwrite a later one. */
-        if (collective_reduces(b->collective))
-            outcome = eager_fold(k, b, b->in == b->out && t->rank > 1 ? sent : b->in, t->ranks);
-        else
-            for (int i = 0, sender = t->rank; i < t->ranks; i++) {
-                const status one = eager_receive(
-                    k, b, sender, b->bytes ? b->out + (size_t)sender * b->bytes : NULL);
-                outcome = one != STATUS_DONE ? one : outcome;
-                sender = sender + 1 < t->ranks ? sender + 1 : 0;
-            }
-    }
+    const bool sends =
+        has_others(receivers_from(b->collective, b->root, t->rank, t->ranks), t->rank);
+    const char *const sent = sends ? eager_send(t, b, k, 0) : b->in;
+    if (c->failure != STATUS_DONE)
+        return c->failure;
+    const status outcome = eager_receive_all(k, b, sent);
     channel_end(c);
     return outcome;
 }

@@ -7,9 +7,8 @@
 enum { PATIENCE = 2000, CROWDED_PATIENCE = 16, STAGED_BYTES = 128 << 20 };
 enum { STALLS_BETWEEN_AUDITS = 1024 };
 
-void nonblocking_add(nonblocking_queue *all, transfer *x, team *t, const call *c, const method *how)
+void nonblocking_add(nonblocking_queue *all, transfer *x)
 {
-    shm_begin(x, t, c, how, NONBLOCKING);
     if ((x->call.overtakes = all->oldest)) /* calls that overlap spoil each other's times */
         x->stopwatch.contest = all->oldest->stopwatch.contest = NULL;
     x->next = NULL;
@@ -75,6 +74,21 @@ static void advance(nonblocking_queue *all, bool receives, transfer *urgent)
     channel_audit(c);
     if (all->unsent && all->unsent->next) /* its receivers may be waiting for a later call */
         all->unsent->withdraws = true;
+}
+
+bool nonblocking_advance_lone(nonblocking_queue *all, bool spins)
+{
+    transfer *const x = all->oldest;
+    channel *const c = x->call.channel;
+    c->awaited = NOBODY;
+    transfer_send(x);
+    while (!transfer_receive(x) && spins && c->awaited != NOBODY && channel_spin(c))
+        c->awaited = NOBODY;
+    if (!transfer_has_ended(x))
+        return false;
+    all->oldest = all->unsent = NULL;
+    channel_end(c);
+    return true;
 }
 
 transfer *nonblocking_advance(nonblocking_queue *all, bool receives, transfer *urgent)

@@ -12,9 +12,11 @@ typedef struct {
     unsigned stalls;
 } nonblocking_queue;
 
-/* The transfer and the call stay where they are until it has ended. */
-void nonblocking_add(nonblocking_queue *all, transfer *x, team *t, const call *c,
-                     const method *how);
+/* For a transfer that has just begun. It and its call stay where they are until it has ended. */
+void nonblocking_add(nonblocking_queue *all, transfer *x);
+/* The quick way for a call that has no other beside it, and needs no patience: one turn, and with
+ * `spins` a few more. Returns whether it has ended, and then it has been removed. */
+bool nonblocking_advance_lone(nonblocking_queue *all, bool spins);
 /* Sends, and if `receives` is set, receives, until a call has ended. Removes and returns that one,
  * or NULL if all are stalled. They receive in order, but `urgent`, unless it is NULL, need not wait
  * for its turn. */

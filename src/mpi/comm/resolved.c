@@ -14,14 +14,21 @@ static bool may_be_repeated(const call *c, const choice *made)
            buffer_is_packed(&c->in) && buffer_is_packed(&c->out);
 }
 
+size_t resolved_eager_below(resolved_calls *all, const abilities *can, const problem *blank,
+                            collective which, form shape)
+{
+    uint16_t *const below = &all->eager_below[shape][which];
+    if (!*below && can->node)
+        *below = (uint16_t)eager_limit(&job.settings, can, which, blank->ranks, shape);
+    return *below;
+}
+
 resolved_call *resolved_note(resolved_calls *all, const abilities *can, const call *c,
                              const choice *made)
 {
     const problem *const x = &c->problem;
-    uint16_t *const eager = &all->eager_below[x->collective];
-    if (made->path == PATH_NODE && !*eager)
-        *eager = (uint16_t)eager_limit(&job.settings, can, x->collective, x->ranks);
-    if (!may_be_repeated(c, made) || (x->bytes < *eager && !x->in_place) ||
+    const size_t eager = resolved_eager_below(all, can, x, x->collective, BLOCKING);
+    if (!may_be_repeated(c, made) || (x->bytes < eager && !x->in_place) ||
         (!all->others && !(all->others = calloc(RESOLVED_CALLS, sizeof *all->others))))
         return NULL;
     const call_key key = {x->bytes, x->unit, x->collective, x->root, x->in_place};

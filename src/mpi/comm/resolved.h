@@ -26,10 +26,15 @@ typedef struct {
 
 /* All zeros is empty. */
 typedef struct {
-    /* All shorter calls, from any root, resolve to the flat algorithm in its eager form. */
-    uint16_t eager_below[COLLECTIVES];
+    /* By form: all shorter calls, from any root, resolve to the flat algorithm in its eager form.
+     */
+    uint16_t eager_below[PERSISTENT][COLLECTIVES];
     resolved_call *others; /* made on first use */
 } resolved_calls;
+
+/* Gives that size, which it works out while it is 0. */
+size_t resolved_eager_below(resolved_calls *all, const abilities *can, const problem *blank,
+                            collective which, form shape);
 
 /* Notes a call that is about to run. NULL if it is not one to be repeated. */
 resolved_call *resolved_note(resolved_calls *all, const abilities *can, const call *c,

@@ -1,4 +1,5 @@
-/* The one fast path: a blocking call on packed data, which the communicator has resolved before.
+/* The one fast path: a short call, or a blocking one on packed data that the communicator has
+ * resolved before.
  * Anything else, an invalid argument included, is left untouched for serve(). */
 #pragma once
 
@@ -47,13 +48,12 @@ ALWAYS_INLINE bool decode_packed(packed_call *p, const arguments *a, const probl
     const bool receives = t->direction != ALL_TO_ROOT || at_root;
     const MPI_Count count = receives ? a->receive.count : a->send.count;
     MPI_Datatype handle = receives ? a->receive.type : a->send.type;
-    datatype room;
     const datatype *type;
     if (count <= 0 || count > INT_MAX || (unsigned)a->root >= (unsigned)x->ranks ||
         (sends && receives && (a->send.type != handle || a->send.count != count)))
         return false;
     if (!(type = datatype_if_predefined(handle)) &&
-        (t->reduces || datatype_find(handle, &room, &type) || type->true_start || !type->size))
+        (t->reduces || !(type = datatype_if_cached(handle)) || type->true_start || !type->size))
         return false;
     p->out = (char *)a->receive.address;
     p->in_place = t->reduces && receives &&
@@ -67,76 +67,64 @@ ALWAYS_INLINE bool decode_packed(packed_call *p, const arguments *a, const probl
            (p->in_place || !sends || !receives || lie_apart(p, x->ranks));
 }
 
-/* Accepts short blocks of a packed, predefined type: a list of so many, or with 0 a single one.
- * `most` rises to the bytes of them all. */
-ALWAYS_INLINE bool decode_side(listed_blocks *b, const side *s, int listed, size_t *most)
-{
-    const datatype *const type = datatype_if_predefined(s->type);
-    if (!type || !type->packed || !s->address || s->address == MPI_IN_PLACE ||
-        (listed ? !s->counts || !s->places : (size_t)s->count > EAGER_BYTES))
-        return false;
-    size_t bytes = listed ? 0 : (size_t)s->count * type->size;
-    *b = listed ? (listed_blocks){(char *)s->address, s->counts, s->places, type->size}
-                : (listed_blocks){(char *)s->address, .element_bytes = bytes};
-    for (int peer = 0; peer < listed; peer++) {
-        if (b->counts[peer] < 0 || (size_t)b->counts[peer] * type->size > EAGER_BYTES)
-            return false;
-        bytes += (size_t)b->counts[peer] * type->size;
-    }
-    *most = larger(*most, bytes);
-    return listed || bytes <= EAGER_BYTES;
-}
-
-ALWAYS_INLINE bool decode_listed(listed_blocks *in, listed_blocks *out, const arguments *a,
-                                 const problem *x, size_t *most)
-{
-    const coll_traits *const t = traits_of(a->collective);
-    const bool at_root = x->rank == a->root;
-    return (unsigned)a->root < (unsigned)x->ranks &&
-           ((t->direction == ROOT_TO_ALL && !at_root) ||
-            decode_side(in, &a->send, t->personal ? x->ranks : 0, most)) &&
-           ((t->direction == ALL_TO_ROOT && !at_root) ||
-            decode_side(out, &a->receive, t->collects ? x->ranks : 0, most)) &&
-           (*most ||
-            only_pairs_know_sizes(a->collective)); /* or else the long way passes over it */
-}
-
 /* A third of ScaLAPACK's broadcasts on a thin grid. Nothing moves, whatever the type is like. */
 ALWAYS_INLINE bool is_lone_bcast(const arguments *a, const context *x)
 {
-    return a->collective == BCAST && x->resolved.eager_below[BCAST] && x->blank.ranks == 1 &&
-           !a->root && a->receive.count >= 0 && a->receive.type != MPI_DATATYPE_NULL;
+    return a->collective == BCAST && x->resolved.eager_below[BLOCKING][BCAST] &&
+           x->blank.ranks == 1 && !a->root && a->receive.count >= 0 &&
+           a->receive.type != MPI_DATATYPE_NULL;
 }
+
+ALWAYS_INLINE status run_alone(const packed_call *p)
+{
+    if (p->collective != EXSCAN && p->in != p->out)
+        memcpy(p->out, p->in, p->bytes);
+    return STATUS_DONE;
+}
+
+/* Any other short call, in its eager form. */
+bool fast_call_short(const arguments *a, context *x, int *code, entry *e);
+
+/* With a copy, only the calls that need their arguments in memory store them. It is made field by
+ * field, since a wide load of fresh stores would wait for the rank's last message to leave. */
+#define COPY_OF_SIDE(s)                                                     \
+    {                                                                       \
+        (s).address, (s).count, (s).type, (s).counts, (s).places, (s).types \
+    }
+#define COPY_OF(a)                                                                  \
+    &(const arguments)                                                              \
+    {                                                                               \
+        (a)->collective, (a)->form, (a)->large, (a)->root, COPY_OF_SIDE((a)->send), \
+            COPY_OF_SIDE((a)->receive), (a)->op, (a)->comm, (a)->request            \
+    }
 
 /* Sets `code` only if the call fails. `e` is NULL unless the call is watched. */
 ALWAYS_INLINE bool fast_call(const arguments *a, int *code, entry *e)
 {
     const collective which = a->collective;
-    const bool is_listed = traits_of(which)->uneven && has_eager_form(which) && !a->large;
-    if (a->form != BLOCKING || is_neighborhood(which) || (traits_of(which)->uneven && !is_listed) ||
-        job.declined)
+    const bool may_be_eager = has_eager_form(which) && !(a->large && traits_of(which)->uneven);
+    const bool may_be_packed =
+        a->form == BLOCKING && !traits_of(which)->uneven && !is_neighborhood(which);
+    if (a->form == PERSISTENT || !(may_be_eager || may_be_packed) || job.declined)
         return false;
     context *const x = context_of(a->comm);
-    if (!x || (!e && is_lone_bcast(a, x)))
+    if (!x || (!e && may_be_packed && is_lone_bcast(a, x)))
         return x;
-    const size_t eager_below = has_eager_form(which) ? x->resolved.eager_below[which] : 0;
     packed_call p = {.collective = which, .root = a->root, .unit = 1};
-    listed_blocks in, out;
-    if (is_listed ? eager_below <= EAGER_BYTES || !decode_listed(&in, &out, a, &x->blank, &p.bytes)
-                  : which != BARRIER && !decode_packed(&p, a, &x->blank))
-        return false;
-    const bool is_eager = is_listed || (p.bytes < eager_below && eager_takes(&p));
+    const bool is_packed = may_be_packed && (which == BARRIER || decode_packed(&p, a, &x->blank));
+    const bool is_eager = is_packed && may_be_eager &&
+                          p.bytes < x->resolved.eager_below[BLOCKING][which] && eager_takes(&p);
     const resolved_call *const r =
-        is_eager
+        is_eager || !is_packed
             ? NULL
             : resolved_find(&x->resolved, (call_key){p.bytes, p.unit, which, p.root, p.in_place});
     if (!is_eager && !r)
-        return false;
+        return may_be_eager && x->can.node && fast_call_short(e ? a : COPY_OF(a), x, code, e);
     if (e)
         fast_watch(e, x, a, p.bytes, r);
-    const status outcome = is_listed  ? eager_run_listed(x->team, which, p.root, &in, &out)
-                           : is_eager ? eager_run(x->team, &p)
-                                      : fast_run(x, r, p);
+    const status outcome = !is_eager             ? fast_run(x, r, p)
+                           : x->blank.ranks == 1 ? run_alone(&p)
+                                                 : eager_run(x->team, &p);
     if (e && r && !r->script)
         shm_name_algorithm(&e->choice.method, x->team->blocking.latest_steps);
     if (e)

@@ -36,7 +36,7 @@ static bool test_own(request *r)
 
 static void wait_for_own(request *r)
 {
-    for (unsigned turns = 0; !test_own(r);)
+    for (unsigned turns = 0; !is_complete(r) && (work_await(&r->work), !is_complete(r));)
         node_idle(&job.node, &turns);
 }
 

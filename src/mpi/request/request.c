@@ -93,6 +93,7 @@ request *request_create(context *x, const arguments *a)
     r->references = (references){0};
     r->invocation.references = &r->references;
     r->work.is_created = false;
+    r->is_described = true;
     return r;
 }
 
@@ -117,8 +118,10 @@ void request_discard(request *r)
 {
     context *const own = r->own_context;
     work_destroy(&r->work);
-    invocation_release(&r->invocation);
-    references_release(&r->references);
+    if (r->is_described) {
+        invocation_release(&r->invocation);
+        references_release(&r->references);
+    }
     if (own) {
         context_release(own);
         persistent_count--;
@@ -146,7 +149,7 @@ static void deactivate(request *r)
 static void ended(work *w, status outcome)
 {
     request *const r = (request *)w;
-    if ((r->outcome = outcome) == STATUS_DONE)
+    if ((r->outcome = outcome) == STATUS_DONE && r->is_described)
         invocation_store(&r->invocation);
     accounts_end(&r->entry);
     if (!job.threaded && r->state == ACTIVE) {
@@ -161,7 +164,8 @@ static void begin(request *r)
 {
     atomic_store_explicit(&r->state, ACTIVE, memory_order_relaxed);
     count_started(1);
-    invocation_load(&r->invocation);
+    if (r->is_described)
+        invocation_load(&r->invocation);
     work_start(&r->work);
 }
 
@@ -182,6 +186,18 @@ int request_issue(request *r, const entry *e, MPI_Request *handle)
     if (e->form == NONBLOCKING)
         begin(r);
     return MPI_SUCCESS;
+}
+
+void request_issue_eager(request *r, collective which, const entry *e, MPI_Request *handle)
+{
+    if (e)
+        r->entry = *e;
+    r->entry.collective = which;
+    r->entry.choice.path = PATH_NODE;
+    r->entry.choice.method.adapts = false;
+    work_init(&r->work, r->context, NULL, &r->entry.choice, ended);
+    *handle = r->handle;
+    begin(r);
 }
 
 bool requests_are_started(void)

@@ -13,6 +13,7 @@ typedef struct request {
     work work; /* first, so that its function can find the rest */
     MPI_Request handle;
     context *context, *own_context;
+    bool is_described; /* or else its work has an eager form, and it has no invocation */
     invocation invocation;
     references references;
     entry entry;
@@ -25,6 +26,9 @@ typedef struct request {
 request *request_create(context *x, const arguments *a);
 /* Returns an MPI error class. */
 int request_issue(request *r, const entry *e, MPI_Request *handle);
+/* The same for a nonblocking call whose work has only its eager form. `e` is NULL unless watched.
+ */
+void request_issue_eager(request *r, collective which, const entry *e, MPI_Request *handle);
 void request_discard(request *r);
 
 /* Whether any is active or complete. If not, the host can treat every handle as its own. */

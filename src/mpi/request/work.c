@@ -1,6 +1,7 @@
 #include "mpi/request/work.h"
 
 #include "mpi/host/job.h"
+#include "select/shm.h"
 
 /* One visit to a queue. */
 typedef struct {
@@ -12,7 +13,7 @@ typedef struct {
 
 static bool runs_program(const work *w)
 {
-    return w->call->reducer && w->call->reducer->apply;
+    return w->call && w->call->reducer && w->call->reducer->apply;
 }
 
 static void end(visit *v, work *w, status outcome)
@@ -45,8 +46,21 @@ static void check_path(work *w)
     if (w->choice->path == PATH_NODE ? x->can.node != NULL
                                      : w->choice->path != PATH_DEVICE || x->offload_queue)
         return;
+    w->is_eager = false;
     w->choice->reason = "there is no room for another request on that path";
     choose_plan(w->choice, &job.settings, &x->can, w->call, PERSISTENT);
+}
+
+static void begin_on_node(work *w)
+{
+    team *const t = w->context->team;
+    if (w->is_eager) {
+        eager_begin(&w->eager, t);
+    } else {
+        shm_begin(&w->transfer, t, w->call, &w->choice->method, NONBLOCKING);
+    }
+    w->is_nonblocking = true;
+    nonblocking_add(&w->context->queue.posted, &w->transfer);
 }
 
 static void admit(visit *v, work *w)
@@ -58,8 +72,7 @@ static void admit(visit *v, work *w)
     if (outcome != STATUS_DONE) {
         end(v, w, outcome);
     } else if (w->choice->path == PATH_NODE) {
-        w->is_nonblocking = true;
-        nonblocking_add(&q->posted, &w->transfer, w->context->team, w->call, &w->choice->method);
+        begin_on_node(w);
     } else if (w->choice->path == PATH_P2P) {
         if (!w->is_created)
             planned_init(&w->planned, w->context, w->call, w->choice, NONBLOCKING);
@@ -194,16 +207,66 @@ void work_init(work *w, context *x, const call *c, choice *made, void (*ended)(w
     w->choice = made;
     w->ended = ended;
     w->is_created = w->is_nonblocking = false;
+    w->is_eager =
+        !c || (x->parent && x->parent->team && made->path == PATH_NODE && is_flat(&made->method) &&
+               eager_call_from(&w->eager.call, x->parent->team, c));
+}
+
+/* An eager call that is alone in its queue, or with NULL one that would be, needs no whole visit.
+ */
+static bool is_alone(const queue *q, const transfer *x)
+{
+    return !job.threaded && !q->pending.is_entered && q->posted.oldest == x && !(x && x->next) &&
+           !q->busy_lanes && STAILQ_EMPTY(&q->offloaded) && STAILQ_EMPTY(&q->incoming);
+}
+
+static void advance_alone(work *w, bool spins)
+{
+    queue *const q = &w->context->queue;
+    const bool has_ended = nonblocking_advance_lone(&q->posted, spins);
+    if (q->pending.is_listed == has_ended) {
+        q->pending.advance = advance_for_hook;
+        pending_enter(&q->pending);
+        pending_leave(&q->pending, !has_ended);
+    }
+    if (!has_ended) {
+        progress_arm();
+        return;
+    }
+    w->is_nonblocking = false;
+    w->ended(w, transfer_conclude(&w->transfer));
 }
 
 void work_start(work *w)
 {
-    try_visit(&w->context->queue, w, NULL);
+    context *const x = w->context;
+    if (w->is_eager && x->is_ready && x->can.node && is_alone(&x->queue, NULL)) {
+        begin_on_node(w);
+        advance_alone(w, false);
+    } else {
+        try_visit(&x->queue, w, NULL);
+    }
+}
+
+static void advance(work *w, bool spins)
+{
+    if (w->is_eager && is_alone(&w->context->queue, &w->transfer))
+        advance_alone(w, spins);
+    else
+        try_visit(&w->context->queue, NULL, w);
 }
 
 void work_advance(work *w)
 {
-    try_visit(&w->context->queue, NULL, w);
+    advance(w, false);
+}
+
+void work_await(work *w)
+{
+    if (!job.threaded && w->is_nonblocking && !w->is_eager &&
+        w->transfer.call.channel->awaited != NOBODY)
+        channel_spin(w->transfer.call.channel);
+    advance(w, true);
 }
 
 void context_advance(context *x)

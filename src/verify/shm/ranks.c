@@ -1,7 +1,7 @@
 #include "verify/shm/ranks.h"
 
 #include "algorithms/shm/machine.h"
-#include "exec/shm/eager.h"
+#include "exec/shm/eager_call.h"
 #include "exec/shm/nonblocking.h"
 #include "select/shm.h"
 #include "verify/shm/data.h"
@@ -10,7 +10,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { STACK_BYTES = 96 << 10, MOST_CALLS = 24, SHARE_BYTES = 8 << 20, FRUITLESS_ROUNDS = 3 };
+enum { STACK_BYTES = 128 << 10, MOST_CALLS = 24, SHARE_BYTES = 8 << 20, FRUITLESS_ROUNDS = 3 };
 
 typedef struct {
     ucontext_t context;
@@ -110,59 +110,51 @@ static void end_call(int number, status outcome)
     require(!job.trial->checks_data || shm_data_check(&job.data, job.running, number, &job.cause));
 }
 
-static status run_eager_listed(team *t, const call *c)
+/* About half of the calls, and other ones on each rank. */
+static bool goes_eager(eager_call *e, team *t, const call *c, int number)
 {
-    int counts[2][FAN_IN], places[2][FAN_IN];
-    listed_blocks sides[2];
-    for (int side = 0; side < 2; side++) {
-        const size_t *const starts = side ? c->problem.out_starts : c->problem.in_starts;
-        for (int rank = 0; starts && rank < t->ranks; rank++) {
-            counts[side][rank] = (int)(starts[rank + 1] - starts[rank]);
-            places[side][rank] = (int)starts[rank];
-        }
-        sides[side] = (listed_blocks){side ? c->out.base : c->in.base, starts ? counts[side] : NULL,
-                                      places[side], starts ? 1 : c->problem.own_bytes};
-    }
-    return eager_run_listed(t, c->problem.collective, c->problem.root, &sides[0], &sides[1]);
+    return job.trial->form != RUN_BLOCKING && (number + number / 2 * t->rank) % 2 == 0 &&
+           is_flat(job.trial->how) && eager_call_from(e, t, c) &&
+           (c->problem.bytes || c->problem.collective == BARRIER ||
+            only_pairs_know_sizes(c->problem.collective));
 }
 
+/* Equal blocks have two eager forms, which take turns. */
 static status run_blocking(team *t, const call *c, int number)
 {
-    const problem *const x = &c->problem;
-    const bool is_listed = traits_of(x->collective)->uneven;
-    const method flat = flat_method(x->collective);
-    const packed_call p = {
-        x->collective, x->in_place || x->collective == BCAST ? c->out.base : c->in.base,
-        c->out.base,   x->bytes,
-        x->unit,       x->root,
-        x->in_place,   job.data.reducer.kernel};
-    const size_t longest = job.data.scenario->bytes * (is_listed ? 3 : 1);
-    if (job.trial->form != RUN_EAGER || (number + number / 2 * t->rank) % 2 || t->ranks > FAN_IN ||
-        !methods_equal(job.trial->how, &flat) || !has_eager_form(x->collective) ||
-        !eager_takes(&p) || longest > EAGER_BYTES ||
-        (!x->bytes && x->collective != BARRIER && !only_pairs_know_sizes(x->collective)))
+    eager_call e;
+    if (!goes_eager(&e, t, c, number))
         return shm_run(t, c, job.trial->how);
-    return is_listed ? run_eager_listed(t, c) : eager_run(t, &p);
+    if (traits_of(c->problem.collective)->uneven || number % 4 >= 2)
+        return eager_call_run(t, &e);
+    e.packed.in = c->problem.collective == BCAST ? e.packed.out : e.packed.in;
+    return eager_run(t, &e.packed);
 }
 
 /* All are started, and then awaited from the last, which may thus overtake the others. */
 static void run_nonblocking(team *t)
 {
     nonblocking_queue all = {0};
-    transfer transfers[MOST_CALLS];
+    eager_transfer transfers[MOST_CALLS];
     call calls[MOST_CALLS];
     bool has_ended[MOST_CALLS] = {false};
     for (int started = 0, last = job.trial->calls - 1; last >= 0;) {
         if (started < job.trial->calls) {
             calls[started] = begin_call(started);
-            nonblocking_add(&all, &transfers[started], t, &calls[started], job.trial->how);
+            eager_transfer *const next = &transfers[started];
+            if (goes_eager(&next->call, t, &calls[started], started))
+                eager_begin(next, t);
+            else
+                shm_begin(&next->transfer, t, &calls[started], job.trial->how, NONBLOCKING);
+            nonblocking_add(&all, &next->transfer);
         }
         started += started < job.trial->calls;
         transfer *const x =
-            nonblocking_advance(&all, true, started > last ? &transfers[last] : NULL);
+            nonblocking_advance(&all, true, started > last ? &transfers[last].transfer : NULL);
         if (x) {
-            has_ended[x - transfers] = true;
-            end_call((int)(x - transfers), transfer_conclude(x));
+            const ptrdiff_t number = (eager_transfer *)x - transfers;
+            has_ended[number] = true;
+            end_call((int)number, transfer_conclude(x));
         } else if (started == job.trial->calls) {
             idle(NULL);
         }

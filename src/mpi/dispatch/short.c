@@ -1,0 +1,169 @@
+/* Short calls that fast.h does not take itself: those with uneven blocks, derived types or a user's
+ * operation, and nonblocking ones. */
+#include "exec/shm/eager_call.h"
+#include "mpi/dispatch/fast.h"
+#include "mpi/request/request.h"
+
+typedef struct {
+    const arguments *arguments;
+    size_t below; /* the size that no block may reach */
+    size_t most;  /* of the bytes of each side */
+    /* The latest type, which the next block is likely to have. */
+    MPI_Datatype handle;
+    const datatype *type;
+    arena room;
+} decoder;
+
+/* A request would have to hold on to a derived type. One that is not cached yet is described here
+ * only if the long way is unlikely to do so again. */
+static inline const datatype *type_of(decoder *d, MPI_Datatype handle, MPI_Count count)
+{
+    if (d->type && handle == d->handle)
+        return d->type;
+    const datatype *type = datatype_if_predefined(handle);
+    if (!type && d->arguments->form == BLOCKING && !(type = datatype_if_cached(handle))) {
+        MPI_Count size = 0;
+        if (handle == MPI_DATATYPE_NULL || !handle || PMPI_Type_size_x(handle, &size) ||
+            size > (MPI_Count)EAGER_BYTES || (size_t)(size * count) >= d->below ||
+            datatype_describe(handle, &d->room, &type))
+            return NULL;
+    }
+    d->handle = handle;
+    return d->type = type;
+}
+
+/* A place is counted in elements, or where each block has its own type, in bytes. */
+ALWAYS_INLINE bool decode_block(decoder *d, eager_block *b, const side *s, MPI_Datatype handle,
+                                MPI_Count count, ptrdiff_t place)
+{
+    *b = (eager_block){0};
+    if (!count && s->types)
+        return true;
+    const datatype *const type = (size_t)count <= EAGER_BYTES ? type_of(d, handle, count) : NULL;
+    if (!type || (b->bytes = (size_t)count * type->size) >= d->below)
+        return false;
+    const buffer data =
+        datatype_buffer(type, (intptr_t)s->address + place * (s->types ? 1 : type->extent));
+    b->base = data.base;
+    b->layout = data.layout;
+    return true;
+}
+
+/* A block for each of so many ranks, or with 0 a single one. */
+ALWAYS_INLINE bool decode_side(decoder *d, eager_block *list, const side *s, int ranks)
+{
+    const collective which = d->arguments->collective;
+    const bool is_listed = ranks && traits_of(which)->uneven;
+    if (!s->address || s->address == MPI_IN_PLACE ||
+        (is_listed && (!s->counts || !s->places || (which == ALLTOALLW && !s->types))))
+        return false;
+    size_t bytes = 0;
+    for (int peer = 0; peer < ranks || !peer; bytes += list[peer++].bytes)
+        if (!decode_block(d, &list[peer], s, s->types ? s->types[peer] : s->type,
+                          is_listed ? ((const int *)s->counts)[peer] : s->count,
+                          is_listed ? ((const int *)s->places)[peer] : peer * s->count))
+            return false;
+    d->most = larger(d->most, bytes);
+    return true;
+}
+
+/* The long way deals with equal blocks that differ from their places, and passes over empty calls.
+ */
+static inline bool decode_blocks(decoder *d, eager_call *e, const problem *x)
+{
+    const arguments *const a = d->arguments;
+    const coll_traits *const t = traits_of(a->collective);
+    const bool sends = t->direction != ROOT_TO_ALL || x->rank == a->root;
+    const bool receives = t->direction != ALL_TO_ROOT || x->rank == a->root;
+    if (receives && !decode_side(d, e->out, &a->receive, t->collects ? x->ranks : 0))
+        return false;
+    if (a->collective == BCAST ||
+        (receives && is_gather(a->collective) && a->send.address == MPI_IN_PLACE))
+        e->in[0] = e->out[t->collects ? x->rank : 0];
+    else if (sends && !decode_side(d, e->in, &a->send, t->personal ? x->ranks : 0))
+        return false;
+    return (d->most || only_pairs_know_sizes(a->collective)) &&
+           (t->uneven || !sends || !receives || e->in[0].bytes == e->out[0].bytes);
+}
+
+/* A user's function must not run inside a call that only starts a collective. */
+static inline bool decode_sum(decoder *d, packed_call *p, host_reducer *users, const problem *x)
+{
+    const arguments *const a = d->arguments;
+    const MPI_Count count = a->send.count;
+    const bool receives = a->collective != REDUCE || x->rank == a->root;
+    const datatype *const type =
+        count > 0 && (size_t)count <= EAGER_BYTES ? type_of(d, a->send.type, count) : NULL;
+    if (!type || !type->packed || type->true_start || !type->size || !a->op ||
+        a->op == MPI_OP_NULL || a->op == MPI_REPLACE || a->op == MPI_NO_OP)
+        return false;
+    const operation op = predefined_operation(a->op);
+    if (!(p->kernel = type->kernels[op])) {
+        if (op < OPERATIONS || a->form != BLOCKING || job.settings.reproducible)
+            return false;
+        reducer_describe(users, a->op, type);
+        p->users = &users->reducer;
+    }
+    p->out = (char *)a->receive.address;
+    p->in_place = receives && (a->send.address == MPI_IN_PLACE || a->send.address == p->out);
+    p->in = p->in_place ? p->out : a->send.address;
+    d->most = p->bytes = (size_t)count * type->size;
+    return p->bytes < d->below && p->in != MPI_IN_PLACE && p->out != MPI_IN_PLACE &&
+           eager_takes(p) && (p->in_place || !receives || lie_apart(p, x->ranks));
+}
+
+static inline bool decode(decoder *d, eager_call *e, host_reducer *users, const problem *x)
+{
+    const arguments *const a = d->arguments;
+    e->packed = (packed_call){a->collective, .root = a->root, .unit = 1};
+    return (unsigned)a->root < (unsigned)x->ranks &&
+           (a->collective == BARRIER ||
+            (moves_blocks(a->collective) ? decode_blocks(d, e, x)
+                                         : decode_sum(d, &e->packed, users, x)));
+}
+
+static void watch_short(entry *e, context *x, const decoder *d)
+{
+    fast_watch(e, x, d->arguments, 0, NULL);
+    e->bytes = d->most;
+}
+
+static bool start(decoder *d, context *x, entry *e)
+{
+    const arguments *const a = d->arguments;
+    request *const r = a->request && progress_is_hooked() ? request_create(x, a) : NULL;
+    if (!r)
+        return false;
+    r->is_described = false;
+    if (!decode(d, &r->work.eager.call, NULL, &x->blank)) {
+        request_discard(r);
+        return false;
+    }
+    if (e)
+        watch_short(e, x, d);
+    request_issue_eager(r, a->collective, e, a->request);
+    return true;
+}
+
+bool fast_call_short(const arguments *a, context *x, int *code, entry *e)
+{
+    size_t space[2 * DATATYPE_ROOM / sizeof(size_t)];
+    decoder d = {a, resolved_eager_below(&x->resolved, &x->can, &x->blank, a->collective, a->form),
+                 .room = arena_in(space, sizeof space, false)};
+    if (!d.below || x->declined)
+        return false;
+    if (a->form == NONBLOCKING)
+        return start(&d, x, e);
+    eager_call call;
+    host_reducer users;
+    if (!decode(&d, &call, &users, &x->blank))
+        return false;
+    if (e)
+        watch_short(e, x, &d);
+    const status outcome = eager_call_run(x->team, &call);
+    if (e)
+        accounts_end(e);
+    if (outcome != STATUS_DONE)
+        *code = raise_error(a->comm, a->collective, error_class_of(outcome));
+    return true;
+}
