@@ -11,5 +11,8 @@ void communicators_stop(void);
 context *context_of(MPI_Comm comm);
 /* Collective over the communicator, and may block. */
 context *context_attach(MPI_Comm comm);
+/* For a call that has made a communicator or MPI_COMM_NULL, collectively over `parent` unless that
+ * is MPI_COMM_NULL. It may block. */
+void communicator_made(MPI_Comm comm, MPI_Comm parent);
 /* Runs the host's MPI_Comm_free or MPI_Comm_disconnect. The context lasts until that returns. */
 int communicator_free(MPI_Comm *comm, int (*host_free)(MPI_Comm *));

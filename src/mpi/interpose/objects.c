@@ -8,6 +8,8 @@
 #include "mpi/interpose/export.h"
 #include "mpi/request/request.h"
 
+#include <string.h>
+
 MPI_FUNCTION(MPI_Init, (int *argc, char ***argv), (argc, argv))
 {
     lifecycle_prepare();
@@ -27,14 +29,17 @@ MPI_FUNCTION(MPI_Finalize, (void), ())
     return host.MPI_Finalize();
 }
 
+/* Whether all ranks of the parent take part, and get a communicator of one group. */
+#define SPANS_PARENT(name) (strcmp(#name, "MPI_Comm_create_group") != 0 && strcmp(#name, "MPI_Intercomm_create") != 0)
+
 /* Setting up may block, so it is done here, in case the first collective is a nonblocking one. */
-#define CONSTRUCTOR(name, parameters, passed)                                       \
-    MPI_FUNCTION(name, parameters, passed)                                          \
-    {                                                                               \
-        const int code = host.name passed;                                          \
-        if (!code && !job.declined && *made != MPI_COMM_NULL && !context_of(*made)) \
-            context_attach(*made);                                                  \
-        return code;                                                                \
+#define CONSTRUCTOR(name, parameters, passed) \
+    MPI_FUNCTION(name, parameters, passed) \
+    { \
+        const int code = host.name passed; \
+        if (!code && !job.declined) \
+            communicator_made(*made, SPANS_PARENT(name) ? comm : MPI_COMM_NULL); \
+        return code; \
     }
 
 FOR_CONSTRUCTORS(CONSTRUCTOR)

@@ -61,7 +61,34 @@ static void wildcard_isolation(void)
           "the wildcard receive took %d with tag %d", got, status.MPI_TAG);
 }
 
+/* Three groupings take turns. Now and then one rank frees a communicator late. */
+static void made_again_and_again(void)
+{
+    MPI_Comm late = MPI_COMM_NULL;
+    for (int cycle = 0; cycle < 90; cycle++) {
+        MPI_Comm comm;
+        int ranks, share, colour = cycle % 3 < 2 ? 0 : rank ? rank % 2 : MPI_UNDEFINED;
+        MPI_Comm_split(WORLD, colour, cycle % 3 ? -rank : rank, &comm);
+        if (late != MPI_COMM_NULL && cycle % 3 == 0)
+            MPI_Comm_free(&late);
+        MPI_Barrier(WORLD);
+        if (comm == MPI_COMM_NULL)
+            continue;
+        MPI_Comm_size(comm, &ranks);
+        int *const parts = blank_ints(ranks);
+        for (int i = 0; i < ranks; i++)
+            parts[i] = cycle;
+        MPI_Reduce_scatter_block(parts, &share, 1, MPI_INT, MPI_SUM, comm);
+        CHECK(share == cycle * ranks, "cycle %d gave %d", cycle, share);
+        if (cycle % 21 == 0 && rank == size - 1)
+            late = comm;
+        else
+            MPI_Comm_free(&comm);
+    }
+}
+
 const test_case communicators[] = {
+    CASE(made_again_and_again, 1),
     CASE(intercomm_unequal, 2),
     CASE(wildcard_isolation, 1),
     {0},
