@@ -66,9 +66,8 @@ static void consider_lending(method *best, const node *n, const problem *x, form
     const size_t threshold = single_copy_threshold(n, x);
     const method *const lending = &by_kind[x->collective][SINGLE_COPY];
     if (lending->algorithm && algorithm_applies(lending->algorithm, x) &&
-        (collective_reduces(x->collective)
-             ? gains_by_handshake(n, x, shape)
-             : longest >= threshold && shm_may_lend(n, x->collective, shape))) {
+        (collective_reduces(x->collective) ? gains_by_handshake(n, x, shape)
+                                           : longest >= threshold && shm_may_lend(n, shape))) {
         *best = *lending;
         best->value[PARAMETER_THRESHOLD] = threshold;
     }

@@ -72,9 +72,14 @@ void offer_withdraw(offer *o)
         atomic_compare_exchange_strong(&o->state, &state, REFUSED);
 }
 
+bool offer_suits(const offer *o, const char *to)
+{
+    return to && (o->from.in_heap || !slows_string_copy((uintptr_t)to, o->from.address));
+}
+
 void offer_accept(offer *o, const flow *f, char *to)
 {
-    if (!to || !(o->from.in_heap || !slows_string_copy((uintptr_t)to, o->from.address))) {
+    if (!offer_suits(o, to)) {
         mark(o, REFUSED);
         return;
     }
@@ -95,6 +100,20 @@ void offer_fetch(offer *o, const flow *f, int sender, size_t bytes)
 {
     if (!(state_of(o) & FETCHED))
         mark(o, fetch(o, f, sender, o->pushed, bytes) ? FETCHED : FETCHED | FAILED);
+}
+
+void offer_fetch_through(offer *o, const flow *f, int sender, range place, char *room)
+{
+    if (mark(o, ACCEPTED | PUSH_CLAIMED | PUSHED) & FETCHED) /* it has been withdrawn */
+        return;
+    bool copied = true;
+    room += o->from.address % PAGE_BYTES;
+    for (size_t at = 0; copied && at < place.bytes; at += LARGEST_MESSAGE) {
+        const range part = part_of(place, (range){at, LARGEST_MESSAGE});
+        if ((copied = copy_from_rank(f, sender, location_at(o->from, at), room, part.bytes)))
+            flow_deliver(f, part, room);
+    }
+    mark(o, copied ? FETCHED : FETCHED | FAILED);
 }
 
 offer_outcome offer_await(offer *o, const flow *f, int sender, bool takes_over)

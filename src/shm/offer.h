@@ -21,10 +21,15 @@ offer_outcome offer_serve(offer *o, const flow *f, const channel_call *k, int re
 /* Makes it fail, unless the receiver has answered. */
 void offer_withdraw(offer *o);
 
-/* The receiver's side, in this order. `to` is NULL if its place is not packed. */
+/* The receiver's side, in this order. `to` is NULL if its place is not packed. It refuses an offer
+ * that does not suit that place. */
+bool offer_suits(const offer *o, const char *to);
 void offer_accept(offer *o, const flow *f, char *to);
 void offer_fetch(offer *o, const flow *f, int sender, size_t bytes);
 /* With `takes_over`, it also does the sender's part, unless that has begun. */
 offer_outcome offer_await(offer *o, const flow *f, int sender, bool takes_over);
+/* In place of the first two: it fetches the whole block by way of `room`, which begins a page and
+ * holds a page more than LARGEST_MESSAGE. */
+void offer_fetch_through(offer *o, const flow *f, int sender, range place, char *room);
 /* Or else: it wants nothing of the block. */
 void offer_decline(offer *o);

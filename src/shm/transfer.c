@@ -95,6 +95,7 @@ static void start(transfer *x, const shm_steps *how)
     x->stage = x->cursor = x->offered = x->unfinished = 0;
     x->scratch = x->offers = NULL;
     x->resends = x->withdraws = false;
+    x->offered_at = 0;
     memset(&x->edges, 0, sizeof x->edges);
 }
 

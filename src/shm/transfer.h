@@ -53,6 +53,7 @@ struct transfer {
     char *offers;            /* this rank's first message, while its receivers may copy from it */
     bool resends;            /* what was offered has to be sent after all */
     bool withdraws;          /* it waits no longer for receivers to answer */
+    uint64_t offered_at;     /* or 0, until it has had to wait for them */
     int offered, unfinished; /* senders */
     uint64_t has_more[LARGEST_TEAM / 64];
     struct { /* of a neighbourhood collective */

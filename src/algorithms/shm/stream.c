@@ -252,6 +252,17 @@ static void note_more(transfer *x, int sender, bool more)
     *word = (*word & ~((uint64_t)1 << sender % 64)) | (uint64_t)more << sender % 64;
 }
 
+/* A refusal would need the sender again, which a call that goes one way promises not to. */
+static void answer(transfer *x, offer *o, int sender, range place)
+{
+    const flow *const f = &x->flow;
+    char *const to = buffer_address(f->out.data, place.at, place.bytes);
+    if (x->is_nonblocking && !f->mutual && !offer_suits(o, to) && transfer_get_scratch(x))
+        offer_fetch_through(o, f, sender, place, x->scratch);
+    else
+        offer_accept(o, f, to);
+}
+
 /* Returns whether more is to come. */
 static bool take_delivery(transfer *x, int sender, message m, range place)
 {
@@ -265,7 +276,7 @@ static bool take_delivery(transfer *x, int sender, message m, range place)
         return false;
     }
     if (can_answer) {
-        offer_accept((offer *)p.data, f, buffer_address(f->out.data, place.at, p.block_bytes));
+        answer(x, (offer *)p.data, sender, (range){place.at, p.block_bytes});
         x->offered++;
     } else if (!p.is_offer) {
         flow_deliver(f, part_of(place, p.part), p.data);

@@ -8,8 +8,7 @@ static void adapt(transfer *x)
     flow *const f = &x->flow;
     const collective which = x->whole->problem.collective;
     const bool streams = x->steps->twin;
-    const bool may_lend =
-        shm_may_lend(f->team->node, which, x->is_nonblocking ? NONBLOCKING : BLOCKING);
+    const bool may_lend = shm_may_lend(f->team->node, x->is_nonblocking ? NONBLOCKING : BLOCKING);
     x->stopwatch.kind = (contest_kind){.may_lend = (streams || x->steps->lends) && may_lend,
                                        .may_pull = streams && f->direction != ALL_TO_ROOT &&
                                                    !(f->mutual && x->is_nonblocking),

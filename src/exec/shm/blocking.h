@@ -4,12 +4,10 @@
 #include "algorithms/catalogue.h"
 #include "shm/transfer.h"
 
-/* An offer stays open until its receiver attends to it. Three collectives promise to end without
- * that, once they have been started. */
-static inline bool shm_may_lend(const node *n, collective which, form shape)
+/* The sender of an offer must attend to it until it has been answered, or withdraw it. */
+static inline bool shm_may_lend(const node *n, form shape)
 {
-    return shape == BLOCKING ||
-           (n->always_progresses && which != BCAST && which != GATHER && which != SCATTER);
+    return shape == BLOCKING || n->always_progresses;
 }
 
 /* Describes the call and begins it. The call stays where it is. */

@@ -201,6 +201,7 @@ void eager_begin(eager_transfer *x, team *t)
     plain->window = EAGER_WINDOW;
     plain->outcome = STATUS_DONE;
     plain->cursor = 0;
+    plain->withdraws = false;
     plain->scratch = plain->offers = NULL;
     plain->stopwatch.contest = NULL;
 }

@@ -1,11 +1,13 @@
 #include "exec/shm/nonblocking.h"
 
+#include "base/clock.h"
+
 #include <sched.h>
 
 /* Readers that keep up let a few buffers serve a whole message. Past this many turns without a sign
  * of them, they are taken to be away, and all the rest is staged. */
 enum { PATIENCE = 2000, CROWDED_PATIENCE = 16, STAGED_BYTES = 128 << 20 };
-enum { STALLS_BETWEEN_AUDITS = 1024 };
+enum { STALLS_BETWEEN_AUDITS = 1024, OFFER_NANOSECONDS = 50000 };
 
 void nonblocking_add(nonblocking_queue *all, transfer *x)
 {
@@ -33,13 +35,29 @@ static bool receive_next(nonblocking_queue *all, transfer *urgent)
            (urgent && urgent != all->oldest && urgent->steps->send && transfer_receive(urgent));
 }
 
+/* In a call that goes one way, an offer holds up neither its sender nor the sender's later calls
+ * for a receiver that is away. Returns whether it has been withdrawn. Those that have been accepted
+ * then end soon. */
+static bool withdraw_if_due(transfer *x)
+{
+    if (x->flow.mutual)
+        return false;
+    const uint64_t now = monotonic_nanoseconds();
+    if (!x->offered_at)
+        x->offered_at = now;
+    return x->withdraws |= x->next || now - x->offered_at > OFFER_NANOSECONDS;
+}
+
 /* Returns whether there is any point in another try. */
 static bool wait_for_room(transfer *x, unsigned *turns)
 {
     const node *const n = x->flow.team->node;
-    if (x->offers || !x->steps->send || x->window == STAGED_BYTES)
+    if (x->offers ? !withdraw_if_due(x) : !x->steps->send || x->window == STAGED_BYTES)
         return false;
-    if (++*turns > (n->crowded ? CROWDED_PATIENCE : PATIENCE) || x->call.overtakes)
+    const bool is_impatient = ++*turns > (n->crowded ? CROWDED_PATIENCE : PATIENCE);
+    if (x->offers && is_impatient && !x->next)
+        return false;
+    if (!x->offers && (is_impatient || x->call.overtakes || x->withdraws))
         x->window = STAGED_BYTES;
     else if (n->crowded)
         sched_yield();

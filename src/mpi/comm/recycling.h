@@ -1,5 +1,6 @@
 /* A program that makes and frees communicators over and over mostly makes the same ones. So the
- * contexts of the latest few are kept, and a new communicator of the same ranks goes on with one. */
+ * contexts of the latest few are kept, and a new communicator of the same ranks goes on with one.
+ */
 #pragma once
 
 #include "mpi/comm/context.h"

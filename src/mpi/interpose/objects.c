@@ -30,16 +30,17 @@ MPI_FUNCTION(MPI_Finalize, (void), ())
 }
 
 /* Whether all ranks of the parent take part, and get a communicator of one group. */
-#define SPANS_PARENT(name) (strcmp(#name, "MPI_Comm_create_group") != 0 && strcmp(#name, "MPI_Intercomm_create") != 0)
+#define SPANS_PARENT(name) \
+    (strcmp(#name, "MPI_Comm_create_group") != 0 && strcmp(#name, "MPI_Intercomm_create") != 0)
 
 /* Setting up may block, so it is done here, in case the first collective is a nonblocking one. */
-#define CONSTRUCTOR(name, parameters, passed) \
-    MPI_FUNCTION(name, parameters, passed) \
-    { \
-        const int code = host.name passed; \
-        if (!code && !job.declined) \
+#define CONSTRUCTOR(name, parameters, passed)                                    \
+    MPI_FUNCTION(name, parameters, passed)                                       \
+    {                                                                            \
+        const int code = host.name passed;                                       \
+        if (!code && !job.declined)                                              \
             communicator_made(*made, SPANS_PARENT(name) ? comm : MPI_COMM_NULL); \
-        return code; \
+        return code;                                                             \
     }
 
 FOR_CONSTRUCTORS(CONSTRUCTOR)

@@ -100,10 +100,40 @@ static void one_rank_asleep(void)
     take_turns(1, size - 1, MiB);
 }
 
+/* The root starts two calls, and the others receive into every other int. */
+static void root_asleep(void)
+{
+    enum { N = 300000 };
+    take_turns(ROOT, ROOT, MiB);
+    atomic_int *const events = share_counter();
+    const description l = describe(rank == ROOT ? PLAIN : SPACED, N);
+    for (int calls = 1, before = 0; calls <= 2; calls++, before += size) {
+        MPI_Request requests[2];
+        int *data[2];
+        if (rank != ROOT)
+            await(events, before + 1);
+        for (int i = 0; i < calls; i++) {
+            data[i] = rank == ROOT ? my_ints(N) : blank_ints((size_t)N * l.stride);
+            MPI_Ibcast(data[i], l.count, l.type, ROOT, WORLD, &requests[i]);
+        }
+        if (rank == ROOT) {
+            ++*events;
+            await(events, before + size);
+        }
+        MPI_Waitall(calls, requests, MPI_STATUSES_IGNORE);
+        *events += rank != ROOT;
+        for (int i = 0; i < calls; i++)
+            expect("bcast", data[i], l.stride, ROOT, 0, N);
+        MPI_Barrier(WORLD);
+    }
+    forget(l);
+}
+
 /* Small enough for a network card's triggers. */
 static void middle_rank_asleep(void)
 {
     take_turns(size / 2, size / 2, 6 * KiB);
 }
 
-const test_case sleeping[] = {CASE(one_rank_asleep, 2), CASE(middle_rank_asleep, 2), {0}};
+const test_case sleeping[] = {
+    CASE(one_rank_asleep, 2), CASE(root_asleep, 2), CASE(middle_rank_asleep, 2), {0}};
