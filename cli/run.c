@@ -21,8 +21,12 @@ static bool take_host(void *stated, const command_option *option, const char *va
 
 static const command_option options[] = {
     {"mpi", 0, NEEDS_VALUE, "NAME", "the program's MPI: openmpi, mpich or abi", take_host, NULL},
+    {"compare", 0, NO_VALUE, NULL, "time the host and Tutti in turns, and say what Tutti saves",
+     take_variable, "TUTTI_COMPARE"},
     {"report", 0, MAY_HAVE_VALUE, "FILE", "at exit, print a table of calls, or write JSON",
      take_variable, "TUTTI_REPORT"},
+    {"trace", 0, NEEDS_VALUE, "FILE", "write a timeline for Perfetto", take_variable,
+     "TUTTI_TRACE"},
     {"check", 0, NO_VALUE, NULL, "stop if ranks disagree on a call", take_variable, "TUTTI_CHECK"},
     {"timeout", 0, NEEDS_VALUE, "SECONDS", "name the ranks that a call waits for, and stop",
      take_variable, "TUTTI_TIMEOUT"},
@@ -38,6 +42,7 @@ static const option_table table = {
     "Runs an unmodified MPI program on Tutti's collectives. Its MPI is found from its libraries,\n"
     "also behind a script or Python, or else from the launcher.\n"
     "TUTTI_BCAST=chain:fanout=4 and the like force an algorithm; `tutti list` shows them.\n"
+    "In the name of a report or a trace, %j stands for the job's number.\n"
     "With --timeout=SECONDS,wait the job goes on after the message.\n",
     options, LENGTH(options)};
 
@@ -57,6 +62,13 @@ static bool is_coherent(const host *stated, const finding *program, error_text *
            set_error(why, "%.300s needs %.100s, which is missing", user, loads->soname);
 }
 
+/* Whether the word after a bare --report looks like its file, and not like a program. */
+static bool lacks_equals_sign(char *const *command)
+{
+    return text_matches(command[-1], "--repo?(r?(t))") && access(*command, X_OK) &&
+           text_matches(*command, "*.@(json|txt|out|log)");
+}
+
 int command_run(int argc, char **argv)
 {
     const host *stated = NULL;
@@ -67,6 +79,10 @@ int command_run(int argc, char **argv)
     char *const *command = argv + optind;
     if (!*command) {
         log_line("name a program to run; see `tutti run --help`");
+        return EXIT_USAGE;
+    }
+    if (lacks_equals_sign(command)) {
+        log_line("%s is not a program. For a file, write --report=%s", *command, *command);
         return EXIT_USAGE;
     }
 

@@ -1,1 +1,2 @@
-tutti_module(diagnostics tutti_select)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
+tutti_module(diagnostics tutti_select PkgConfig::LIBDW m)

@@ -1,58 +1,85 @@
 #include "diagnostics/ledger.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "base/array.h"
 
-ledger_row ledger_row_for(collective which, form shape, const choice *made)
+bool ledger_append(ledger *l, const ledger_row *rows, size_t count)
 {
-    ledger_row row = {.key = {.collective = which, .form = shape, .path = made->path}};
-    if (made->path != PATH_HOST)
-        strncpy(row.key.algorithm, made->method.algorithm->name, sizeof row.key.algorithm - 1);
-    if (made->reason)
-        strncpy(row.key.reason, made->reason, sizeof row.key.reason - 1);
-    return row;
+    if (!count)
+        return true;
+    if (!RESERVE(l->rows, l->room, l->count + count))
+        return false;
+    memcpy(l->rows + l->count, rows, count * sizeof *rows);
+    l->count += count;
+    return true;
 }
 
-static int compare(const ledger_key *a, const ledger_key *b)
+static void add(ledger_sums *to, const ledger_sums *more)
 {
-    if (a->collective != b->collective)
-        return (int)a->collective - (int)b->collective;
-    if (a->form != b->form)
-        return (int)a->form - (int)b->form;
-    if (a->path != b->path)
-        return (int)a->path - (int)b->path;
-    const int order = strcmp(a->algorithm, b->algorithm);
-    return order ? order : strcmp(a->reason, b->reason);
+    to->calls += more->calls;
+    to->bytes += more->bytes;
+    to->block_bytes += more->block_bytes;
+    to->fast_calls += more->fast_calls;
+    to->seconds += more->seconds;
+    to->waiting += more->waiting;
+    to->host_seconds += more->host_seconds;
 }
 
-static bool insert(ledger *l, size_t at, const ledger_row *row)
+static void forget(ledger_key *key, ledger_grouping kept)
 {
-    if (l->count == l->room) {
-        ledger_row *const rows = realloc(l->rows, (2 * l->room + 16) * sizeof *rows);
-        if (!rows)
-            return false;
-        l->rows = rows;
-        l->room = 2 * l->room + 16;
+    if (!(kept & BY_PATH)) {
+        key->path = 0;
+        memset(key->algorithm, 0, sizeof key->algorithm);
+        memset(key->reason, 0, sizeof key->reason);
     }
-    memmove(&l->rows[at + 1], &l->rows[at], (l->count++ - at) * sizeof *row);
-    l->rows[at] = *row;
-    return true;
+    if (!(kept & BY_SIZE))
+        key->size_class = 0;
+    if (!(kept & BY_SITE)) {
+        memset(key->communicator, 0, sizeof key->communicator);
+        memset(&key->site, 0, sizeof key->site);
+    }
 }
 
-bool ledger_add(ledger *l, const ledger_row *row)
+/* The numbers of a key fit a byte each, so this is their order too. */
+static int by_key(const void *a, const void *b)
 {
-    size_t at = 0;
-    int order = 1;
-    while (at < l->count && (order = compare(&l->rows[at].key, &row->key)) < 0)
-        at++;
-    if (order)
-        return insert(l, at, row);
-    l->rows[at].calls += row->calls;
-    l->rows[at].fast_calls += row->fast_calls;
-    l->rows[at].bytes += row->bytes;
-    l->rows[at].seconds += row->seconds;
-    l->rows[at].waiting += row->waiting;
-    return true;
+    return memcmp(a, b, sizeof(ledger_key));
+}
+
+void ledger_group(ledger *l, ledger_grouping kept)
+{
+    if (!l->count)
+        return;
+    for (size_t i = 0; i < l->count; i++)
+        forget(&l->rows[i].key, kept);
+    qsort(l->rows, l->count, sizeof *l->rows, by_key);
+    ledger_row *last = l->rows;
+    for (const ledger_row *row = l->rows + 1; row < l->rows + l->count; row++)
+        if (by_key(last, row))
+            memmove(++last, row, sizeof *row);
+        else
+            add(&last->sums, &row->sums);
+    l->count = (size_t)(last + 1 - l->rows);
+}
+
+static int by_cost(const void *left, const void *right)
+{
+    const ledger_row *const a = left, *const b = right;
+    return (a->sums.seconds < b->sums.seconds) - (a->sums.seconds > b->sums.seconds);
+}
+
+void ledger_put_costliest_first(ledger *l)
+{
+    if (l->count)
+        qsort(l->rows, l->count, sizeof *l->rows, by_cost);
+}
+
+ledger_sums ledger_total(const ledger *l, form shape)
+{
+    ledger_sums total = {0};
+    for (size_t i = 0; i < l->count; i++)
+        if (shape == FORMS || l->rows[i].key.form == shape)
+            add(&total, &l->rows[i].sums);
+    return total;
 }
 
 void ledger_free(ledger *l)

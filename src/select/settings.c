@@ -66,6 +66,7 @@ static void show_device(const settings *s, char *text, size_t room)
     }
 
 SWITCH(check)
+SWITCH(compare)
 SWITCH(disable)
 SWITCH(follow_host)
 SWITCH(gpu_buffers)
@@ -131,6 +132,16 @@ static void show_report(const settings *s, char *text, size_t room)
     snprintf(text, room, "%s", switch_words[s->report]);
 }
 
+static bool read_trace(settings *s, const char *text, error_text *why)
+{
+    return read_name(s->trace_file, text, why);
+}
+
+static void show_trace(const settings *s, char *text, size_t room)
+{
+    snprintf(text, room, "%s", *s->trace_file ? "a file" : "");
+}
+
 static bool read_rules(settings *s, const char *text, error_text *why)
 {
     return read_name(s->rules_file, text, why);
@@ -180,6 +191,7 @@ static const struct {
     void (*show)(const settings *, char *text, size_t room);
 } named[] = {
     {"CHECK", read_check, show_check},
+    {"COMPARE", read_compare, show_compare},
     {"DEVICE", read_device, show_device},
     {"DISABLE", read_disable, show_disable},
     {"FOLLOW_HOST", read_follow_host, show_follow_host},
@@ -192,6 +204,7 @@ static const struct {
     {"RULES", read_rules, show_rules},
     {"SINGLE_COPY", read_single_copy, show_single_copy},
     {"TIMEOUT", read_timeout, show_timeout},
+    {"TRACE", read_trace, show_trace},
 };
 
 size_t settings_count(void)
@@ -289,7 +302,8 @@ bool settings_read(settings *s, char *const *variables, error_text *why)
     for (; *variables; variables++)
         if (!strncmp(*variables, prefix, strlen(prefix)))
             understood &= read_variable(s, *variables, understood ? why : &later);
-    s->watched = s->report || s->check || s->timeout > 0;
+    s->counted = s->report || s->compare || *s->trace_file;
+    s->watched = s->counted || s->check || s->timeout > 0;
     if (s->disable)
         settings_keep_report(s);
     return understood || s->disable;
@@ -300,7 +314,7 @@ void settings_keep_report(settings *s)
     const settings old = *s;
     set_defaults(s);
     s->disable = old.disable;
-    s->report = s->watched = old.report;
+    s->report = s->counted = s->watched = old.report;
     memcpy(s->report_file, old.report_file, sizeof s->report_file);
 }
 

@@ -20,10 +20,12 @@ typedef struct {
     size_t pool_share, heap_share;
     bool report;
     char report_file[PATH_MAX]; /* empty: a table on standard error */
-    bool check, reproducible;
+    char trace_file[PATH_MAX];  /* or empty */
+    bool compare, check, reproducible;
     double timeout; /* seconds, or 0 */
     bool waits_after_timeout;
-    bool watched;     /* any of report, check and timeout */
+    bool counted;     /* any of report, trace and compare */
+    bool watched;     /* that, check or timeout */
     bool follow_host; /* Open MPI's own settings */
     link_model link;
     char rules_file[PATH_MAX]; /* or empty */

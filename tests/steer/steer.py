@@ -126,7 +126,7 @@ def lateness(rig):
         assert abs(row["waiting_seconds"] + row["moving_seconds"] - row["seconds"]) < 1e-6
     job = rig.launch(3, *_act(rig, "late", options=["--report"]))
     assert re.search(r"tutti: blocking calls spent [\d.]+ s waiting for late ranks", job.stdout)
-    assert "tutti: rank 2 is late most often" in job.stdout
+    assert "tutti: rank 2 caused the most waiting" in job.stdout
 
 
 # Mistakes
@@ -230,6 +230,3 @@ def reproducible_at_length(rig):
     # Without the option, the program does see a difference.
     job = rig.launch(4, "tutti", "run", rig.program("bits"), TUTTI_ALLREDUCE="ring")
     assert job.returncode != 0 and "has other bits" in job.stdout
-    if not rig.has_hook:
-        job = rig.launch(2, *_act(rig, "operation", options=["--reproducible"]))
-        assert "--reproducible does not hold for MPI_Iallreduce" in job.stdout

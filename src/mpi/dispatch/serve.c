@@ -7,22 +7,12 @@
 #include "mpi/host/errors.h"
 #include "mpi/host/job.h"
 #include "mpi/request/request.h"
-
-/* Running such a call at once instead could block, which MPI forbids. */
-static void warn_of_host_order(const entry *e, const char *reason)
-{
-    static atomic_bool warned;
-    if (!atomic_exchange(&warned, true))
-        log_line("--reproducible does not hold for %s, which rank %d hands to the host: %s",
-                 function_name(e->collective, e->form).text, job.rank, reason);
-}
+#include "mpi/watch/host_faults.h"
 
 static int hand_on(entry *e, const char *reason)
 {
     e->choice.path = PATH_HOST;
     e->choice.reason = reason;
-    if (job.settings.reproducible && collective_reduces(e->collective))
-        warn_of_host_order(e, reason);
     return HANDED_ON;
 }
 
@@ -98,6 +88,8 @@ static int serve_blocking(context *x, const arguments *a, entry *e)
     invocation v;
     v.references = NULL;
     int error = decide(&v, x, a, e);
+    if (!error && e->turn == HOSTS_TURN)
+        error = hand_on(e, hosts_turn_reason);
     if (!error) {
         invocation_load(&v);
         const status outcome = e->choice.path == PATH_NODE  ? run_on_node(x, &v.call, &e->choice)
@@ -161,19 +153,19 @@ static bool waits_for_all(const arguments *a)
     return size > 0;
 }
 
-int serve(const arguments *a, entry *e)
+static bool needs_fixed_order(const arguments *a)
 {
-    e->collective = a->collective;
-    e->form = a->form;
-    e->bytes = 0;
-    e->is_fast = false;
-    e->own_context = NULL;
+    return job.settings.reproducible && collective_reduces(a->collective) && host_order_shows(a);
+}
+
+static int route(const arguments *a, entry *e)
+{
     if (job.declined)
         return hand_on(e, job.declined);
     if (a->comm == MPI_COMM_NULL || !a->comm)
         return hand_on(e, "the communicator is not valid");
     context *x = context_of(a->comm);
-    if (!x && !waits_for_all(a))
+    if (!x && !waits_for_all(a) && !(a->form == BLOCKING && needs_fixed_order(a)))
         return hand_on(e, "the communicator awaits a barrier or the like");
     if (!x)
         x = context_attach(a->comm);
@@ -181,7 +173,26 @@ int serve(const arguments *a, entry *e)
         return hand_on(e, x->declined);
     if (job.settings.watched)
         accounts_enter(e, x, a);
-    const int error = a->form == BLOCKING ? serve_blocking(x, a, e) : serve_request(x, a, e);
+    return a->form == BLOCKING ? serve_blocking(x, a, e) : serve_request(x, a, e);
+}
+
+static int refuse_host_order(const entry *e)
+{
+    log_line("--reproducible cannot hold for %s, which rank %d would hand to the host: %s",
+             function_name(e->collective, e->form).text, job.rank, e->choice.reason);
+    return MPI_ERR_UNSUPPORTED_OPERATION;
+}
+
+int serve(const arguments *a, entry *e)
+{
+    e->collective = a->collective;
+    e->form = a->form;
+    e->bytes = 0;
+    e->is_fast = false;
+    e->own_context = NULL;
+    int error = route(a, e);
+    if (error == HANDED_ON && needs_fixed_order(a))
+        error = refuse_host_order(e);
     if (error <= 0)
         return error;
     accounts_abandon(e);

@@ -235,6 +235,7 @@
     X(MPI_Init_thread, (int *argc, char ***argv, int wanted, int *given), \
       (argc, argv, wanted, given)) \
     X(MPI_Finalize, (void), ()) \
+    X(MPI_Abort, (MPI_Comm comm, int exit_code), (comm, exit_code)) \
     X(MPI_Comm_dup_with_info, (MPI_Comm comm, MPI_Info info, MPI_Comm *made), (comm, info, made)) \
     X(MPI_Comm_set_info, (MPI_Comm comm, MPI_Info info), (comm, info)) \
     X(MPI_Comm_free, (MPI_Comm *comm), (comm)) \

@@ -4,7 +4,7 @@
 
 #include "mpi/host/functions.h"
 #include "mpi/host/job.h"
-#include "mpi/watch/lateness.h"
+#include "mpi/watch/clock.h"
 
 #include <sched.h>
 

@@ -4,8 +4,10 @@
 #include "mpi/host/functions.h"
 #include "mpi/host/job.h"
 #include "mpi/host/progress.h"
+#include "mpi/watch/call_bytes.h"
 #include "mpi/watch/check.h"
 #include "mpi/watch/lateness.h"
+#include "mpi/watch/sampling.h"
 #include "mpi/watch/totals.h"
 
 /* Once all ranks have started them, agreements end this soon, unless the ranks made different
@@ -13,12 +15,14 @@
  */
 #define LONGEST_AGREEMENT 5.0
 
-static bool watching, counting, timing, can_agreement;
+#define UNTIMED (-1.0)
+
+static bool watching, counting, tracing, timing;
 
 bool accounts_open(error_text *why)
 {
-    can_agreement = job.world; /* a lone session has none */
-    counting = job.settings.report;
+    counting = job.settings.counted;
+    tracing = *job.settings.trace_file;
     return totals_open(why);
 }
 
@@ -44,9 +48,11 @@ void accounts_start(void)
     if (!(watching = job.settings.watched))
         return;
     if (counting)
-        lateness_start();
+        totals_start();
     if ((timing = job.settings.timeout > 0))
         timeout_start();
+    if (counting && !tracing && !timing && !job.settings.compare && !job.settings.check)
+        sampling_start();
     watches_start(farewell);
     context *const world = context_of(MPI_COMM_WORLD);
     if (!world->declined) /* a rank that makes no call at all must still say that it ends */
@@ -55,26 +61,50 @@ void accounts_start(void)
         progress_keep_watch(keep_watch);
 }
 
+void accounts_call(entry *e, const arguments *a, const void *returns_to)
+{
+    e->collective = a->collective;
+    e->form = a->form;
+    e->own_context = NULL;
+    e->communicator = NULL;
+    e->blocks = 0;
+    e->watch = NULL;
+    e->ticket = 0;
+    e->turn = NO_TURN;
+    e->site = NULL;
+    if (!counting)
+        return;
+    e->site = site_of(returns_to, a);
+    if (job.settings.compare)
+        e->turn = turn_take(a);
+    e->started = sampling.is_on ? UNTIMED : clock_now();
+}
+
 void accounts_begin(entry *e)
 {
     if (!job.settings.watched)
         return;
-    e->started = counting ? monotonic_seconds() : 0;
+    e->started = counting ? clock_now() : 0;
     e->watch = NULL;
-    e->ticket = timing && e->own_context ? timeout_enter_start(e->own_context, e->collective) : 0;
+    e->ticket = timing ? timeout_enter_start(e->own_context, e->collective) : 0;
 }
 
-static void find_watch(entry *e, context *x, int root)
+/* A communicator may be named at any time, and asking costs as much as a short call. */
+static const char *label_of(watch *w, const context *x)
 {
-    e->watch = watch_of(x);
-    e->is_root = collective_has_root(e->collective) &&
-                 root == (x->blank.remote_ranks ? MPI_ROOT : x->blank.rank);
+    if (!w)
+        return x->comm == MPI_COMM_WORLD ? "MPI_COMM_WORLD" : "a communicator of one rank";
+    const uint64_t number = ++w->counted_calls;
+    if (!(number & (number - 1))) {
+        watch_rename(w);
+        w->label = tallies_label(w->name);
+    }
+    return w->label;
 }
 
-void accounts_enter(entry *e, context *x, const arguments *a)
+__attribute__((noinline)) static void supervise(entry *e, context *x, const arguments *a)
 {
-    find_watch(e, x, a->root);
-    if (!e->watch || !(timing || job.settings.check) || !check_is_valid(x, a))
+    if (!check_is_valid(x, a))
         return;
     e->watch->calls++;
     watch_rename(e->watch);
@@ -84,20 +114,78 @@ void accounts_enter(entry *e, context *x, const arguments *a)
         check_call(e->watch, a);
 }
 
-__attribute__((noinline)) static void count(const entry *e)
+/* Hosts pass over an empty call, so some programs make it on some ranks only. */
+static bool is_made_by_all(const entry *e)
 {
-    const double now = monotonic_seconds();
-    ledger_row row = ledger_row_for(e->collective, e->form, &e->choice);
-    row.calls = 1;
-    row.fast_calls = e->is_fast;
-    row.bytes = e->bytes;
-    row.seconds = now - e->started;
-    totals_add(&row);
-    if (e->form == BLOCKING && e->watch && can_agreement)
-        lateness_note(e->watch, &(visit){e->collective, &e->choice, e->is_root, e->started, now});
+    return e->bytes || e->collective == BARRIER || only_pairs_know_sizes(e->collective) ||
+           e->watch->context->blank.remote_ranks;
 }
 
-void accounts_abandon(const entry *e)
+static bool goes_untimed(const entry *e)
+{
+    return e->form == BLOCKING && e->is_fast && e->choice.path == PATH_NODE && e->watch &&
+           is_made_by_all(e) && sampling_skips(e->watch, e->bytes);
+}
+
+void accounts_enter(entry *e, context *x, const arguments *a)
+{
+    const bool rooted = collective_has_root(a->collective);
+    e->watch = x->watch ? x->watch : watch_of(x);
+    e->is_root = rooted && a->root == (x->blank.remote_ranks ? MPI_ROOT : x->blank.rank);
+    e->blocks =
+        has_rank_blocks(a->collective) && (!rooted || e->is_root) ? (size_t)peers_of(&x->blank) : 1;
+    if (counting)
+        e->communicator = label_of(e->watch, x);
+    if (sampling.is_on && !goes_untimed(e))
+        e->started = clock_now();
+    if (e->watch && (timing || job.settings.check))
+        supervise(e, x, a);
+}
+
+/* Whether every rank of the job has had to wait for every other. */
+static bool has_met_world(const entry *e)
+{
+    const collective which = e->collective;
+    return e->watch->ranks == job.ranks && !e->watch->context->blank.remote_ranks &&
+           (which == BARRIER ||
+            (e->bytes && (which == ALLREDUCE || which == ALLGATHER || which == ALLTOALL)));
+}
+
+ALWAYS_INLINE call_tally *count(const entry *e)
+{
+    const choice *const made = &e->choice;
+    const size_t block_bytes = quotient(e->bytes, e->blocks);
+    call_tally *const t = tally_of((call_kind){
+        e->site, e->communicator, made->path == PATH_HOST ? NULL : made->method.algorithm,
+        made->reason, e->collective, e->form, made->path, size_class_of(block_bytes)});
+    t->sums.calls++;
+    t->sums.fast_calls += e->is_fast;
+    t->sums.bytes += e->bytes;
+    t->sums.block_bytes += block_bytes;
+    return t;
+}
+
+__attribute__((noinline)) static void end_timed(const entry *e, double started, double now)
+{
+    const double seconds = now > started ? now - started : 0;
+    const bool is_sample = e->started != UNTIMED && seconds < LONGEST_SAMPLE;
+    tallies_lock();
+    call_tally *const t = count(e);
+    const uint32_t others = is_sample ? t->untimed : 0;
+    t->untimed -= others;
+    t->sums.seconds += seconds * (1 + others);
+    const trace_place traced = tracing ? trace_note(t, e->bytes, started, now) : 0;
+    tallies_unlock();
+    if (e->form != BLOCKING || !e->watch || !is_made_by_all(e))
+        return;
+    lateness_note(e->watch, (visit){t, started, now, traced, 1 + others, .turn = e->turn},
+                  e->is_root);
+    sampling_note(e->watch, now);
+    if (clocks_drift && has_met_world(e))
+        clocks_note_meeting(e->watch->context->comm == MPI_COMM_WORLD);
+}
+
+static void leave(const entry *e)
 {
     if (timing && e->ticket)
         timeout_leave(e->ticket);
@@ -105,14 +193,60 @@ void accounts_abandon(const entry *e)
 
 void accounts_end(const entry *e)
 {
-    accounts_abandon(e);
-    if (counting)
-        count(e);
+    leave(e);
+    if (!counting || !e->site)
+        return;
+    if (e->started != UNTIMED || sampling_saw_wait()) {
+        end_timed(e, e->started == UNTIMED ? sampling.wait_began : e->started, clock_now());
+        return;
+    }
+    count(e)->untimed++;
+    lateness_note_untimed(e->watch, collective_has_root(e->collective), e->is_root);
+}
+
+/* The host is not charged with the time in which Tutti found that it would have served the call. */
+void accounts_hand_on(entry *e)
+{
+    if (e->choice.reason != hosts_turn_reason)
+        e->turn = NO_TURN;
+    if (e->site && (e->turn == HOSTS_TURN || e->started == UNTIMED))
+        e->started = clock_now();
+}
+
+static const char *name_of(MPI_Comm comm)
+{
+    char name[MPI_MAX_OBJECT_NAME];
+    int length = 0;
+    PMPI_Comm_get_name(comm, name, &length);
+    return length ? tallies_label(name) : "an unnamed communicator";
+}
+
+void accounts_end_on_host(entry *e, const arguments *a, int code)
+{
+    leave(e);
+    if (!counting || !e->site)
+        return;
+    const double now = clock_now();
+    if (!e->communicator)
+        e->communicator = code ? "an unknown communicator" : name_of(a->comm);
+    if (!e->bytes) {
+        const call_size size = code ? (call_size){0, 1} : size_of_call(a);
+        e->bytes = size.bytes;
+        e->blocks = size.blocks;
+    }
+    end_timed(e, e->started, now);
+}
+
+void accounts_abandon(const entry *e)
+{
+    leave(e);
+    if (counting && e->turn != NO_TURN)
+        turn_give_back(e->watch, e->collective);
 }
 
 void accounts_persist(entry *e, const context *own)
 {
-    accounts_abandon(e);
+    leave(e);
     e->own_context = own;
     if (timing)
         timeout_prepare_starts(own);
@@ -142,9 +276,10 @@ static void end_watches(void)
 
 void accounts_close(void)
 {
+    const double ended = counting ? clock_now() : 0;
     if (!watching) {
         if (counting)
-            totals_report((latecomer){.rank = NOBODY});
+            totals_report(ended, false);
         counting = false;
         return;
     }
@@ -156,5 +291,5 @@ void accounts_close(void)
     if (timed)
         timeout_stop();
     if (counted)
-        totals_report(lateness_stop());
+        totals_report(ended, true);
 }

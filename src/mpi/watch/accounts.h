@@ -1,8 +1,9 @@
-/* Follows each call from its start to its end, for --report, --check and --timeout. */
+/* Follows each call from its start to its end, for the options that watch calls. */
 #pragma once
 
-#include "mpi/datatype/arguments.h"
+#include "mpi/watch/clock.h"
 #include "mpi/watch/timeout.h"
+#include "mpi/watch/turns.h"
 
 /* One call. It may be copied. */
 typedef struct {
@@ -14,9 +15,13 @@ typedef struct {
     const context *own_context; /* of a persistent request, or NULL */
 
     /* Set by the functions below, and only if job.settings.watched. */
+    const struct site *site;
+    const char *communicator; /* its name, or NULL so far */
+    size_t blocks;            /* that the bytes are made of; 0 while those are not known */
     double started;
     watch *watch; /* or NULL */
     bool is_root;
+    call_turn turn;
     ticket ticket;
 } entry;
 
@@ -27,13 +32,18 @@ bool accounts_open(error_text *why);
 void accounts_start(void);
 void accounts_close(void);
 
-/* For a call, and for each start of a persistent request. */
+/* Begins a watched call. `a` must lie on the stack of the function that returns to that address. */
+void accounts_call(entry *e, const arguments *a, const void *returns_to);
+/* Begins each start of a persistent request. */
 void accounts_begin(entry *e);
 /* If job.settings.watched, once the call has a context. With --check it may wait, or end the job.
  */
 void accounts_enter(entry *e, context *x, const arguments *a);
 
 void accounts_end(const entry *e);
+/* Around the host's version of a watched call. */
+void accounts_hand_on(entry *e);
+void accounts_end_on_host(entry *e, const arguments *a, int code);
 /* Ends a call that has failed, and is not counted. */
 void accounts_abandon(const entry *e);
 /* Ends the call that made a persistent request. The entry then stands for its starts. */

@@ -1,155 +1,119 @@
 #include "mpi/watch/lateness.h"
 
+#include "mpi/host/errors.h"
 #include "mpi/host/functions.h"
-#include "mpi/host/job.h"
 #include "mpi/host/progress.h"
-#include "mpi/watch/totals.h"
+#include "mpi/watch/clock.h"
+#include "mpi/watch/sampling.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <time.h>
+#include <string.h>
 
-enum { BATCH = 256, CALLS_BETWEEN_ADVANCES = 8, CLOCK_TRIALS = 8 };
+/* Batches grow, so that a short-lived communicator pays little and a busy one seldom. */
+enum { FIRST_BATCH = 64, LONGEST_BATCH = 4096, BETWEEN_LOOKS = 64 };
 /* Shorter waits add to the seconds, but do not make a rank late. */
 #define NOTICEABLE 10e-6
-
-/* Who came last to one call, and when its root came. Ranks are the world's. */
-typedef struct {
-    double last_time, root_time;
-    int last, root;
-} arrival;
-
-typedef struct {
-    collective collective;
-    path path;
-    const algorithm *algorithm;
-    const char *reason;
-    double arrived, left;
-} note;
-
-/* Always sent whole, so that a program whose ranks make different calls still ends. */
-typedef struct arrivals {
-    agreement agreement; /* first, so that its function can find the rest */
-    size_t count;
-    arrival shared[BATCH];
-    note own[BATCH];
-} arrivals;
 
 typedef struct {
     double waits, seconds;
 } blame;
 
-static double clock_offset;
 static blame *blames; /* by world rank */
+static reducer latest = {.operation = OP_MAX, .element = ELEMENT_I64, .unit = sizeof(arrival)};
 
-double monotonic_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
+static double units_per_second;
+static int rank_bits;
 
-/* The other side is taken to have read its clock in the middle of the quickest round trip. */
-static void ask_the_time(int rank)
-{
-    double quickest = INFINITY, theirs;
-    for (int trial = 0; trial < CLOCK_TRIALS; trial++) {
-        const double asked = monotonic_seconds();
-        PMPI_Sendrecv(NULL, 0, MPI_BYTE, rank, JOB_TAG, &theirs, 1, MPI_DOUBLE, rank, JOB_TAG,
-                      job.world, MPI_STATUS_IGNORE);
-        const double trip = monotonic_seconds() - asked;
-        if (trip < quickest) {
-            quickest = trip;
-            clock_offset = theirs - (asked + trip / 2);
-        }
-    }
-}
-
-static void tell_the_time(int rank)
-{
-    for (int trial = 0; trial < CLOCK_TRIALS; trial++) {
-        PMPI_Recv(NULL, 0, MPI_BYTE, rank, JOB_TAG, job.world, MPI_STATUS_IGNORE);
-        const double now = monotonic_seconds() + clock_offset;
-        PMPI_Send(&now, 1, MPI_DOUBLE, rank, JOB_TAG, job.world);
-    }
-}
-
-/* The time spreads along a binomial tree of the nodes' first ranks. */
-static void set_clocks(void)
-{
-    int *const leaders = job_allocate((size_t)job.ranks, sizeof *leaders), nodes = 0, me = NOBODY;
-    for (int rank = 0; rank < job.ranks; rank++)
-        if (job.homes[rank].node == rank) {
-            me = rank == job.rank ? nodes : me;
-            leaders[nodes++] = rank;
-        }
-    for (int known = 1; me != NOBODY && known < nodes; known *= 2)
-        if (me < known && me + known < nodes)
-            tell_the_time(leaders[me + known]);
-        else if (me >= known && me < 2 * known)
-            ask_the_time(leaders[me - known]);
-    free(leaders);
-    double *const offsets = job_allocate((size_t)job.ranks, sizeof *offsets);
-    if (nodes > 1)
-        host.MPI_Allgather(&clock_offset, 1, MPI_DOUBLE, offsets, 1, MPI_DOUBLE, job.world);
-    clock_offset = offsets[job.homes[job.rank].node];
-    free(offsets);
-}
-
+/* 2^54 nanoseconds are over half a year. Large jobs give up the last digits for their ranks. */
 void lateness_start(void)
 {
+    rank_bits = 32 - __builtin_clz((unsigned)job.ranks);
+    units_per_second = ldexp(1e9, rank_bits < 8 ? 0 : 8 - rank_bits);
     blames = job_allocate((size_t)job.ranks, sizeof *blames);
-    set_clocks();
+    latest.kernel = reduce_kernel_for(latest.operation, latest.element);
 }
 
-static void merge(const reducer *r, void *out, const void *left, const void *right, size_t count)
+static arrival arrival_at(double time, bool is_bound)
 {
-    (void)r;
-    for (size_t i = 0; i < count; i++) {
-        const arrival a = ((const arrival *)left)[i], b = ((const arrival *)right)[i];
-        const arrival *const last = a.last_time >= b.last_time ? &a : &b;
-        const arrival *const root = a.root_time >= b.root_time ? &a : &b;
-        ((arrival *)out)[i] = (arrival){last->last_time, root->root_time, last->last, root->root};
-    }
+    const uint64_t units = (uint64_t)(int64_t)(time * units_per_second);
+    return (arrival)((2 * units + is_bound) << rank_bits) | job.rank;
 }
 
-static const reducer merging = {.apply = merge, .operation = OPERATIONS, .unit = sizeof(arrival)};
-
-/* A rank that left before the last one came cannot have waited for it, but may have for the root.
- */
-static double blame_wait(const note *own, const arrival *all)
+static double time_of(arrival a)
 {
-    const bool for_last = all->last_time <= own->left;
-    const double until = for_last ? all->last_time : all->root_time;
-    if (until <= own->arrived || until > own->left)
+    return (double)(a >> (rank_bits + 1)) / units_per_second;
+}
+
+/* When the wait for this arrival ended, or 0 if the call cannot have waited for it. Only short
+ * calls go untimed, so where one lasts long at another rank, that rank has waited. */
+static double end_of_wait(const visit *own, arrival a)
+{
+    if (time_of(a) <= own->left)
+        return time_of(a);
+    return (a >> rank_bits & 1) && own->left - own->arrived >= NOTICEABLE ? own->left : 0;
+}
+
+/* A rank that left before the last one came may still have waited for the root. */
+static double blame_wait(const visit *own, const arrival *all)
+{
+    const bool for_root =
+        end_of_wait(own, *all) == 0 && collective_has_root((collective)own->tally->kind.collective);
+    const double until = end_of_wait(own, all[for_root]), seconds = until - own->arrived;
+    const int culprit = (int)(all[for_root] & (((arrival)1 << rank_bits) - 1));
+    const bool is_remote = clocks_drift && job.homes[culprit].node != job.homes[job.rank].node;
+    if (seconds <= (is_remote ? clock_doubt(until) : 0))
         return 0;
-    blame *const culprit = &blames[for_last ? all->last : all->root];
-    culprit->waits += until - own->arrived >= NOTICEABLE;
-    culprit->seconds += until - own->arrived;
-    return until - own->arrived;
+    blames[culprit].waits += seconds >= NOTICEABLE;
+    blames[culprit].seconds += seconds * own->weight;
+    return seconds;
 }
 
-static bool share_a_row(const note *a, const note *b)
+/* If there was a pause since the last timed call, any of the calls may have come after it. */
+static void date_untimed(watch *w, double now)
 {
-    return a->collective == b->collective && a->path == b->path && a->algorithm == b->algorithm &&
-           a->reason == b->reason;
+    arrivals *const batch = w->arrivals;
+    const bool paused =
+        now - w->last_timed > NOTICEABLE + DENSE_SPACING * (double)(batch->count - batch->dated);
+    const arrival own = arrival_at(paused ? now : w->last_timed, paused);
+    for (size_t i = batch->dated; i < batch->count; i++)
+        batch->shared[i] = -batch->shared[i] & own;
+    batch->dated = batch->count;
+}
+
+void lateness_note(watch *w, visit v, bool is_root)
+{
+    const bool has_root = collective_has_root((collective)v.tally->kind.collective);
+    if (w->arrivals && w->arrivals->dated < w->arrivals->count)
+        date_untimed(w, v.arrived);
+    lateness_note_untimed(w, has_root, is_root);
+    arrivals *const batch = w->arrivals;
+    v.place = (uint32_t)batch->dated;
+    batch->shared[v.place] = arrival_at(v.arrived, false);
+    batch->shared[v.place + 1] = is_root ? batch->shared[v.place] : 0;
+    batch->dated = batch->count;
+    batch->visits[batch->visit_count++] = v;
+    w->last_timed = v.left;
 }
 
 static void settle(agreement *t, bool well)
 {
     arrivals *const batch = (arrivals *)t;
-    double waiting = 0;
-    for (size_t i = 0; well && i < batch->count; i++) {
-        const note *const own = &batch->own[i];
-        waiting += blame_wait(own, &batch->shared[i]);
-        if (waiting == 0 || (i + 1 < batch->count && share_a_row(own, own + 1)))
-            continue;
-        const choice made = {own->path, own->reason, .method.algorithm = own->algorithm};
-        ledger_row row = ledger_row_for(own->collective, BLOCKING, &made);
-        row.waiting = waiting;
-        totals_add(&row);
-        waiting = 0;
+    tallies_lock();
+    for (size_t i = 0; well && i < batch->visit_count; i++) {
+        const visit *const own = &batch->visits[i];
+        const call_kind *const kind = &own->tally->kind;
+        const double waiting = blame_wait(own, &batch->shared[own->place]);
+        own->tally->sums.waiting += waiting * own->weight;
+        if (own->traced)
+            trace_note_wait(own->traced, waiting);
+        if (own->turn != NO_TURN) {
+            own->tally->compared_calls += own->turn == TUTTIS_TURN;
+            turn_note((collective)kind->collective, (unsigned)kind->size_class, own->turn,
+                      own->left - own->arrived - waiting);
+        }
     }
+    tallies_unlock();
     free(batch);
 }
 
@@ -158,42 +122,51 @@ void lateness_flush(watch *w)
     arrivals *const batch = w->arrivals;
     if (!batch)
         return;
+    date_untimed(w, clock_now());
     w->arrivals = NULL;
+    memset(batch->shared + batch->count, 0, (batch->room - batch->count) * sizeof(arrival));
     batch->agreement.ended = settle;
     progress_lock();
-    agreement_start(&batch->agreement, w, LINE_ARRIVALS, batch->shared, sizeof batch->shared,
-                    &merging);
+    agreement_start(&batch->agreement, w, LINE_ARRIVALS, batch->shared,
+                    batch->room * sizeof *batch->shared, &latest);
     progress_unlock();
 }
 
-void lateness_note(watch *w, const visit *v)
+/* Most visits stay unused, so they are not cleared. */
+static void begin_batch(watch *w)
 {
-    if (!w->arrivals)
-        w->arrivals = job_allocate(1, sizeof *w->arrivals);
-    const size_t i = w->arrivals->count++;
-    const double arrived = v->arrived + clock_offset;
-    const bool is_taken = v->made->path != PATH_HOST;
-    w->arrivals->shared[i] = (arrival){arrived, v->is_root ? arrived : 0, job.rank, job.rank};
-    w->arrivals->own[i] =
-        (note){v->collective,   v->made->path, is_taken ? v->made->method.algorithm : NULL,
-               v->made->reason, arrived,       v->left + clock_offset};
-    if (i + 1 == BATCH) {
+    const size_t room = w->batch = smaller(larger(2 * w->batch, FIRST_BATCH), LONGEST_BATCH);
+    arrivals *const batch = w->arrivals =
+        malloc(sizeof *batch + room * (sizeof(arrival) + sizeof(visit)));
+    if (!batch)
+        abort_job("no memory for the report");
+    *batch = (arrivals){.room = room, .visits = (visit *)(batch->shared + room)};
+}
+
+void lateness_advance(watch *w)
+{
+    if (w->arrivals && w->arrivals->count + 2 > w->arrivals->room) {
         lateness_flush(w);
-    } else if (i % CALLS_BETWEEN_ADVANCES == 0 && agreements_are_pending()) {
+    } else if (agreements_are_pending()) {
         progress_lock();
         agreements_advance();
         progress_unlock();
     }
+    if (!w->arrivals)
+        begin_batch(w);
+    w->arrivals->next_look = smaller(w->arrivals->count + BETWEEN_LOOKS, w->arrivals->room - 1);
 }
 
-latecomer lateness_stop(void)
+void lateness_stop(report_facts *facts)
 {
     host.MPI_Reduce(job.rank ? blames : MPI_IN_PLACE, job.rank ? NULL : blames, 2 * job.ranks,
                     MPI_DOUBLE, MPI_SUM, 0, job.world);
-    latecomer late = {.rank = NOBODY};
-    for (int rank = 0; rank < job.ranks; rank++)
-        if (blames[rank].waits > (double)late.waits)
-            late = (latecomer){rank, (uint64_t)blames[rank].waits, blames[rank].seconds};
+    for (int rank = 0; rank < job.ranks; rank++) {
+        const latecomer late = {rank, (uint64_t)blames[rank].waits, blames[rank].seconds};
+        if (late.waits > facts->most_often_late.waits)
+            facts->most_often_late = late;
+        if (late.waits && late.seconds > facts->most_waited_for.seconds)
+            facts->most_waited_for = late;
+    }
     free(blames);
-    return late;
 }

@@ -3,7 +3,7 @@
 #include "diagnostics/names.h"
 #include "mpi/host/errors.h"
 #include "mpi/host/job.h"
-#include "mpi/watch/lateness.h"
+#include "mpi/watch/clock.h"
 #include "mpi/watch/progress_query.h"
 
 #include <inttypes.h>

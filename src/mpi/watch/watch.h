@@ -1,4 +1,4 @@
-/* What --check, --timeout and --report keep for a communicator, and their way of comparing notes:
+/* What the options that watch calls keep for a communicator, and their way of comparing notes:
  * agreements, which are allreduces that nobody need wait for, on tags of their own. */
 #pragma once
 
@@ -14,9 +14,18 @@ typedef struct watch {
     address *members;
     messenger lines[LINES];
     char name[MPI_MAX_OBJECT_NAME + 32];
-    uint64_t calls;
+    const char *label; /* the name, as the report keeps it */
+    uint64_t calls, counted_calls;
     struct arrivals *arrivals; /* not yet compared, or NULL */
-    size_t users;              /* the communicator, and each agreement */
+    double last_timed;         /* when the latest call that was timed ended */
+    struct {
+        bool is_dense;
+        uint64_t calls;
+        double time;
+    } stream;                          /* of calls, when it was last looked at */
+    size_t batch;                      /* how many the latest had room for */
+    uint64_t seed, turns[COLLECTIVES]; /* agreed: what --compare deals the calls by */
+    size_t users;                      /* the communicator, and each agreement */
     LIST_ENTRY(watch) link;
 } watch;
 

@@ -1,0 +1,15 @@
+tutti_unit_test(comparison tutti_diagnostics)
+
+add_library(fast_clock MODULE fast_clock.c)
+target_link_libraries(fast_clock PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(fast_clock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+tutti_unsanitized(fast_clock)
+
+foreach(host ${TUTTI_HOSTS})
+  tutti_mpi_program(${host} plays plays.c)
+  target_compile_options(plays-${host} PRIVATE -g -fno-optimize-sibling-calls)
+  tutti_scenarios(report.py ${host}
+    QUICK compare fortran_lines
+    ON_FIRST_HOST causes dense_streams compare_claims_nothing early_ends trace drift reproducible_or_refused
+    SLOW million_traced_calls compare_at_length)
+endforeach()
