@@ -8,7 +8,7 @@ list(FILTER shared INCLUDE REGEX "/cli/((hosts|options|drawing|files)\\.c|(bench
 list(REMOVE_ITEM sources ${shared})
 add_library(tutti_cli STATIC ${shared})
 target_include_directories(tutti_cli PUBLIC .)
-target_link_libraries(tutti_cli PUBLIC tutti_select m)
+target_link_libraries(tutti_cli PUBLIC tutti_diagnostics m)
 list(GET TUTTI_HOSTS 0 default_host)
 target_compile_definitions(tutti_cli PRIVATE DEFAULT_HOST="${default_host}")
 

@@ -86,8 +86,8 @@ static void decide(study *s)
     const node here = {.single_copy = true};
     const abilities can = {.node = s->asked->nodes == 1 && s->settings.pool_share ? &here : NULL,
                            .hints = hints};
-    const selection found = find_preference(&s->settings, &can, &s->call, BLOCKING);
-    choose(&s->made, &s->settings, &can, &s->call, BLOCKING);
+    const selection found = find_preference(&s->settings, &can, &s->call, s->asked->form);
+    choose(&s->made, &s->settings, &can, &s->call, s->asked->form);
     name_source(s, found, &s->cause);
     /* Only a job can tell whether there is a device. */
     const bool wants_device = has_plan(&s->made) && found.preference->method.on_device &&
@@ -216,23 +216,25 @@ static bool explain(study *s, const placement *where, error_text *why)
     const question *const q = s->asked;
     const bool reduces = collective_reduces(q->collective);
     const reducer sum = {.operation = OP_SUM, .element = ELEMENT_DOUBLE};
-    s->scenario = (scenario){.collective = q->collective,
-                             .ranks = q->ranks,
-                             .root = q->root,
-                             .bytes = q->bytes,
-                             .unit = reduces && q->bytes % sizeof(double) == 0 ? sizeof(double) : 1,
-                             .commutes = !q->ordered,
-                             .in_place = q->in_place,
-                             .placement = where,
-                             .shares_memory = where && s->settings.pool_share};
+    s->scenario =
+        (scenario){.collective = q->collective,
+                   .ranks = q->ranks,
+                   .root = q->root,
+                   .bytes = q->bytes,
+                   .unit = reduces && q->bytes % sizeof(double) == 0 ? sizeof(double) : 1,
+                   .commutes = !q->ordered,
+                   .in_place = q->in_place,
+                   .placement = where,
+                   .shares_memory = where && s->settings.pool_share && q->form == BLOCKING};
     role first;
     if (!scenario_role(&s->scenario, q->root, &first))
         return set_error(why, "out of memory");
     s->call = (call){.problem = first.problem, .reducer = reduces ? &sum : NULL};
     s->call.problem.bytes = problem_bytes(q->collective, q->bytes, q->ranks);
-    set_error(&s->subject, "%s of %s bytes, %d rank%s on %d node%s", collective_name(q->collective),
-              format_bytes(q->bytes).text, q->ranks, q->ranks == 1 ? "" : "s", q->nodes,
-              q->nodes == 1 ? "" : "s");
+    set_error(&s->subject, "%s%s%s of %s bytes, %d rank%s on %d node%s",
+              q->form == BLOCKING ? "" : form_name(q->form), q->form == BLOCKING ? "" : " ",
+              collective_name(q->collective), format_bytes(q->bytes).text, q->ranks,
+              q->ranks == 1 ? "" : "s", q->nodes, q->nodes == 1 ? "" : "s");
     decide(s);
     s->candidates = rank_candidates(&s->call.problem, &s->settings.link, s->ranked);
     const bool prints_picture = q->svg && !strcmp(q->svg, "-");

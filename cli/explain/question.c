@@ -1,9 +1,13 @@
 #include "explain/question.h"
 
+#include "base/environment.h"
+#include "diagnostics/names.h"
 #include "launch.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #define ASKED ((question *)settings)
@@ -29,6 +33,15 @@ RECEIVER(take_root)
     ASKED->root = 0;
     return !strcmp(value, "0") || parse_count(option, value, MOST_RANKS, &ASKED->root, why) ||
            set_error(why, "--root: '%.100s' is not a rank", value);
+}
+
+RECEIVER(take_form)
+{
+    ASKED->form = 0;
+    while (ASKED->form < FORMS && strcasecmp(value, form_name(ASKED->form)) != 0)
+        ASKED->form++;
+    return ASKED->form < FORMS ||
+           set_error(why, "--form: '%.100s' is not blocking, nonblocking or persistent", value);
 }
 
 RECEIVER(take_round_robin)
@@ -62,6 +75,8 @@ static const command_option options[] = {
     {"nodes", 0, NEEDS_VALUE, "N", "nodes that they are spread over (1)", take_nodes, NULL},
     {"bytes", 's', NEEDS_VALUE, "SIZE", "bytes in a rank's block (1k)", take_bytes, NULL},
     {"root", 0, NEEDS_VALUE, "RANK", "the root (0)", take_root, NULL},
+    {"form", 0, NEEDS_VALUE, "FORM", "blocking, nonblocking or persistent (as the name says)",
+     take_form, NULL},
     {"round-robin", 0, NO_VALUE, NULL, "deal the ranks to the nodes in turn, not in runs",
      take_round_robin, NULL},
     {"in-place", 0, NO_VALUE, NULL, "with MPI_IN_PLACE", take_in_place, NULL},
@@ -80,17 +95,42 @@ static const command_option options[] = {
 const option_table explain_options = {
     "explain",
     "usage: tutti explain COLLECTIVE [OPTIONS]\n"
-    "       tutti explain bcast --ranks 64 --nodes 8 --bytes 1M\n\n"
-    "Says which algorithm a blocking call would take and by which rule, with its rounds, bytes\n"
+    "       tutti explain bcast --ranks 64 --nodes 8 --bytes 1M\n"
+    "       tutti explain MPI_Iallreduce\n\n"
+    "Says which algorithm a call would take and by which rule, with its rounds, bytes\n"
     "and predicted time beside the runners-up. It starts no job, and follows the TUTTI_ and\n"
     "OMPI_MCA_ variables of its environment.\n",
     options, LENGTH(options)};
+
+/* Whether the name is a function's, with or without its "MPI_" and a large count's "_c". */
+static bool names_function(const char *name, collective which, form shape)
+{
+    char pattern[64];
+    snprintf(pattern, sizeof pattern, "?(MPI?(X)_)%s?(_c)",
+             function_name(which, shape).text + strlen("MPI_"));
+    return text_matches(name, pattern);
+}
+
+static bool read_name(question *q, const char *name, error_text *why)
+{
+    for (q->collective = 0; q->collective < COLLECTIVES; q->collective++)
+        for (form shape = 0; shape < FORMS; shape++) {
+            if (!names_function(name, q->collective, shape))
+                continue;
+            if (q->form == FORMS)
+                q->form = shape;
+            return shape == BLOCKING || shape == q->form ||
+                   set_error(why, "%s is %s, but --form says %s", name, form_name(shape),
+                             form_name(q->form));
+        }
+    return parse_collective(name, &q->collective, why);
+}
 
 static bool makes_sense(question *q, const char *name, error_text *why)
 {
     if (!name)
         return set_error(why, "name a collective, such as bcast; see `tutti explain --help`");
-    if (!parse_collective(name, &q->collective, why))
+    if (!read_name(q, name, why))
         return false;
     if (q->nodes > q->ranks)
         return set_error(why, "%d ranks cannot fill %d nodes", q->ranks, q->nodes);
@@ -109,7 +149,7 @@ static bool makes_sense(question *q, const char *name, error_text *why)
 
 options_outcome take_question(int argc, char **argv, question *q, error_text *why)
 {
-    *q = (question){.ranks = 8, .nodes = 1, .bytes = KiB};
+    *q = (question){.form = FORMS, .ranks = 8, .nodes = 1, .bytes = KiB};
     options_outcome outcome = take_options(&explain_options, argc, argv, q, why);
     const int at = optind;
     const char *const name = at < argc ? argv[at] : NULL;

@@ -6,6 +6,7 @@
 
 typedef struct {
     collective collective;
+    form form;
     int ranks, nodes, root;
     size_t bytes;
     bool round_robin, in_place, ordered;

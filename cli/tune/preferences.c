@@ -1,7 +1,5 @@
 #include "tune/preferences.h"
 
-#include <stdlib.h>
-
 #define SIZES "8,128,1k,8k,64k,256k,1M,4M,16M"
 #define PREFERENCES ((tune_preferences *)settings)
 
@@ -20,11 +18,18 @@ RECEIVER(take_audit)
     return *(PREFERENCES->audited = value) || set_error(why, "--audit needs a FILE");
 }
 
+RECEIVER(take_like)
+{
+    return *(PREFERENCES->like = value) || set_error(why, "--like needs a REPORT");
+}
+
 static const command_option options[] = {
     {"output", 'o', NEEDS_VALUE, "FILE", "where the rules go; - prints them (tutti.rules)",
      take_output, NULL},
-    {"time", 't', NEEDS_VALUE, "SECONDS", "the most that measuring may take (120)", take_seconds,
-     NULL},
+    {"time", 't', NEEDS_VALUE, "SECONDS", "the most that measuring may take (120; with --like 30)",
+     take_seconds, NULL},
+    {"like", 0, NEEDS_VALUE, "REPORT", "only the calls in a file from `tutti run --report=FILE`",
+     take_like, NULL},
     {"audit", 0, NEEDS_VALUE, "FILE", "write nothing, but time these rules beside the best",
      take_audit, NULL},
     GRID_OPTIONS(SIZES),
@@ -39,23 +44,18 @@ const option_table tune_options = {
     "`tutti run --rules FILE` or TUTTI_RULES=FILE.\n",
     options, LENGTH(options)};
 
-static int compare_sizes(const void *left, const void *right)
-{
-    const size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    return (a > b) - (a < b);
-}
-
 options_outcome take_tune_options(int argc, char **argv, tune_preferences *preferences,
                                   error_text *why)
 {
-    *preferences = (tune_preferences){.seconds = 120, .output = "tutti.rules"};
-    grid *const g = &preferences->grid;
-    const options_outcome outcome = take_grid_options(&tune_options, argc, argv, g, SIZES, why);
-    qsort(g->sizes, g->size_count, sizeof *g->sizes, compare_sizes);
-    size_t kept = 0;
-    for (size_t i = 0; i < g->size_count; i++)
-        if (!kept || g->sizes[i] != g->sizes[kept - 1])
-            g->sizes[kept++] = g->sizes[i];
-    g->size_count = kept;
-    return outcome;
+    *preferences = (tune_preferences){.output = "tutti.rules"};
+    const options_outcome outcome =
+        take_grid_options(&tune_options, argc, argv, &preferences->grid, SIZES, why);
+    if (!preferences->seconds)
+        preferences->seconds = preferences->like ? 30 : 120;
+    if (outcome != OPTIONS_TAKEN || !preferences->like)
+        return outcome;
+    tune_preferences given = {0};
+    take_options(&tune_options, argc, argv, &given, why);
+    set_error(why, "--like takes the sizes from the report; leave out --sizes");
+    return given.grid.size_count ? OPTIONS_REFUSED : OPTIONS_TAKEN;
 }

@@ -4,10 +4,10 @@
 #include "bench/grid.h"
 
 typedef struct {
-    grid grid; /* its sizes rise, and none comes twice */
+    grid grid;
     int seconds;
     const char *output;
-    const char *audited; /* or NULL */
+    const char *audited, *like; /* or NULL */
 } tune_preferences;
 
 extern const option_table tune_options;

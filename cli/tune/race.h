@@ -17,6 +17,7 @@ typedef struct {
 /* The first entrant is the one to beat. */
 typedef struct {
     collective collective;
+    form form;
     size_t bytes;
     size_t count;
     int rounds, visits; /* a visit is a run of rounds */

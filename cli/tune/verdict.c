@@ -1,5 +1,6 @@
 #include "tune/verdict.h"
 
+#include "diagnostics/names.h"
 #include "drawing.h"
 #include "select/rules_file.h"
 
@@ -91,8 +92,10 @@ static bounds sizes_of(race *const *races, size_t count, size_t first, size_t en
 static void write_rule(const tuning *t, race *const *races, size_t count, bounds sizes,
                        const preference *w, FILE *to)
 {
+    if (!to)
+        return;
     rule r = unconditional_rule(SOURCE_RULES, 0);
-    r.form = BLOCKING;
+    r.form = races[0]->form;
     r.bounds[BY_RANKS] = (bounds){(size_t)t->ranks, (size_t)t->ranks + 1};
     r.bounds[BY_NODES] = (bounds){(size_t)t->nodes, (size_t)t->nodes + 1};
     r.bounds[BY_BYTES] = sizes;
@@ -105,8 +108,9 @@ static void write_rule(const tuning *t, race *const *races, size_t count, bounds
     fputc('\n', to);
 }
 
-static void write_rules_by_size(const tuning *t, race *const *races, size_t count, FILE *to)
+static size_t write_rules_by_size(const tuning *t, race *const *races, size_t count, FILE *to)
 {
+    size_t rules = 0;
     const entrant *picks[MOST_SIZES];
     for (size_t i = 0; i < count; i++)
         picks[i] = pick(races[i], i ? picks[i - 1] : NULL);
@@ -114,9 +118,37 @@ static void write_rules_by_size(const tuning *t, race *const *races, size_t coun
         const preference *const w = &picks[first]->preference;
         for (end = first + 1; end < count && picks[end] == find_entrant(races[end], w);)
             end++;
-        if (picks[first] != races[first]->entrants)
-            write_rule(t, races + first, end - first, sizes_of(races, count, first, end), w, to);
+        if (picks[first] == races[first]->entrants)
+            continue;
+        write_rule(t, races + first, end - first, sizes_of(races, count, first, end), w, to);
+        rules++;
     }
+    return rules;
+}
+
+/* Returns how many there are. `to` may be NULL. */
+static size_t write_each_rule(const tuning *t, FILE *to)
+{
+    size_t rules = 0;
+    for (size_t kind = 0; kind < CALL_KINDS; kind++) {
+        race *const *const races = t->races[kind];
+        const size_t count = count_races(races);
+        const entrant *const single = count && !has_agreed_size(races[0]->collective)
+                                          ? pick_for_all_sizes(races, count)
+                                          : NULL;
+        if (!single) {
+            rules += write_rules_by_size(t, races, count, to);
+        } else if (single != races[0]->entrants) {
+            write_rule(t, races, count, (bounds){0, SIZE_MAX}, &single->preference, to);
+            rules++;
+        }
+    }
+    return rules;
+}
+
+size_t count_rules(const tuning *t)
+{
+    return write_each_rule(t, NULL);
 }
 
 bool write_rules(const void *what, FILE *to)
@@ -130,16 +162,7 @@ bool write_rules(const void *what, FILE *to)
         t->nodes == 1 ? "" : "s");
     if (!link_is_automatic(&t->link))
         fprintf(to, "link %s\n", link_format(&t->link).text);
-    for (collective which = 0; which < COLLECTIVES; which++) {
-        race *const *const races = t->races[which];
-        const size_t count = count_races(races);
-        const entrant *const single =
-            count && !has_agreed_size(which) ? pick_for_all_sizes(races, count) : NULL;
-        if (!single)
-            write_rules_by_size(t, races, count, to);
-        else if (single != races[0]->entrants)
-            write_rule(t, races, count, (bounds){0, SIZE_MAX}, &single->preference, to);
-    }
+    write_each_rule(t, to);
     return true;
 }
 
@@ -153,15 +176,18 @@ size_t print_audit(const tuning *t, FILE *to)
     size_t misses = 0, seeming = 0;
     fprintf(to, "%-20s %6s %6s %10s %10s %6s %11s  %s\n", "collective", "bytes", "rounds", "rules",
             "best", "ratio", "bounds", "best candidate");
-    for (collective which = 0; which < COLLECTIVES; which++)
-        for (size_t i = 0; i < count_races(t->races[which]); i++) {
-            const race *const r = t->races[which][i];
+    for (size_t kind = 0; kind < CALL_KINDS; kind++)
+        for (size_t i = 0; i < count_races(t->races[kind]); i++) {
+            const race *const r = t->races[kind][i];
             const entrant *const best = race_leader(r);
             const ratio slower = compare_entrants(r->entrants, best);
             const bool far = slower.low > AUDIT_MARGIN;
-            const bool missed = far && (has_agreed_size(which) || rule_could_win(t->races[which]));
+            const bool missed =
+                far && (has_agreed_size(r->collective) || rule_could_win(t->races[kind]));
             fprintf(to, "%-20s %6s %6d %10s %10s %6.2f %5.2f-%-5.2f  %s%s\n",
-                    collective_name(which), format_bytes(r->bytes).text, r->rounds,
+                    r->form == BLOCKING ? collective_name(r->collective)
+                                        : function_name(r->collective, r->form).text,
+                    format_bytes(r->bytes).text, r->rounds,
                     format_seconds(median_seconds(r->entrants)).text,
                     format_seconds(median_seconds(best)).text, slower.median, slower.low,
                     slower.high,

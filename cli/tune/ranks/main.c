@@ -20,6 +20,7 @@ enum { ROUNDS_IN_A_VISIT = 16, WARM_UP_ROUNDS = 2 };
 typedef struct {
     gate gate;
     const tune_preferences *preferences;
+    agenda cells;
     MPI_Comm comms[MOST_ENTRANTS];
     problem ranks;
     int64_t began;
@@ -59,7 +60,10 @@ static void steer(tuner *t, const race *r, size_t i)
 /* The order and the root change from round to round. */
 static void run_round(tuner *t, sampler *s, race *r, bool counts)
 {
-    const entry_point entry = find_entry_point(TUTTI, r->collective, BLOCKING);
+    /* A persistent request's start runs as a nonblocking call does. */
+    const entry_point entry =
+        find_entry_point(TUTTI, r->collective, r->form == BLOCKING ? BLOCKING : NONBLOCKING);
+    MPI_Request request;
     bool wrong[MOST_ENTRANTS] = {false}, any_wrong = false;
     size_t order[MOST_ENTRANTS];
     uint32_t dice = (uint32_t)(r->rounds + s->salt);
@@ -75,7 +79,7 @@ static void run_round(tuner *t, sampler *s, race *r, bool counts)
         if (e->out)
             continue;
         s->work.arguments.comm = *comm_of(t, r, *i);
-        const double nanoseconds = take_sample(s, &entry, NULL, 0, &wrong[*i]);
+        const double nanoseconds = take_sample(s, &entry, &request, 0, &wrong[*i]);
         any_wrong |= wrong[*i];
         if (counts)
             e->seconds[e->rounds++] = (float)(1e-9 * nanoseconds);
@@ -131,10 +135,10 @@ static double seconds_of_round(const race *r, bool with_all)
 }
 
 /* A size is guessed to take longer than the one before in proportion, once calls are long. */
-static bool survey_cell(tuner *t, collective which, size_t i)
+static bool survey_cell(tuner *t, size_t kind, size_t i)
 {
-    const size_t bytes = which == BARRIER ? 0 : t->preferences->grid.sizes[i];
-    const race *const before = i ? t->found.races[which][i - 1] : NULL;
+    const size_t bytes = t->cells.sizes[kind][i];
+    const race *const before = i ? t->found.races[kind][i - 1] : NULL;
     if (i && !before)
         return false;
     const double growth =
@@ -142,21 +146,27 @@ static bool survey_cell(tuner *t, collective which, size_t i)
     const double round_seconds = before ? growth * seconds_of_round(before, true) : 0;
     if (t->elapsed + FEWEST_ROUNDS * round_seconds > SURVEY_SHARE * t->preferences->seconds)
         return false;
-    race *const r = race_create(which, bytes, &t->ranks, &t->found.link);
+    problem ranks = t->ranks;
+    ranks.shares_memory &= form_of_kind(kind) == BLOCKING;
+    race *const r = race_create(collective_of_kind(kind), bytes, &ranks, &t->found.link);
+    if (r)
+        r->form = form_of_kind(kind);
     if (gate_all(&t->gate, r) && r && visit(t, r, round_seconds))
-        return (t->found.races[which][i] = r);
+        return (t->found.races[kind][i] = r);
     free(r);
     return false;
 }
 
 static void survey(tuner *t)
 {
-    const grid *const g = &t->preferences->grid;
-    for (size_t i = 0; i < g->size_count; i++) {
+    size_t most = 0;
+    for (size_t kind = 0; kind < CALL_KINDS; kind++)
+        most = larger(most, t->cells.counts[kind]);
+    for (size_t i = 0; i < most; i++) {
         gate_set_clocks(&t->gate);
-        for (collective which = 0; which < COLLECTIVES; which++)
-            if (g->collectives[which] && (which != BARRIER || i == 0))
-                ++*(survey_cell(t, which, i) ? &t->found.measured : &t->found.skipped);
+        for (size_t kind = 0; kind < CALL_KINDS; kind++)
+            if (i < t->cells.counts[kind])
+                ++*(survey_cell(t, kind, i) ? &t->found.measured : &t->found.skipped);
     }
 }
 
@@ -164,8 +174,8 @@ static void survey(tuner *t)
 static race *neediest(const tuner *t)
 {
     race *found = NULL;
-    for (collective which = 0; which < COLLECTIVES; which++)
-        for (race *const *r = t->found.races[which]; r < t->found.races[which] + MOST_SIZES && *r;
+    for (size_t kind = 0; kind < CALL_KINDS; kind++)
+        for (race *const *r = t->found.races[kind]; r < t->found.races[kind] + MOST_SIZES && *r;
              r++)
             if (race_is_open(*r) && (!found || (*r)->spent < found->spent) &&
                 t->elapsed + 2 * seconds_of_round(*r, false) < t->preferences->seconds)
@@ -225,6 +235,7 @@ static void measure(tuner *t)
     t->found.nodes = t->gate.nodes;
     name_host(t->found.host, sizeof t->found.host);
     find_link(t);
+    MPI_Bcast(&t->cells, sizeof t->cells, MPI_BYTE, 0, MPI_COMM_WORLD);
     for (size_t i = 0; i < MOST_ENTRANTS; i++)
         t->comms[i] = MPI_COMM_NULL;
     t->began = gate_pass(&t->gate, (interval){0}).start;
@@ -245,16 +256,34 @@ static bool deliver(const tuner *t)
     log_line("measured %zu cells in %.0f s", t->found.measured, t->elapsed);
     if (t->found.skipped)
         log_line("left out %zu cells, the largest, for lack of time or memory", t->found.skipped);
+    if (t->cells.ranks && t->cells.ranks != t->gate.ranks)
+        log_line("the report is of %d ranks, but these rules hold for %d", t->cells.ranks,
+                 t->gate.ranks);
     if (preferences->audited)
         return print_audit(&t->found, stdout) == 0;
+    const size_t rules = count_rules(&t->found);
+    if (!rules)
+        log_line(
+            "found nothing to improve: no candidate beats Tutti's own choice beyond the noise");
     const bool written = write_file(preferences->output, write_rules, &t->found, &why);
     if (!written) {
         log_line("%s; here are the rules", why.text);
         write_rules(&t->found, stdout);
     } else if (strcmp(preferences->output, "-") != 0) {
-        log_line("wrote %s; use it with `tutti run --rules`", preferences->output);
+        log_line(rules ? "wrote %s; use it with `tutti run --rules`" : "wrote %s, without rules",
+                 preferences->output);
     }
     return written;
+}
+
+/* Only the first rank need see the files. */
+static bool prepare(tuner *t, error_text *why)
+{
+    const tune_preferences *const p = t->preferences;
+    agenda_of_grid(&t->cells, &p->grid);
+    return (tutti_is_loaded() || set_error(why, "Tutti's library is not in front of the host's")) &&
+           (!p->like || agenda_of_report(&t->cells, p->like, &p->grid, why)) &&
+           (p->audited || can_write_file(p->output, why));
 }
 
 /* These would override the candidates, or be timed with them. */
@@ -262,7 +291,9 @@ static void set_variables(const tune_preferences *preferences)
 {
     unsetenv("TUTTI_REPRODUCIBLE");
     unsetenv("TUTTI_CHECK");
+    unsetenv("TUTTI_COMPARE");
     unsetenv("TUTTI_TIMEOUT");
+    unsetenv("TUTTI_TRACE");
     if (preferences->audited)
         setenv("TUTTI_RULES", preferences->audited, 1);
     else
@@ -281,11 +312,7 @@ int main(int argc, char **argv)
     set_variables(&preferences);
     MPI_Init(NULL, NULL);
     gate_open(&t.gate);
-    set_error(&why, "Tutti's library is not in front of the host's");
-    const bool ready =
-        gate_all(&t.gate, t.gate.rank != 0 ||
-                              (tutti_is_loaded() &&
-                               (preferences.audited || can_write_file(preferences.output, &why))));
+    const bool ready = gate_all(&t.gate, t.gate.rank != 0 || prepare(&t, &why));
     if (ready)
         measure(&t);
     else if (t.gate.rank == 0)
