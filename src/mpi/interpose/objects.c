@@ -7,6 +7,9 @@
 #include "mpi/init/lifecycle.h"
 #include "mpi/interpose/export.h"
 #include "mpi/request/request.h"
+#include "mpi/watch/clock.h"
+#include "mpi/watch/early_end.h"
+#include "mpi/watch/turns.h"
 
 #include <string.h>
 
@@ -29,18 +32,32 @@ MPI_FUNCTION(MPI_Finalize, (void), ())
     return host.MPI_Finalize();
 }
 
+MPI_FUNCTION(MPI_Abort, (MPI_Comm comm, int exit_code), (comm, exit_code))
+{
+    early_end("MPI_Abort");
+    return host.MPI_Abort(comm, exit_code);
+}
+
+static void set_up(MPI_Comm comm, MPI_Comm parent)
+{
+    const double began = job.settings.compare ? clock_now() : 0;
+    communicator_made(comm, parent);
+    if (job.settings.compare)
+        turns_note_made(comm, began);
+}
+
 /* Whether all ranks of the parent take part, and get a communicator of one group. */
 #define SPANS_PARENT(name) \
     (strcmp(#name, "MPI_Comm_create_group") != 0 && strcmp(#name, "MPI_Intercomm_create") != 0)
 
 /* Setting up may block, so it is done here, in case the first collective is a nonblocking one. */
-#define CONSTRUCTOR(name, parameters, passed)                                    \
-    MPI_FUNCTION(name, parameters, passed)                                       \
-    {                                                                            \
-        const int code = host.name passed;                                       \
-        if (!code && !job.declined)                                              \
-            communicator_made(*made, SPANS_PARENT(name) ? comm : MPI_COMM_NULL); \
-        return code;                                                             \
+#define CONSTRUCTOR(name, parameters, passed)                         \
+    MPI_FUNCTION(name, parameters, passed)                            \
+    {                                                                 \
+        const int code = host.name passed;                            \
+        if (!code && !job.declined)                                   \
+            set_up(*made, SPANS_PARENT(name) ? comm : MPI_COMM_NULL); \
+        return code;                                                  \
     }
 
 FOR_CONSTRUCTORS(CONSTRUCTOR)

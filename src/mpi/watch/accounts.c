@@ -124,7 +124,7 @@ static bool is_made_by_all(const entry *e)
 static bool goes_untimed(const entry *e)
 {
     return e->form == BLOCKING && e->is_fast && e->choice.path == PATH_NODE && e->watch &&
-           is_made_by_all(e) && sampling_skips(e->watch, e->bytes);
+           sampling_skips(e->watch, e->bytes);
 }
 
 void accounts_enter(entry *e, context *x, const arguments *a)
@@ -201,7 +201,8 @@ void accounts_end(const entry *e)
         return;
     }
     count(e)->untimed++;
-    lateness_note_untimed(e->watch, collective_has_root(e->collective), e->is_root);
+    if (is_made_by_all(e))
+        lateness_note_untimed(e->watch, collective_has_root(e->collective), e->is_root);
 }
 
 /* The host is not charged with the time in which Tutti found that it would have served the call. */

@@ -19,21 +19,14 @@ void turns_note_set_up(double seconds)
 }
 
 /* Short-lived communicators must not all begin with the same side. */
-context *turns_attach(MPI_Comm comm)
+void turns_note_made(MPI_Comm comm, double began)
 {
     static atomic_ullong made;
-    int between_groups;
-    uint64_t seed = ++made;
-    PMPI_Comm_test_inter(comm, &between_groups);
-    if (!between_groups) /* this also keeps late ranks out of the time below */
-        host.MPI_Allreduce(MPI_IN_PLACE, &seed, 1, MPI_INT64_T, MPI_MAX, comm);
-    const double began = clock_now();
-    context *const x = context_attach(comm);
     turns_note_set_up(clock_now() - began);
-    watch *const w = x->declined ? NULL : watch_of(x);
+    context *const x = context_of(comm);
+    watch *const w = !x || x->declined || x->blank.remote_ranks ? NULL : watch_of(x);
     if (w)
-        w->seed = seed;
-    return x;
+        host.MPI_Allreduce(&(uint64_t){++made}, &w->seed, 1, MPI_INT64_T, MPI_MAX, comm);
 }
 
 /* Hosts pass over an empty call, so some programs make it on some ranks only. */

@@ -10,8 +10,8 @@ typedef enum { NO_TURN, TUTTIS_TURN, HOSTS_TURN } call_turn;
 /* Why a call goes to the host in its turn. */
 extern const char hosts_turn_reason[];
 
-/* Collective over a new communicator, which is set up here and timed. */
-context *turns_attach(MPI_Comm comm);
+/* Collective over a new communicator, whose set-up began then. It may be MPI_COMM_NULL. */
+void turns_note_made(MPI_Comm comm, double began);
 void turns_note_set_up(double seconds);
 
 call_turn turn_take(const arguments *a);
