@@ -58,6 +58,7 @@ typedef struct algorithm {
     /* Works in two levels: within each node, and between the nodes' leaders. */
     bool by_node;
     const struct algorithm *between_nodes; /* what the leaders run, if it is in the catalogue */
+    const struct algorithm *carrier;       /* of its cells, if short blocks travel in such */
 } algorithm;
 
 /* The descriptors, such as BCAST_binomial. Each stands beside its code. */

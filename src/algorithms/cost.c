@@ -34,6 +34,7 @@ estimate in_two_phases(const setting *s, formula *first, formula *second, size_t
     /* Messages to a peer keep their order, so without a root a slice waits for the one before. */
     const size_t waits = s->has_root ? WHOLE * rounds / (rounds + ROUNDS_HELD) : WHOLE;
     e.work += (count - 1) * longer(e.work, total(e) * waits / WHOLE);
+    e.effort *= count;
     e.period =
         total(e) * (WHOLE * (s->ranks + 1) / (s->ranks + 4)) / WHOLE; /* fitted to the clock */
     return e;
@@ -72,10 +73,16 @@ ALWAYS_INLINE estimate swap_of(duration latency, duration first, duration busy, 
 {
     const duration work = sending(busy, on_link);
     const duration alone = latency + first + sending(busy - first, own);
-    return (estimate){longer(alone, work) - work, work, 3 * alone / 8, 0, peers};
+    return (estimate){longer(alone, work) - work, work, 3 * alone / 8, .peers = peers};
 }
 
-estimate swap(const setting *s, size_t peers, size_t bytes, size_t out)
+/* TCP copies each byte at both ends. */
+duration effort_of(const setting *s, size_t messages, size_t bytes)
+{
+    return 2 * (s->link.overhead + (s->is_stream ? 4 * COPY_PER_BYTE * bytes : 0)) * messages;
+}
+
+static estimate swap_time(const setting *s, size_t peers, size_t bytes, size_t out)
 {
     const link_times *const l = out ? &s->link : near_link(s);
     const duration each = 2 * l->overhead + bytes * s->summing;
@@ -92,6 +99,13 @@ estimate swap(const setting *s, size_t peers, size_t bytes, size_t out)
                    mean(chance, each, nearby), (far * each + near * nearby) / WHOLE,
                    chance < WHOLE ? mean(chance, on_link, 0) + copying : longer(on_link, copying),
                    longer(on_link, copying), peers);
+}
+
+estimate swap(const setting *s, size_t peers, size_t bytes, size_t out)
+{
+    estimate e = swap_time(s, peers, bytes, out);
+    e.effort = effort_of(s, out, bytes) * divide_up(s->ranks, s->crowd);
+    return e;
 }
 
 /* Ranks that are further apart than one switch reaches share the links between switches, of which
@@ -135,10 +149,14 @@ estimate down_tree(const setting *s, size_t bytes, route all, route far, size_t 
                              : s->summing && all.depth > 1 ? hop / SLOTS
                                                            : hop / ROUNDS_HELD;
     const duration work = longer(sending(load, traffic), waiting);
+    /* A tree enters each node once, unless it pays the nodes no heed. */
+    const size_t crossing = s->cycle ? larger(out, s->ranks - s->crowd)
+                                     : larger(out, divide_up(s->ranks, s->crowd) - 1);
     /* Each further segment is also a round to plan. */
     const duration first = way + sending(turns, queue), last = shorter(work, first);
-    return (estimate){first - last, last + (count - 1) * (work + 2 * STEP_TIME), 0,
-                      s->summing ? piece : 0, all.load};
+    return (estimate){
+        first - last, last + (count - 1) * (work + 2 * STEP_TIME), 0, s->summing ? piece : 0,
+        all.load,     count * effort_of(s, crossing, piece)};
 }
 
 estimate one_message(const setting *s, size_t bytes, size_t out)
@@ -146,5 +164,6 @@ estimate one_message(const setting *s, size_t bytes, size_t out)
     const link_times *const l = out ? &s->link : near_link(s);
     const duration on_link = l->per_byte * bytes * larger(out, 1) + queueing(s, bytes, out);
     const duration work = sending(l->overhead, on_link);
-    return (estimate){delay(l, bytes) + 2 * l->overhead + on_link - work, work, .peers = 1};
+    return (estimate){delay(l, bytes) + 2 * l->overhead + on_link - work, work, .peers = 1,
+                      .effort = effort_of(s, out, bytes)};
 }

@@ -31,15 +31,18 @@ struct setting {
     duration summing; /* for each byte that arrives */
     size_t train;     /* bytes that a network sends in one go */
     size_t ranks, remote_ranks;
-    size_t crowd; /* how many ranks share a link */
-    size_t cycle; /* ranks this far apart do. 0: adjacent ranks do */
-    size_t bytes; /* of the vector, or of an average block */
-    size_t odd;   /* this many blocks have a byte more */
-    size_t radix, fanout, window, segment, slice; /* as in a task */
-    size_t fragment, threshold;                   /* as in a transfer */
+    size_t crowd;    /* how many ranks share a link */
+    size_t cycle;    /* ranks this far apart do. 0: adjacent ranks do */
+    size_t bytes;    /* of the vector, or of an average block */
+    size_t odd;      /* this many blocks have a byte more */
+    size_t excess;   /* of the longest block over the average, where all ranks know it */
+    size_t partners; /* on other nodes, of an average rank in an alltoallv; 0: all */
+    size_t radix, fanout, window, segment, slice, cell; /* as in a task */
+    size_t fragment, threshold;                         /* as in a transfer */
     collective collective;
+    size_t processors;    /* unless 0, all nodes share so many */
     size_t nodes, widest; /* as in the levels of a task */
-    formula *between;
+    formula *between, *carrier;
     bool has_root, shares_memory;
     bool is_regular; /* the nodes are filled alike, in runs or round-robin */
     bool is_stream;  /* the link is TCP */
@@ -50,6 +53,7 @@ struct estimate {
     duration lead, work;
     duration period;       /* the least time between such runs, if each waits for an earlier one */
     size_t scratch, peers; /* the most at any rank */
+    duration effort;       /* what messages between nodes take of all processors together */
 };
 
 /* Steps in which the radix multiplies 1 up to at least n. */
@@ -90,13 +94,14 @@ static inline duration overlapped(duration a, duration b)
 
 static inline estimate then(estimate a, estimate b)
 {
-    return (estimate){a.lead + b.lead, a.work + b.work, a.period + b.period,
-                      larger(a.scratch, b.scratch), larger(a.peers, b.peers)};
+    return (estimate){a.lead + b.lead,          a.work + b.work,
+                      a.period + b.period,      larger(a.scratch, b.scratch),
+                      larger(a.peers, b.peers), a.effort + b.effort};
 }
 
 static inline estimate repeated(size_t n, estimate e)
 {
-    return (estimate){n * e.lead, n * e.work, n * e.period, e.scratch, e.peers};
+    return (estimate){n * e.lead, n * e.work, n * e.period, e.scratch, e.peers, n * e.effort};
 }
 
 /* Another algorithm's cost as a part, on these ranks and bytes. It may leave out the sums. */
@@ -160,6 +165,13 @@ static inline size_t sharing(const setting *s, size_t distance)
 /* All ranks at once send `bytes` to each of some peers, and receive as much. Of these messages,
  * `out` leave each node. */
 estimate swap(const setting *s, size_t peers, size_t bytes, size_t out);
+/* Of so many messages between nodes. */
+duration effort_of(const setting *s, size_t messages, size_t bytes);
+/* What the longest block adds to an allgather, if a link carries it so many times in a row. */
+static inline duration excess_time(const setting *s, size_t times)
+{
+    return s->link.per_byte * s->excess * times;
+}
 /* What it adds when all ranks send this far. */
 duration between_switches(const setting *s, size_t bytes, size_t distance);
 

@@ -26,7 +26,8 @@ extern const condition when_ordered, when_commuting, when_apart;
 
 /* Costs that an algorithm shares with its mirror image, or with those that it is a part of. */
 formula knomial_cost, kary_cost, chains_cost, star_cost, double_tree_cost, binomial_blocks_cost,
-    ring_cost, circulant_cost, bruck_cost, butterfly_cost, all_at_once_cost;
+    ring_cost, circulant_cost, bruck_cost, butterfly_cost, all_at_once_cost,
+    circulant_pipeline_cost;
 estimate all_pairs(const setting *s, size_t at_once);
 estimate fold_cost(const setting *s, size_t bytes);
 estimate folded_swaps(const setting *s, bool longest_goes_furthest);

@@ -84,6 +84,8 @@ task task_of(const problem *x, const method *how)
         .placement = x->placement,
         .shares_memory = x->shares_memory,
         .between = between ? between->build : NULL,
+        .carrier = how->algorithm->carrier,
+        .cell = how->value[PARAMETER_CELL],
     };
     /* Where there is no root, every rank plays both parts. */
     const bool is_root = !collective_has_root(x->collective) || rank_is_root(x);

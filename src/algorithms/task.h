@@ -12,7 +12,7 @@ typedef struct {
     span whole;
     const size_t *starts;
     size_t each, odd, unit; /* every block has `each` bytes, and the first `odd` a unit more */
-    const int *shares;      /* or block i starts at shares[i] * each: one for each rank of a node */
+    const int *shares; /* or NULL. Block i then joins those from shares[i] on, as a node does */
 } blocks;
 
 struct task {
@@ -27,7 +27,9 @@ struct task {
     int radix, fanout;          /* 2 and 1 for an algorithm that does not take them */
     const placement *placement; /* these two as in the problem */
     bool shares_memory;
-    builder *between; /* what runs between the nodes */
+    builder *between;         /* what runs between the nodes */
+    const algorithm *carrier; /* of the cells */
+    size_t cell;
 };
 
 task task_of(const problem *x, const method *how);
@@ -53,8 +55,7 @@ static inline blocks blocks_in(span whole, blocks like)
 
 static inline size_t block_start(const blocks *b, int i)
 {
-    if (b->shares)
-        return (size_t)b->shares[i] * b->each;
+    i = b->shares ? b->shares[i] : i;
     return b->starts ? b->starts[i] : (size_t)i * b->each + smaller((size_t)i, b->odd) * b->unit;
 }
 

@@ -31,7 +31,7 @@ placement *placement_create(const int *labels, int ranks)
         free(where);
         return NULL;
     }
-    *where = (placement){nodes, 0, true, false, node_of, position_of, members, first};
+    *where = (placement){nodes, 0, true, node_of, position_of, members, .first = first};
     /* A counting sort. Each node's start is kept one place late, and moves up to its end. */
     for (int rank = 0; rank < ranks; rank++)
         if (++first[node_of[rank] + 2] > where->widest)

@@ -7,11 +7,16 @@ typedef struct {
     int nodes;
     int widest;             /* the most ranks on one node */
     bool in_order;          /* each node holds a run of adjacent ranks, so members[r] == r */
-    bool has_fabric;        /* every node has an RDMA adapter. The creator may set this */
     const int *node_of;     /* by rank */
     const int *position_of; /* by rank: its place in members */
     const int *members;     /* all ranks, node by node, ascending within a node */
     const int *first;       /* nodes + 1 places in members: where each node begins */
+
+    /* The creator may set these. */
+    bool has_fabric;    /* every node has an RDMA adapter */
+    uint64_t bandwidth; /* of the slowest node's link, in bits a second; or 0 */
+    /* Unless 0, the nodes are containers on one machine, which has fewer processors than ranks. */
+    int shared_processors;
 } placement;
 
 /* Ranks with equal labels share a node. Labels are small, and not negative. Free the result with

@@ -1,5 +1,6 @@
 #include "plan/build.h"
 
+#include "base/array.h"
 #include "plan/shapes/ring.h"
 
 #include <stdlib.h>
@@ -141,6 +142,28 @@ void plan_reduce(plan *p, span to, span left, span right)
 {
     if (to.bytes)
         add(p, (step){.kind = STEP_REDUCE, .peer = NOBODY, .to = to, .from = left, .with = right});
+}
+
+void plan_enclose(plan *p, span cell, span from)
+{
+    add(p, (step){.kind = STEP_ENCLOSE, .peer = NOBODY, .to = cell, .from = from});
+}
+
+/* A copy follows the sender's earlier messages too, since the label may make a receive of it. */
+void plan_disclose(plan *p, int sender, span to, span cell)
+{
+    const bool fits = fits_cell(to.bytes, cell);
+    add(p, (step){fits ? STEP_COPY : STEP_RECV, sender, .to = to,
+                  .from = subspan(cell, LABEL_BYTES, fits ? to.bytes : 0), .with = cell,
+                  .root = sender});
+    if (fits && !p->failed)
+        newest(p)->peer = NOBODY;
+}
+
+size_t *plan_table(plan *p, size_t count)
+{
+    p->failed |= !RESERVE(p->table, p->table_room, count);
+    return p->failed ? NULL : p->table;
 }
 
 void plan_node(plan *p, collective which, int root, span to, span from)

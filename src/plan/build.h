@@ -57,6 +57,10 @@ static inline span plan_scratch(plan *p, size_t bytes)
     return claimed;
 }
 
+/* Room that keeps its contents from round to round, for one algorithm of a plan. NULL if memory ran
+ * out. */
+size_t *plan_table(plan *p, size_t count);
+
 /* These go around each call of the algorithm. The second says whether more rounds follow. */
 static inline void plan_begin_round(plan *p)
 {
@@ -81,6 +85,10 @@ void plan_combine(plan *p, int peer, span to, span own, operand_order order);
 /* A copy onto itself emits nothing. */
 void plan_copy(plan *p, span to, span from);
 void plan_reduce(plan *p, span to, span left, span right);
+
+/* For blocks that travel in cells, outside any group. These emit even if the block is empty. */
+void plan_enclose(plan *p, span cell, span from);
+void plan_disclose(plan *p, int sender, span to, span cell);
 
 void plan_node(plan *p, collective which, int root, span to, span from);
 

@@ -4,20 +4,26 @@
 
 void plan_clear(plan *p)
 {
-    *p = (plan){
-        .steps = p->steps, .waits = p->waits, .step_room = p->step_room, .wait_room = p->wait_room};
+    *p = (plan){.steps = p->steps,
+                .waits = p->waits,
+                .step_room = p->step_room,
+                .wait_room = p->wait_room,
+                .table = p->table,
+                .table_room = p->table_room};
 }
 
 void plan_free(plan *p)
 {
     free(p->steps);
     free(p->waits);
+    free(p->table);
     *p = (plan){0};
 }
 
 size_t plan_footprint(const plan *p)
 {
-    return p->step_room * sizeof *p->steps + p->wait_room * sizeof *p->waits;
+    return p->step_room * sizeof *p->steps + p->wait_room * sizeof *p->waits +
+           p->table_room * sizeof *p->table;
 }
 
 const char *step_name(step_kind kind)

@@ -80,6 +80,7 @@ typedef struct plan {
     size_t step_room, wait_room, wait_end;
     size_t fenced_first, fenced_end;
     const struct group *group;
+    size_t *table, table_room;
 } plan;
 
 /* For first <= number < end. Building may move steps. */

@@ -2,8 +2,6 @@
 
 #include "algorithms/cost.h"
 
-#include <glob.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,9 +23,11 @@ link_model link_between(const placement *where, const link_model *preference)
         return built_in_links[LINK_MEMORY];
     const link_kind found = where->has_fabric ? LINK_FABRIC : LINK_TCP;
     const link_model *const usual = &built_in_links[preference->kind ? preference->kind : found];
+    const uint64_t bandwidth =
+        where->bandwidth && !preference->kind ? where->bandwidth : usual->bandwidth;
     return (link_model){usual->kind, preference->latency ? preference->latency : usual->latency,
                         preference->overhead ? preference->overhead : usual->overhead,
-                        preference->bandwidth ? preference->bandwidth : usual->bandwidth,
+                        preference->bandwidth ? preference->bandwidth : bandwidth,
                         preference->eager ? preference->eager : usual->eager};
 }
 
@@ -142,20 +142,4 @@ link_text link_format(const link_model *preference)
     if (preference->eager)
         append(&result, "eager", format_bytes(preference->eager).text);
     return result;
-}
-
-static bool has_fabric;
-
-static void look_for_fabric(void)
-{
-    glob_t found;
-    has_fabric = glob("/sys/class/{infiniband,cxi}/*", GLOB_BRACE | GLOB_NOSORT, NULL, &found) == 0;
-    globfree(&found);
-}
-
-bool machine_has_fabric(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, look_for_fabric);
-    return has_fabric;
 }

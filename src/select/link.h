@@ -4,7 +4,7 @@
 
 #include "base/duration.h"
 #include "base/text.h"
-#include "core/placement.h"
+#include "select/link_facts.h"
 
 typedef enum { LINK_AUTO, LINK_TCP, LINK_FABRIC, LINK_MEMORY, LINK_KINDS } link_kind;
 
@@ -26,7 +26,8 @@ static inline duration link_per_byte(const link_model *link)
 /* By kind. LINK_MEMORY is the host's messages within a node. */
 extern const link_model built_in_links[LINK_KINDS];
 
-/* The link between these nodes, with every figure filled in. With no placement, that of memory. */
+/* The link between these nodes, with every figure filled in. With no placement, that of memory.
+ * A preference that names a kind of link sets aside all that Linux tells. */
 link_model link_between(const placement *where, const link_model *preference);
 
 /* Reads "KIND", "KIND:KEY=VALUE,..." or "KEY=VALUE,...", such as
@@ -39,6 +40,3 @@ typedef struct {
 
 /* One spelling for each meaning, which link_parse reads back. */
 link_text link_format(const link_model *preference);
-
-/* Whether Linux shows an RDMA adapter here: InfiniBand, RoCE, Omni-Path, EFA or Slingshot. */
-bool machine_has_fabric(void);

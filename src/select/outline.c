@@ -3,18 +3,20 @@
 static size_t typical_bytes(const problem *x)
 {
     if (only_pairs_know_sizes(x->collective))
-        return KiB;
+        return x->bytes ? x->bytes : KiB;
     if (all_list_sizes(x->collective))
         return divide_up(x->bytes,
                          (size_t)(collective_reduces(x->collective) ? x->ranks : peers_of(x)));
     return x->collective == BARRIER ? 0 : x->bytes;
 }
 
-/* A program whose sizes keep changing then still asks only a few questions. */
-static size_t size_class(size_t bytes)
+/* Blocks that differ by less than a quarter count as equal. */
+static size_t excess_bytes(const problem *x)
 {
-    const int dropped = bytes < 8 ? 0 : 61 - __builtin_clzll(bytes);
-    return bytes ? (((bytes - 1) >> dropped) + 1) << dropped : 0;
+    if (x->collective != ALLGATHERV || x->remote_ranks || !x->out_starts)
+        return 0;
+    const size_t average = typical_bytes(x), excess = problem_longest_block(x) - average;
+    return excess > average / 4 ? size_class(excess) : 0;
 }
 
 /* Runs are as even as can be, or lack less than half a node. Turns are judged by the first node. */
@@ -43,5 +45,7 @@ outline outline_of(const problem *x, const link_model *preference)
                      where ? where->nodes : 1,
                      where ? where->widest : x->ranks,
                      x->collective,
-                     traits};
+                     traits,
+                     where && !preference->kind ? where->shared_processors : 0,
+                     .excess = excess_bytes(x)};
 }

@@ -11,6 +11,9 @@ typedef struct {
     int nodes, widest;
     collective collective;
     int traits;
+    int processors; /* as the placement's shared ones */
+    int partners;   /* as in a setting */
+    size_t excess;  /* as in a setting, rounded like the bytes */
 } outline;
 
 /* More than any rank can hold, and few enough that a radix times as many fit in a size_t. */
@@ -26,13 +29,21 @@ enum {
     TRAIT_IN_PLACE = 1 << 5,
 };
 
+/* A program whose sizes keep changing then still asks only a few questions. */
+static inline size_t size_class(size_t bytes)
+{
+    const int dropped = bytes < 8 ? 0 : 61 - __builtin_clzll(bytes);
+    return bytes ? (((bytes - 1) >> dropped) + 1) << dropped : 0;
+}
+
 outline outline_of(const problem *x, const link_model *preference);
 
 static inline bool outlines_equal(const outline *a, const outline *b)
 {
     return a->bytes == b->bytes && a->collective == b->collective && a->traits == b->traits &&
            a->ranks == b->ranks && a->remote_ranks == b->remote_ranks && a->nodes == b->nodes &&
-           a->widest == b->widest && a->link.kind == b->link.kind &&
+           a->widest == b->widest && a->processors == b->processors && a->partners == b->partners &&
+           a->excess == b->excess && a->link.kind == b->link.kind &&
            a->link.latency == b->link.latency && a->link.overhead == b->link.overhead &&
            a->link.bandwidth == b->link.bandwidth && a->link.eager == b->link.eager;
 }

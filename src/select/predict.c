@@ -2,9 +2,8 @@
 
 #include "algorithms/cost.h"
 #include "plan/shapes/tree.h"
-#include "select/outline.h"
 
-enum { MOST_SHORT_SEGMENTS = 256, MOST_OPTIONS = 32 };
+enum { MOST_SHORT_SEGMENTS = 256, MOST_OPTIONS = 32, LARGEST_CELL = 8 << 10 };
 
 /* Nothing overflows, because sizes stop growing where no memory could hold the data, or where the
  * slowest method would take a billion years. */
@@ -23,7 +22,8 @@ static size_t bytes_in_range(const outline *o, const setting *s)
 static setting setting_of(const outline *o)
 {
     const size_t ranks = (size_t)o->ranks, nodes = (size_t)o->nodes, widest = (size_t)o->widest;
-    const bool merges = o->traits & (TRAIT_COMMUTES | TRAIT_IN_ORDER);
+    const bool merges =
+        o->traits & TRAIT_IN_ORDER || (o->traits & TRAIT_COMMUTES && !is_prefix_sum(o->collective));
     setting s = {{o->link.latency * NANOSECOND, o->link.overhead * NANOSECOND,
                   link_per_byte(&o->link), o->link.eager},
                  .train = o->link.kind == LINK_MEMORY ? 0 : o->link.eager,
@@ -37,10 +37,14 @@ static setting setting_of(const outline *o)
                  .nodes = merges ? nodes : ranks,
                  .widest = merges ? widest : 1,
                  .summing = collective_reduces(o->collective) ? REDUCE_PER_BYTE : 0,
+                 .excess = o->excess,
+                 .partners = (size_t)o->partners,
+                 .processors = (size_t)o->processors,
                  .has_root = collective_has_root(o->collective),
                  .shares_memory = o->traits & TRAIT_SHARES_MEMORY,
                  .is_regular = o->traits & TRAIT_REGULAR,
                  .is_stream = o->link.kind == LINK_TCP};
+    s.link.latency /= s.processors ? 8 : 1; /* no wire lies between containers */
     s.bytes = bytes_in_range(o, &s);
     return s;
 }
@@ -53,23 +57,33 @@ static duration time_of(setting *s, const method *how)
     s->window = how->value[PARAMETER_WINDOW];
     s->segment = how->value[PARAMETER_SEGMENT];
     s->slice = how->value[PARAMETER_SLICE];
+    s->cell = how->value[PARAMETER_CELL];
+    s->carrier = a->carrier ? a->carrier->cost : NULL;
     s->fragment = how->value[PARAMETER_FRAGMENT];
     s->threshold = how->value[PARAMETER_THRESHOLD];
     s->between = a->between_nodes ? a->between_nodes->cost : NULL;
-    const estimate e = s->ranks + s->remote_ranks > 1 ? a->cost(s) : (estimate){0};
+    estimate e = s->ranks + s->remote_ranks > 1 ? a->cost(s) : (estimate){0};
+    if (s->processors) /* a message then delays all nodes, and not only its two ends */
+        e.work = overlapped(total(e), e.effort / s->processors) - e.lead;
     /* A near-tie goes to two levels, whose cost does not depend on which ranks are neighbours. */
-    const bool could_merge = a->build && !a->by_node && s->widest > 1;
+    const bool could_merge =
+        a->build && !a->by_node && s->widest > 1 && !only_pairs_know_sizes(s->collective);
     const duration time = total(e) + (!could_merge    ? 0
                                       : s->is_regular ? total(e) / 20
                                                       : total(e) / 4);
     return time * (e.scratch > MUCH_SCRATCH ? 2 : 1) * (e.peers > MANY_PEERS ? 16 : 1);
 }
 
+duration predict_for(const outline *o, const method *how)
+{
+    setting s = setting_of(o);
+    return time_of(&s, how);
+}
+
 duration predict(const problem *x, const method *how, const link_model *preference)
 {
     const outline o = outline_of(x, preference);
-    setting s = setting_of(&o);
-    return time_of(&s, how);
+    return predict_for(&o, how);
 }
 
 typedef struct {
@@ -107,19 +121,19 @@ static size_t shortest_segment(const setting *s)
 static void list_options(options *to, const outline *o, const setting *s, const algorithm *a,
                          parameter which)
 {
-    const bool slices_vector = o->collective <= ALLREDUCE || o->collective == REDUCE_SCATTER;
-    const size_t times = o->collective == REDUCE_SCATTER ? s->ranks : 1;
+    const bool slices_vector = o->collective <= ALLREDUCE || a == &REDUCE_SCATTER_node_exchange;
+    const size_t times = a == &REDUCE_SCATTER_node_exchange ? s->ranks : 1;
     to->count = 0;
     /* Between groups, not all ranks know the same sizes. Nor do they where blocks differ. */
-    if (!a->parameters[which].taken || a->between_groups || o->collective == ALLTOALLV ||
-        o->collective == ALLTOALLW)
+    if (!a->parameters[which].taken || a->between_groups ||
+        (only_pairs_know_sizes(o->collective) && !a->carrier))
         to->values[to->count++] = a->parameters[which].preset;
     else if (which == PARAMETER_RADIX)
         add_radices(to, a->by_node ? s->nodes : s->ranks);
     else if (which == PARAMETER_SEGMENT)
         add_sizes(to, s->bytes, shortest_segment(s));
     else
-        add_sizes(to, s->bytes * times, slices_vector ? 32 * KiB : 256);
+        add_sizes(to, s->bytes * times + s->excess, slices_vector ? 32 * KiB : 256);
 }
 
 /* Tries rising radices until they are clearly too wide, and gives the least time. */
@@ -163,6 +177,8 @@ static candidate best_of(const outline *o, setting *s, const algorithm *a)
     list_options(&segments, o, s, a, PARAMETER_SEGMENT);
     list_options(&slices, o, s, a, PARAMETER_SLICE);
     method how = method_of(a);
+    if (a->carrier && s->bytes <= LARGEST_CELL)
+        how.value[PARAMETER_CELL] = s->bytes;
     candidate best = {how, FOREVER};
     duration before = FOREVER / 2;
     for (size_t i = 0; i < slices.count; i++) {
@@ -175,21 +191,21 @@ static candidate best_of(const outline *o, setting *s, const algorithm *a)
     return best;
 }
 
-static size_t rank(const problem *x, const link_model *preference, bool plans, candidate *ranked)
+static size_t rank(const problem *x, const outline *o, bool plans, candidate *ranked)
 {
-    const outline o = outline_of(x, preference);
-    setting s = setting_of(&o);
+    setting s = setting_of(o);
     /* On one node, or with a node for each rank, there is only one level. But an allgather has no
      * other way to go in slices. */
-    const bool has_levels = o.nodes > 1 && (o.widest > 1 || o.collective == ALLGATHER);
+    const bool has_levels = o->nodes > 1 && (o->widest > 1 || o->collective == ALLGATHER ||
+                                             o->collective == ALLGATHERV);
     size_t count = 0;
     FOR_EACH_ALGORITHM (a) {
-        if (a->collective != x->collective || !a->build == plans || !algorithm_applies(a, x) ||
+        if (a->collective != x->collective || !a->steps != plans || !algorithm_applies(a, x) ||
             (a->by_node && !has_levels))
             continue;
         const method preset = method_of(a);
         const candidate next =
-            plans ? best_of(&o, &s, a) : (candidate){preset, time_of(&s, &preset)};
+            plans ? best_of(o, &s, a) : (candidate){preset, time_of(&s, &preset)};
         size_t place = count++;
         for (; place > 0 && next.time < ranked[place - 1].time; place--)
             ranked[place] = ranked[place - 1];
@@ -200,10 +216,17 @@ static size_t rank(const problem *x, const link_model *preference, bool plans, c
 
 size_t rank_candidates(const problem *x, const link_model *preference, candidate ranked[ALGORITHMS])
 {
-    return rank(x, preference, true, ranked);
+    const outline o = outline_of(x, preference);
+    return rank(x, &o, true, ranked);
+}
+
+size_t rank_candidates_for(const problem *x, const outline *o, candidate ranked[ALGORITHMS])
+{
+    return rank(x, o, true, ranked);
 }
 
 size_t rank_shm_candidates(const problem *x, candidate ranked[ALGORITHMS])
 {
-    return rank(x, &(link_model){0}, false, ranked);
+    const outline o = outline_of(x, &(link_model){0});
+    return rank(x, &o, false, ranked);
 }

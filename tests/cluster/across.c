@@ -156,6 +156,12 @@ static void each_byte_once(void)
     before = start_counting();
     gather_to_all(LONG_BLOCK);
     expect_received(before, (size - 1.0) * LONG_BLOCK);
+    doing("counting the bytes of an allgatherv that is all one rank's");
+    const int counts[MAX_RANKS] = {[1] = VECTOR}, places[MAX_RANKS] = {0};
+    before = start_counting();
+    MPI_Allgatherv(in, counts[rank], MPI_UINT64_T, out, counts, places, MPI_UINT64_T, WORLD);
+    expect_blocks(VECTOR, 1, 1, 0);
+    expect_received(before, VECTOR);
 }
 
 /* A rank starts its calls only once the rank before it has returned from starting its own. */
@@ -193,6 +199,39 @@ static void many_communicators(void)
         expect_blocks(1, i % size, rank != i % size, (size_t)i);
         MPI_Comm_free(&copies[i]);
     }
+}
+
+static int words_between(int from, int to, bool is_sparse)
+{
+    return is_sparse ? LONG_BLOCK / 8 * ((from + 1) % size == to) : 1 + (from + 2 * to) % 3;
+}
+
+static void exchange_unevenly(bool is_sparse)
+{
+    int sent[MAX_RANKS], room[MAX_RANKS], places[MAX_RANKS];
+    for (int peer = 0; peer < size; peer++) {
+        sent[peer] = words_between(rank, peer, is_sparse);
+        room[peer] = words_between(peer, rank, is_sparse) + !is_sparse * peer % 2 * 5000;
+        places[peer] = peer * LONG_BLOCK;
+    }
+    for (int call = 0; call < 20; call++) {
+        MPI_Alltoallv(in, sent, places, MPI_UINT64_T, out, room, places, MPI_UINT64_T, WORLD);
+        for (int peer = 0; peer < size; peer++)
+            for (int i = 0; i < words_between(peer, rank, is_sparse); i++) {
+                CHECK(out[places[peer] + i] == word_of(peer, (size_t)(places[rank] + i)),
+                      "word %d from rank %d is wrong", i, peer);
+                out[places[peer] + i] = 0;
+            }
+    }
+}
+
+/* Twenty calls with short blocks for all, some with room to spare, and twenty with one partner. */
+static void changing_pattern(void)
+{
+    doing("exchanging short blocks");
+    exchange_unevenly(false);
+    doing("exchanging with one partner");
+    exchange_unevenly(true);
 }
 
 /* The receivers make their first call only once the root has returned from its last. */
@@ -247,6 +286,7 @@ int main(int argc, char **argv)
                  {"each_byte_once", each_byte_once},
                  {"started_in_turn", started_in_turn},
                  {"many_communicators", many_communicators},
+                 {"changing_pattern", changing_pattern},
                  {"far_ahead", far_ahead},
                  {"side_by_side", side_by_side},
                  {"show_hosts", show_hosts}};

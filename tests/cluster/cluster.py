@@ -3,8 +3,10 @@ import re
 
 from rig import BLOCKING, NONBLOCKING, PERSISTENT
 
-IN_TWO_LEVELS = {"barrier", "bcast", "reduce", "allreduce", "gather", "scatter", "allgather",
+IN_TWO_LEVELS = {"barrier", "bcast", "reduce", "allreduce", "gather", "scatter", "allgather", "allgatherv",
                  "alltoall", "reduce_scatter", "reduce_scatter_block"}
+# The choices then do not depend on this machine's processors.
+USUAL_LINK = {"TUTTI_LINK": "tcp"}
 
 
 def _by_node(report):
@@ -14,7 +16,7 @@ def _by_node(report):
 
 def _placed(rig, shape, nodes):
     report = rig.run(shape, "across", "show_hosts", "every_root", "each_byte_once",
-                     counted_ranks=len(nodes))
+                     counted_ranks=len(nodes), **USUAL_LINK)
     found = dict(re.findall(r"rank (\d+) is on node(\d)", report.output))
     assert "".join(found[str(rank)] for rank in range(len(nodes))) == nodes, found
     report.took("p2p")
@@ -31,7 +33,8 @@ def round_robin(rig):
 
 def many_communicators(rig):
     for shape, path in ((2, "node"), ("2x2,1", "p2p")):
-        report = rig.run(shape, "across", "many_communicators", counted_ranks=2 + (path == "p2p"))
+        report = rig.run(shape, "across", "many_communicators", counted_ranks=2 + (path == "p2p"),
+                         **USUAL_LINK)
         report.took(path)
         assert report.calls() >= 2 * 2 * 1500
     assert _by_node(report) == {"allreduce", "bcast"}
@@ -39,9 +42,16 @@ def many_communicators(rig):
 
 def requests_never_block(rig):
     rig.needs_hook()
-    report = rig.run("2x2", "across", "started_in_turn", "side_by_side")
+    report = rig.run("2x2", "across", "started_in_turn", "side_by_side", **USUAL_LINK)
     assert _by_node(report.where(form=NONBLOCKING)) == {"barrier", "allreduce", "bcast"}
     assert _by_node(report.where(form=PERSISTENT)) == {"allreduce"}
+
+
+def changing_pattern(rig):
+    """The first call goes directly, one more in cells finds the change, and a later one looks again."""
+    report = rig.run("3x3", "across", "changing_pattern", **USUAL_LINK)
+    assert report.where(algorithm="node_linear").calls() == 9 * 21
+    assert report.where(algorithm="linear").calls() == 9 * 19
 
 
 def far_ahead(rig):
@@ -59,7 +69,7 @@ def link_figures(rig):
                          "--bytes=2M", "--form=blocking", **variables)
         return report.where(collective="bcast", path="p2p").values("algorithm")
 
-    assert broadcasts(TUTTI_LINK="tcp") & {"pipeline", "double_tree"}
+    assert broadcasts(TUTTI_LINK="tcp") & {"pipeline", "double_tree", "circulant"}
     assert broadcasts(TUTTI_LINK=slow_to_start) == broadcasts(TUTTI_RULES=rules) == {"linear"}
 
 

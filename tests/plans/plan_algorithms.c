@@ -235,7 +235,8 @@ TEST(an_empty_type_moves_nothing)
         method how = method_of(a);
         how.value[PARAMETER_SEGMENT] = 5;
         plan p = whole_plan(&x, &how);
-        assert_true(a->collective == BARRIER ? p.end > 0 : p.end == 0);
+        /* A rank cannot know that the cells of the others are empty too. */
+        assert_true(a->collective == BARRIER || a->carrier ? p.end > 0 : p.end == 0);
         plan_free(&p);
     }
 }

@@ -69,28 +69,32 @@ TEST(the_choice_is_near_the_best_by_the_clock)
 
 static void note_winners(const placement *where, int ranks, bool won[ALGORITHMS])
 {
+    size_t *const starts = calloc((size_t)ranks + 1, sizeof *starts);
     for (collective which = 0; which < COLLECTIVES; which++)
         for (size_t bytes = 8; bytes <= 16 * MiB; bytes *= 8)
             for (int variant = 0; variant < 4; variant++) {
+                starts[ranks] = bytes; /* the last rank has it all */
                 const problem x = {which,
                                    ranks,
+                                   .out_starts = which == ALLGATHERV && variant > 1 ? starts : NULL,
                                    .root = collective_has_root(which),
                                    .bytes = bytes,
                                    .unit = 8,
                                    .commutes = variant < 2 || !collective_reduces(which),
                                    .placement = where,
                                    .shares_memory = true};
-                const link_model link = {.kind = variant % 2 ? LINK_TCP : LINK_FABRIC};
+                const link_model link = {.kind = variant % 2 ? LINK_AUTO : LINK_FABRIC};
                 candidate ranked[ALGORITHMS];
                 rank_candidates(&x, &link, ranked);
                 for (size_t i = 0; i < ALGORITHMS; i++)
                     won[i] |= ranked[0].method.algorithm == catalogue[i];
             }
+    free(starts);
 }
 
 static bool is_for_many_nodes(const algorithm *a)
 {
-    const char *const names[] = {"circulant", "double_tree", "exchange", "interleaved"};
+    const char *const names[] = {"circulant", "double_tree", "exchange", "interleaved", "balanced"};
     for (size_t i = 0; i < LENGTH(names); i++)
         if (!strcmp(a->name, names[i]))
             return true;
@@ -99,10 +103,12 @@ static bool is_for_many_nodes(const algorithm *a)
 
 TEST(every_schedule_for_many_nodes_wins_somewhere)
 {
-    const int shapes[][2] = {{4, 2}, {24, 3}, {56, 7}, {200, 200}, {1600, 200}};
+    const int shapes[][2] = {{4, 2}, {24, 3}, {56, 7}, {200, 200}, {1600, 200}, {512, 4}};
     bool won[ALGORITHMS] = {0};
     for (size_t i = 0; i < LENGTH(shapes); i++) {
         placement *const where = placement_deal(shapes[i][0], shapes[i][1], false);
+        note_winners(where, shapes[i][0], won);
+        where->shared_processors = 2;
         note_winners(where, shapes[i][0], won);
         free(where);
     }

@@ -1,5 +1,6 @@
 #include "check.h"
 
+#include "plan/shapes/broadcast_schedule.h"
 #include "plan/shapes/fold.h"
 #include "plan/shapes/ring.h"
 #include "plan/shapes/tree.h"
@@ -66,11 +67,46 @@ TEST(nothing_overflows_at_the_most_ranks)
     assert_int_equal(fold_of(INT_MAX, 0).positions, 1 << 30);
 }
 
+/* Each rank gets each segment once, from a rank that has had it since an earlier round. */
+static void assert_broadcasts(int ranks, size_t segments)
+{
+    broadcast_schedule *const all = test_calloc((size_t)ranks, sizeof *all);
+    size_t *const since = test_calloc((size_t)ranks * segments, sizeof *since);
+    size_t rounds = segments - 1, received = 0;
+    for (int reach = 1; reach < ranks; reach *= 2)
+        rounds++;
+    for (int rank = 0; rank < ranks; rank++)
+        all[rank] = *broadcast_schedule_of(ranks, rank);
+    assert_int_equal(broadcast_rounds(all, segments), rounds);
+    for (size_t round = 0; round < rounds; round++)
+        for (int rank = 0; rank < ranks; rank++) {
+            const broadcast_round r = broadcast_round_at(&all[rank], segments, round);
+            assert_int_equal(r.received, broadcast_round_at(&all[r.source], segments, round).sent);
+            if (r.received == NO_SEGMENT)
+                continue;
+            if (r.source)
+                assert_in_range(since[r.source * segments + r.received], 1, round);
+            assert_int_equal(since[rank * segments + r.received], 0);
+            since[rank * segments + r.received] = round + 1;
+            received++;
+        }
+    assert_int_equal(received, (ranks - 1) * segments);
+    test_free(all);
+    test_free(since);
+}
+
+TEST(the_circulant_broadcast_takes_the_fewest_rounds)
+{
+    for (int ranks = 2; ranks < 5000; ranks += ranks < 140 ? 1 : ranks / 2 + 1)
+        assert_broadcasts(ranks, 1 + ranks * 7 % 23);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(parent_and_child_agree_on_every_subtree),
         cmocka_unit_test(chains_are_of_nearly_equal_length),
+        cmocka_unit_test(the_circulant_broadcast_takes_the_fewest_rounds),
         cmocka_unit_test(nothing_overflows_at_the_most_ranks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -193,7 +193,7 @@ static void every_algorithm_is_right(void **state)
             check(&t, &how, draw(&seed) % 2 ? 0 : 100);
             ran++;
         }
-        assert_true(ran > 0 && scripts_written > 0);
+        assert_true(ran > 0 && (scripts_written > 0) == !a->carrier);
     }
 }
 

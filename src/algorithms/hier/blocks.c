@@ -1,72 +1,70 @@
-/* Gather, scatter, allgather and reduce_scatter_block in two levels. Slice i has piece i of every
- * rank's block. The pieces lie in scratch by position, so that those of a node travel as one
- * message. Where that is how the user's buffer has them already, it is used instead. */
-#include "algorithms/hier/levels.h"
+/* Gather, scatter, allgather(v) and reduce_scatter(_block) in two levels. The pieces of a slice lie
+ * in scratch by position, so that those of a node travel as one message. Where that is how the
+ * user's buffer has them already, it is used instead. */
+#include "algorithms/hier/pieces.h"
 
-static size_t slices_of(const task *x)
-{
-    return segment_count((span){.bytes = x->bytes}, x->slice);
-}
-
-static span piece_of(const levels *l, span whole, size_t i)
-{
-    return segment(whole, l->x->slice, i);
-}
-
+/* Of equal blocks. */
 static size_t piece_bytes(const levels *l, size_t i)
 {
-    return piece_of(l, (span){.bytes = l->x->bytes}, i).bytes;
+    return pieces_by_position(l, i).each;
 }
 
 static bool lies_by_position(const levels *l)
 {
-    return l->in_order && slices_of(l->x) == 1;
+    return l->in_order && l->slices == 1;
 }
 
-/* The user's buffer that has a block for each rank. It is empty away from a root. */
-static const blocks *users(const levels *l)
+static blocks each_piece(const levels *l, size_t i)
 {
-    return l->x->ins.whole.bytes ? &l->x->ins : &l->x->outs;
+    const blocks all = pieces_by_position(l, i);
+    return blocks_in(l->sets.bytes ? set_for(l, i, all.whole.bytes) : users(l->x)->whole, all);
 }
 
 static blocks all_pieces(const levels *l, size_t i)
 {
-    const size_t piece = piece_bytes(l, i);
-    return by_node(l, l->sets.bytes ? set_for(l, i, piece * (size_t)l->x->ranks) : users(l)->whole,
-                   piece);
+    return by_node(l, each_piece(l, i));
 }
 
 static span node_pieces(const levels *l, size_t i)
 {
     const blocks all = all_pieces(l, i);
-    return users(l)->whole.bytes ? block(&all, l->node)
-                                 : set_for(l, i, piece_bytes(l, i) * (size_t)l->size);
+    return users(l->x)->whole.bytes ? block(&all, l->node)
+                                    : set_for(l, i, piece_bytes(l, i) * (size_t)l->size);
 }
 
 static void rearrange(plan *p, const levels *l, size_t i, bool packing)
 {
-    if (lies_by_position(l) || !users(l)->whole.bytes)
+    if (lies_by_position(l) || !users(l->x)->whole.bytes)
         return;
-    const blocks by_position = equal_blocks(all_pieces(l, i).whole, piece_bytes(l, i));
+    const blocks by_position = each_piece(l, i);
     for (batch b = plan_batch(p, 0, l->x->ranks); b.first < b.end; b.first++) {
         const span packed = block(&by_position, b.first);
-        const span spread = piece_of(l, block(users(l), rank_at(l, b.first)), i);
+        const span spread = piece_of(l, block(users(l->x), rank_at(l, b.first)), i);
         plan_copy(p, packing ? packed : spread, packing ? spread : packed);
     }
 }
 
-static void move_in_stages(plan *p, const task *x, const stages *s)
+static void move_in_stages(plan *p, const task *given, const stages *s)
 {
-    levels l = levels_of(x);
-    const int held =
-        users(&l)->whole.bytes ? (lies_by_position(&l) ? 0 : x->ranks) : (leads(&l) ? l.size : 0);
-    claim_sets(p, &l, slices_of(x), (size_t)held * piece_bytes(&l, 0));
-    run_stages(p, &l, slices_of(x), s);
+    task x = *given;
+    levels l = levels_of(&x);
+    if (!cut_into_pieces(p, &x, &l))
+        return;
+    if (!users(&x)->whole.bytes)
+        claim_sets(p, &l, l.slices, leads(&l) ? (size_t)l.size * piece_bytes(&l, 0) : 0);
+    else if (!lies_by_position(&l))
+        claim_sets(p, &l, l.slices, pieces_by_position(&l, 0).whole.bytes);
+    run_stages(p, &l, l.slices, s);
 }
 
 static void lift_pieces(plan *p, const levels *l, size_t i)
 {
-    if (plan_round(p))
+    if (!plan_round(p))
+        return;
+    const blocks all = each_piece(l, i);
+    if (l->cuts)
+        node_gatherv(p, l, &all, piece_of(l, l->x->in, i));
+    else
         node_gather(p, l, node_pieces(l, i), piece_of(l, l->x->in, i));
 }
 
@@ -135,19 +133,19 @@ static void scatter_by_node(plan *p, const task *x)
     move_in_stages(p, x, &(stages){pack, deal_pieces, lower_pieces});
 }
 
-/* Lies after all the pieces, in the same set. */
-static span node_sums(const levels *l, size_t i)
-{
-    return subspan(set_for(l, i, l->set_bytes), piece_bytes(l, 0) * (size_t)l->x->ranks,
-                   piece_bytes(l, i) * (size_t)l->size);
-}
-
 static void lift_sums(plan *p, const levels *l, size_t i)
 {
     const span sums = all_pieces(l, i).whole;
     pack(p, l, i);
     if (plan_round(p))
         node_reduce(p, l, sums, lies_by_position(l) ? l->x->in : sums);
+}
+
+/* The sums for this node lie after all the pieces, in the same set. */
+static span node_sums(const levels *l, size_t i)
+{
+    return subspan(set_for(l, i, l->set_bytes), pieces_by_position(l, 0).whole.bytes,
+                   node_pieces(l, i).bytes);
 }
 
 static void deal_sums(plan *p, const levels *l, size_t i)
@@ -157,21 +155,39 @@ static void deal_sums(plan *p, const levels *l, size_t i)
 
 static void lower_sums(plan *p, const levels *l, size_t i)
 {
-    if (plan_round(p))
-        node_scatter(p, l, piece_of(l, l->x->out, i), node_sums(l, i));
+    if (!plan_round(p))
+        return;
+    const span sums = node_sums(l, i), own = piece_of(l, l->x->out, i);
+    if (!l->cuts) {
+        node_scatter(p, l, own, sums);
+        return;
+    }
+    blocks all = each_piece(l, i); /* moved along, so that this node's lie on its sums */
+    all.whole.offset += sums.offset - node_pieces(l, i).offset;
+    node_scatterv(p, l, own, &all);
 }
 
-static void reduce_scatter_block_by_node(plan *p, const task *x)
+static void reduce_scatter_by_node(plan *p, const task *given)
 {
-    levels l = levels_of(x);
-    claim_sets(p, &l, slices_of(x), (size_t)(x->ranks + l.size) * piece_bytes(&l, 0));
-    run_stages(p, &l, slices_of(x), &(stages){lift_sums, deal_sums, lower_sums});
+    task x = *given;
+    levels l = levels_of(&x);
+    if (!cut_into_pieces(p, &x, &l) || !l.slices)
+        return;
+    const blocks nodes = by_node(&l, pieces_by_position(&l, 0));
+    claim_sets(p, &l, l.slices, nodes.whole.bytes + block(&nodes, l.node).bytes);
+    /* In place, a piece of the result may lie on later pieces of other ranks' blocks. */
+    const bool waits = l.cuts && l.slices > 1 && x.in.area == x.out.area;
+    x.out = waits ? plan_scratch(p, x.out.bytes) : x.out;
+    run_stages(p, &l, l.slices, &(stages){lift_sums, deal_sums, lower_sums});
+    if (waits && plan_round(p))
+        plan_copy(p, given->out, x.out);
 }
 
 /* A node's pieces go to or from its leader. Beside that, the node may share or sum all pieces. */
 static estimate pieces_cost(const setting *s, collective on_all)
 {
-    const size_t slices = piece_count(s->bytes, s->slice), piece = divide_up(s->bytes, slices);
+    const size_t slices = piece_count(s->bytes + s->excess, s->slice),
+                 piece = divide_up(s->bytes, slices);
     const size_t here = s->widest * piece, all = s->ranks * piece;
     const bool sorts = (s->cycle && s->widest > 1) || slices > 1;
     estimate inside = within(s, GATHER, piece);
@@ -208,7 +224,17 @@ ALGORITHM(ALLGATHER, node_circulant, allgather_by_node, allgather_cost, 0,
           OVER(ALLGATHER_circulant), RADIX(2), SLICE(0));
 ALGORITHM(ALLGATHER, node_ring, allgather_by_node, allgather_cost, 0, OVER(ALLGATHER_ring),
           SLICE(16 * KiB));
-ALGORITHM(REDUCE_SCATTER_BLOCK, node_circulant, reduce_scatter_block_by_node, reduce_scatter_cost,
-          0, OVER(REDUCE_SCATTER_BLOCK_circulant), RADIX(2), SLICE(0), WHEN(commuting));
-ALGORITHM(REDUCE_SCATTER_BLOCK, node_pairwise, reduce_scatter_block_by_node, reduce_scatter_cost, 0,
+ALGORITHM(ALLGATHERV, node_circulant, allgather_by_node, allgather_cost, 0,
+          OVER(ALLGATHERV_circulant), RADIX(2), SLICE(0));
+ALGORITHM(ALLGATHERV, node_ring, allgather_by_node, allgather_cost, 0, OVER(ALLGATHERV_ring),
+          SLICE(16 * KiB));
+ALGORITHM(ALLGATHERV, node_balanced, allgather_by_node, allgather_cost, 0,
+          OVER(ALLGATHERV_balanced), RADIX(2), SLICE(0));
+ALGORITHM(REDUCE_SCATTER, node_circulant, reduce_scatter_by_node, reduce_scatter_cost, 0,
+          OVER(REDUCE_SCATTER_circulant), RADIX(2), SLICE(256 * KiB), WHEN(commuting));
+ALGORITHM(REDUCE_SCATTER, node_pairwise, reduce_scatter_by_node, reduce_scatter_cost, 0,
+          OVER(REDUCE_SCATTER_pairwise), SLICE(16 * KiB));
+ALGORITHM(REDUCE_SCATTER_BLOCK, node_circulant, reduce_scatter_by_node, reduce_scatter_cost, 0,
+          OVER(REDUCE_SCATTER_BLOCK_circulant), RADIX(2), SLICE(0), WHEN(commuting));
+ALGORITHM(REDUCE_SCATTER_BLOCK, node_pairwise, reduce_scatter_by_node, reduce_scatter_cost, 0,
           OVER(REDUCE_SCATTER_BLOCK_pairwise), SLICE(16 * KiB));

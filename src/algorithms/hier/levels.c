@@ -53,13 +53,19 @@ static void lift(plan *p, const levels *l, const stages *s, size_t slice)
         s->lift(p, l, slice);
 }
 
+void enter_leaders(plan *p, const levels *l, group *g)
+{
+    *g = (group){.ranks = l->nodes};
+    if (l->where)
+        *g = (group){l->where->members, .places = l->where->first, .replaced = l->root_node,
+                     .stand_in = l->x->root};
+    plan_enter(p, g);
+}
+
 static void pass_and_lower(plan *p, const levels *l, const stages *s, size_t slice)
 {
-    group leaders = {.ranks = l->nodes};
-    if (l->where)
-        leaders = (group){l->where->members, .places = l->where->first, .replaced = l->root_node,
-                          .stand_in = l->x->root};
-    plan_enter(p, &leaders);
+    group leaders;
+    enter_leaders(p, l, &leaders);
     if (leads(l))
         s->between(p, l, slice);
     plan_leave(p);
@@ -96,6 +102,7 @@ estimate in_two_levels(const setting *s, size_t slices, size_t bytes, estimate i
     setting leaders = *s;
     leaders.ranks = s->nodes;
     leaders.bytes = bytes;
+    leaders.excess /= slices;
     if (s->widest > 1) {
         leaders.crowd = 1;
         leaders.cycle = 0;
@@ -105,6 +112,7 @@ estimate in_two_levels(const setting *s, size_t slices, size_t bytes, estimate i
                           (s->widest > 1 ? 4 * STEP_TIME + s->link.overhead / 4 : STEP_TIME);
     e.lead += inside.lead + STEP_TIME;
     e.work += inside.work + (slices - 1) * each;
+    e.effort *= slices;
     e.scratch = smaller(slices, SETS) * (inside.scratch + e.scratch);
     e.peers = larger(e.peers, s->widest);
     return e;

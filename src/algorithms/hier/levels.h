@@ -18,6 +18,8 @@ typedef struct {
     bool in_order;     /* positions are ranks */
     span sets;         /* see claim_sets */
     size_t set_bytes;
+    size_t slices; /* these two for blocks; see pieces.h */
+    const size_t *cuts;
 } levels;
 
 levels levels_of(const task *x);
@@ -37,11 +39,13 @@ static inline int rank_at(const levels *l, int position)
     return l->in_order ? position : l->where->members[position];
 }
 
-/* Cuts a span that has `piece` bytes for each position into a block for each node. */
-static inline blocks by_node(const levels *l, span all, size_t piece)
+/* Joins the blocks of each node's positions. */
+static inline blocks by_node(const levels *l, blocks by_position)
 {
-    return l->where ? (blocks){all, .each = piece, .shares = l->where->first}
-                    : equal_blocks(all, piece * (size_t)l->size);
+    if (!l->where && l->size > 1)
+        return equal_blocks(by_position.whole, by_position.whole.bytes);
+    by_position.shares = l->where ? l->where->first : NULL;
+    return by_position;
 }
 
 /* Claims `bytes` of scratch for each slice that can be under way. */
@@ -62,6 +66,10 @@ typedef struct {
 
 void run_stages(plan *p, const levels *l, size_t slices, const stages *s);
 
+/* Groups in which peers are the nodes' leaders, or the ranks of this node. End with plan_leave. */
+void enter_leaders(plan *p, const levels *l, group *g);
+void enter_node(plan *p, const levels *l, group *g);
+
 /* The task of a leader among the leaders, with no data yet. */
 task task_between(const levels *l);
 
@@ -73,6 +81,9 @@ void node_bcast(plan *p, const levels *l, span data);
 void node_reduce(plan *p, const levels *l, span sum, span own);
 void node_gather(plan *p, const levels *l, span all, span own);
 void node_scatter(plan *p, const levels *l, span own, span all);
+/* The same for blocks that differ, always as messages. `all` has a block for each position. */
+void node_gatherv(plan *p, const levels *l, const blocks *all, span own);
+void node_scatterv(plan *p, const levels *l, span own, const blocks *all);
 
 /* Each slice has this many bytes in the leaders' vector or block, and this cost in the nodes. */
 estimate in_two_levels(const setting *s, size_t slices, size_t bytes, estimate inside);

@@ -139,11 +139,13 @@ static estimate reduce_scatter_cost(const setting *s)
 
 ALGORITHM(BARRIER, node_dissemination, barrier_by_node, barrier_cost, 0,
           OVER(BARRIER_dissemination), RADIX(4));
+ALGORITHM(BARRIER, node_tree, barrier_by_node, barrier_cost, 0, OVER(BARRIER_tree), RADIX(4));
 ALGORITHM(BCAST, node_knomial, bcast_by_node, to_all_cost, 0, OVER(BCAST_knomial), RADIX(4),
           SLICE(0));
 ALGORITHM(BCAST, node_pipeline, bcast_by_node, to_all_cost, 0, OVER(BCAST_pipeline), PIPELINED);
 ALGORITHM(BCAST, node_double_tree, bcast_by_node, to_all_cost, 0, OVER(BCAST_double_tree),
           PIPELINED);
+ALGORITHM(BCAST, node_circulant, bcast_by_node, to_all_cost, 0, OVER(BCAST_circulant), PIPELINED);
 ALGORITHM(REDUCE, node_knomial, reduce_by_node, reduce_cost, 0, OVER(REDUCE_knomial), RADIX(4),
           SLICE(0), WHEN(ordered));
 ALGORITHM(REDUCE, node_pipeline, reduce_by_node, reduce_cost, 0, OVER(REDUCE_pipeline), PIPELINED,
@@ -152,6 +154,10 @@ ALGORITHM(REDUCE, node_double_tree, reduce_by_node, reduce_cost, 0, OVER(REDUCE_
           PIPELINED, WHEN(commuting));
 ALGORITHM(REDUCE, node_in_order_binary, reduce_by_node, reduce_cost, 0,
           OVER(REDUCE_in_order_binary), PIPELINED);
+ALGORITHM(REDUCE, node_circulant, reduce_by_node, reduce_cost, 0, OVER(REDUCE_circulant), PIPELINED,
+          WHEN(commuting));
+ALGORITHM(ALLREDUCE, node_tree, allreduce_by_node, to_all_cost, 0, OVER(ALLREDUCE_tree), RADIX(4),
+          SLICE(0));
 ALGORITHM(ALLREDUCE, node_exchange, allreduce_by_node, to_all_cost, 0, OVER(ALLREDUCE_exchange),
           RADIX(4), SLICE(0));
 ALGORITHM(ALLREDUCE, node_circulant, allreduce_by_node, to_all_cost, 0, OVER(ALLREDUCE_circulant),
@@ -162,5 +168,3 @@ ALGORITHM(ALLREDUCE, node_rabenseifner, allreduce_by_node, to_all_cost, 0,
           OVER(ALLREDUCE_rabenseifner), SLICE(256 * KiB));
 ALGORITHM(REDUCE_SCATTER, node_exchange, reduce_scatter_by_node, reduce_scatter_cost, 0,
           OVER(ALLREDUCE_exchange), RADIX(4), SLICE(0));
-ALGORITHM(REDUCE_SCATTER, node_circulant, reduce_scatter_by_node, reduce_scatter_cost, 0,
-          OVER(ALLREDUCE_circulant), RADIX(2), SLICE(256 * KiB), WHEN(commuting));

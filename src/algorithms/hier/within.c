@@ -10,7 +10,7 @@ static bool takes_node_path(const levels *l)
     return l->x->shares_memory && l->size > 1;
 }
 
-static void enter_node(plan *p, const levels *l, group *g)
+void enter_node(plan *p, const levels *l, group *g)
 {
     const int first = first_position(l, l->node);
     *g = l->where ? (group){.members = l->where->members + first}
@@ -78,27 +78,43 @@ void node_reduce(plan *p, const levels *l, span sum, span own)
     plan_leave(p);
 }
 
-static void move_blocks(plan *p, const levels *l, span all, span own, bool inward)
+/* The node's blocks begin at block `first`. */
+static void send_blocks(plan *p, const levels *l, const blocks *all, int first, span own,
+                        bool inward)
 {
-    const blocks each = equal_blocks(all, own.bytes);
-    const span at_leader = block(&each, l->leader);
-    if (takes_node_path(l)) {
-        const span one = leads(l) && spans_equal(own, at_leader) ? nothing : own;
-        const span many = leads(l) ? all : nothing;
-        plan_node(p, inward ? GATHER : SCATTER, l->leader, inward ? many : one,
-                  inward ? one : many);
-        return;
-    }
+    const span at_leader = block(all, first + l->leader);
     group g;
     enter_node(p, l, &g);
     if (!leads(l))
         (inward ? plan_send : plan_recv)(p, l->leader, own);
     for (int other = 0; leads(l) && other < l->size; other++)
         if (other != l->leader)
-            (inward ? plan_recv : plan_send)(p, other, block(&each, other));
+            (inward ? plan_recv : plan_send)(p, other, block(all, first + other));
     if (leads(l))
         plan_copy(p, inward ? at_leader : own, inward ? own : at_leader);
     plan_leave(p);
+}
+
+static void move_blocks(plan *p, const levels *l, span all, span own, bool inward)
+{
+    const blocks each = equal_blocks(all, own.bytes);
+    const span one = leads(l) && spans_equal(own, block(&each, l->leader)) ? nothing : own;
+    const span many = leads(l) ? all : nothing;
+    if (takes_node_path(l))
+        plan_node(p, inward ? GATHER : SCATTER, l->leader, inward ? many : one,
+                  inward ? one : many);
+    else
+        send_blocks(p, l, &each, 0, own, inward);
+}
+
+void node_gatherv(plan *p, const levels *l, const blocks *all, span own)
+{
+    send_blocks(p, l, all, first_position(l, l->node), own, true);
+}
+
+void node_scatterv(plan *p, const levels *l, span own, const blocks *all)
+{
+    send_blocks(p, l, all, first_position(l, l->node), own, false);
 }
 
 void node_gather(plan *p, const levels *l, span all, span own)

@@ -23,6 +23,9 @@ void execution_begin(execution *f, schedule *s, const call *c)
     f->workspace.areas[AREA_OUT] = &c->out;
     f->workspace.areas[AREA_SCRATCH] = &f->scratch;
     f->workspace.reducer = c->reducer;
+    f->workspace.heading = s->method.algorithm->carrier ? label_heading(&c->problem) : 0;
+    f->workspace.seen = (traffic){0};
+    f->workspace.has_overflowed = false;
     f->outcome = STATUS_DONE;
     f->first = f->end = f->rounds_left = f->rounds_entered = 0;
     f->more_rounds = !s->whole || s->round_count;
@@ -153,11 +156,22 @@ static status work(execution *f, size_t from)
         step_state *const state = state_of(f, number);
         if (state->stage == UNDER_WAY || state->stage == ENDED)
             continue;
-        const step *const s = plan_step(&f->schedule->plan, number);
+        const step *s = plan_step(&f->schedule->plan, number);
         const bool is_held =
             f->holds_reductions && (s->kind == STEP_COMBINE || s->kind == STEP_REDUCE);
         const bool early = is_held || must_wait(f, s);
         f->has_held |= is_held;
+        step labelled;
+        if (step_discloses(s)) {
+            if (early || must_follow(f, s))
+                continue;
+            if (state->stage == UNSTARTED && f->outcome != STATUS_DONE) { /* the label is lost */
+                state->stage = ENDED;
+                continue;
+            }
+            labelled = step_by_label(&f->workspace, s);
+            s = &labelled;
+        }
         status outcome = STATUS_DONE;
         if (state->stage == UNSTARTED && s->peer != NOBODY) {
             if (must_follow(f, s) || exceeds_window(f, s) ||
@@ -222,6 +236,8 @@ status execution_advance(execution *f)
                 return STATUS_NO_MEMORY;
         } else if (f->first == f->end) {
             return_scratch(f);
+            if (f->outcome == STATUS_DONE && f->workspace.has_overflowed)
+                f->outcome = STATUS_TRUNCATED;
             return STATUS_DONE;
         } else if (f->node_stage == NODE_CALL_READY || (from = collect(f)) == NO_STEP) {
             return STATUS_PENDING;

@@ -134,6 +134,11 @@ status run_advance(run *x)
     return x->status;
 }
 
+traffic runner_traffic(const runner *r)
+{
+    return r->execution.workspace.seen;
+}
+
 void runner_hold_reductions(runner *r, bool holds)
 {
     r->execution.holds_reductions = holds;

@@ -23,6 +23,9 @@ void runner_break(runner *r, status why);
 /* STATUS_DONE, or why it broke. */
 status runner_failure(const runner *r);
 
+/* Of the latest run, if that was an all-to-all in cells. */
+traffic runner_traffic(const runner *r);
+
 /* While it holds them, messages move as far as they can without any operands being combined. */
 void runner_hold_reductions(runner *r, bool holds);
 

@@ -13,6 +13,7 @@ static void schedule_free(schedule *s)
         return;
     plan_free(&s->plan);
     free(s->round_ends);
+    free(s->starts);
     free(s);
 }
 
@@ -35,6 +36,27 @@ void schedule_cache_free(schedule_cache *cache)
     schedule_free(cache->spare);
 }
 
+static size_t start_count(const problem *x)
+{
+    return (size_t)(collective_reduces(x->collective) ? x->ranks : peers_of(x)) + 1;
+}
+
+static bool starts_equal(const problem *x, const size_t *a, const size_t *b)
+{
+    return a && b ? !memcmp(a, b, start_count(x) * sizeof *a) : a == b;
+}
+
+static bool keep_starts(schedule *s)
+{
+    problem *const x = &s->problem;
+    const size_t count = start_count(x), bytes = count * sizeof *s->starts;
+    if ((x->in_starts || x->out_starts) && !RESERVE(s->starts, s->start_room, 2 * count))
+        return false;
+    x->in_starts = x->in_starts ? memcpy(s->starts, x->in_starts, bytes) : NULL;
+    x->out_starts = x->out_starts ? memcpy(s->starts + count, x->out_starts, bytes) : NULL;
+    return true;
+}
+
 /* A cache serves one rank of one communicator, which settles the rest of the problem. */
 static bool serves(const schedule *s, const problem *x, const method *how)
 {
@@ -44,7 +66,9 @@ static bool serves(const schedule *s, const problem *x, const method *how)
            x->own_bytes == y->own_bytes && x->unit == y->unit && x->commutes == y->commutes &&
            x->in_place == y->in_place && x->placement == y->placement &&
            x->shares_memory == y->shares_memory &&
-           !memcmp(s->method.value, how->value, sizeof how->value);
+           !memcmp(s->method.value, how->value, sizeof how->value) &&
+           starts_equal(x, x->in_starts, y->in_starts) &&
+           starts_equal(x, x->out_starts, y->out_starts);
 }
 
 static schedule *look_up(schedule_cache *cache, const problem *x, const method *how)
@@ -62,7 +86,8 @@ static schedule *look_up(schedule_cache *cache, const problem *x, const method *
 
 static void remember(schedule_cache *cache, schedule *s)
 {
-    s->footprint = sizeof *s + plan_footprint(&s->plan) + s->round_room * sizeof *s->round_ends;
+    s->footprint =
+        sizeof *s + plan_footprint(&s->plan) + (s->round_room + s->start_room) * sizeof(size_t);
     if (s->footprint > CACHE_BYTES)
         return;
     s->users++;
@@ -109,7 +134,7 @@ static bool build(schedule *s, size_t most_steps)
 schedule *schedule_acquire(schedule_cache *cache, const problem *x, const method *how,
                            size_t most_steps)
 {
-    const bool has_key = !x->in_starts && !x->out_starts;
+    const bool has_key = !is_neighborhood(x->collective);
     schedule *s = has_key ? look_up(cache, x, how) : NULL;
     if (s)
         return s;
@@ -124,7 +149,7 @@ schedule *schedule_acquire(schedule_cache *cache, const problem *x, const method
         schedule_free(s);
         return NULL;
     }
-    if (has_key && s->whole)
+    if (has_key && s->whole && keep_starts(s))
         remember(cache, s);
     return s;
 }

@@ -16,6 +16,7 @@ typedef struct schedule {
     size_t *round_ends;
     size_t round_count, round_room;
 
+    size_t *starts, start_room; /* a copy of the problem's, which outlasts the call */
     size_t users, footprint;
     LIST_ENTRY(schedule) link;
 } schedule;

@@ -85,7 +85,7 @@ static bool add_steps(draft *d, const plan *p)
             if (plan_wait(p, s, i) < number)
                 waits |= only(last[plan_wait(p, s, i)]);
         first[number] = d->count;
-        if (s->kind == STEP_NODE ||
+        if (s->kind == STEP_NODE || s->kind == STEP_ENCLOSE || step_discloses(s) ||
             !(s->kind == STEP_COMBINE ? add_combine(d, s, waits, follows)
                                       : add(d, plain_line(s), waits, follows)))
             return false;

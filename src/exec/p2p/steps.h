@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/call.h"
+#include "exec/p2p/labels.h"
 #include "exec/p2p/scratch_pool.h"
 #include "exec/p2p/transport.h"
 #include "plan/plan.h"
@@ -13,6 +14,10 @@ typedef struct {
     const buffer *areas[AREAS];
     const reducer *reducer;
     uint16_t *unconfirmed; /* by peer: messages sent, across runs; it wraps */
+    /* For a plan with cells. */
+    uint64_t heading;
+    traffic seen;
+    bool has_overflowed; /* a block was longer than its place */
 } workspace;
 
 /* A sender may be this far ahead of its receiver. The transport holds it back at twice as far, to
@@ -24,6 +29,14 @@ static inline bool asks_confirmation(workspace *w, int peer)
 {
     return ++w->unconfirmed[peer] % MESSAGES_PER_CONFIRMATION == 0;
 }
+
+static inline bool step_discloses(const step *s)
+{
+    return s->with.bytes && s->kind != STEP_REDUCE;
+}
+
+/* The copy or receive that such a step comes to, once its cell has arrived. */
+step step_by_label(workspace *w, const step *s);
 
 /* These set *temporary if the message does not lie in the step's own span. A combine may receive
  * `early`, before the steps that it waits for have ended. */

@@ -3,7 +3,6 @@
 #include "mpi/host/errors.h"
 #include "mpi/host/functions.h"
 #include "mpi/host/job.h"
-#include "select/link.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -95,7 +94,8 @@ static void prepare(context *x, bool wants_team, bool wants_queue, endpoint *min
 {
     memset(mine, 0, sizeof *mine); /* its padding travels too */
     mine->tag = x->tag = job_take_tags();
-    mine->has_fabric = x->blank.placement && machine_has_fabric();
+    if (x->placement)
+        mine->link = machine_link()->facts;
     mine->has_session = job.has_session;
     if (x->blank.remote_ranks)
         return;
@@ -149,17 +149,18 @@ static void connect_queue(context *x, const endpoint *all, bool everyone_has_one
 
 void context_connect(context *x, const endpoint *all)
 {
-    bool teams = all, queues = all, fabric = true;
+    bool teams = all, queues = all;
+    link_facts links = all ? all->link : (link_facts){0};
     for (int peer = 0; all && peer < peer_count(x); peer++) {
         if ((x->peers[peer].tag = all[peer].tag) < 0)
             x->declined = "too many communicators and persistent requests";
         teams &= all[peer].mailbox != 0;
         queues &= all[peer].has_queue;
-        fabric &= all[peer].has_fabric;
+        links = link_facts_join(links, all[peer].link);
         x->may_outlive_job |= all[peer].has_session;
     }
     if (x->placement)
-        x->placement->has_fabric = fabric;
+        placement_learn(x->placement, links);
     connect_team(x, all, teams);
     connect_queue(x, all, queues);
     messenger_init(&x->blocking, x->peers, peer_count(x), x->tag, TAGS_BLOCKING);

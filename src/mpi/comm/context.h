@@ -6,6 +6,7 @@
 #include "mpi/comm/lanes.h"
 #include "mpi/comm/queue.h"
 #include "mpi/comm/resolved.h"
+#include "select/link_facts.h"
 #include "select/select.h"
 #include "shm/team.h"
 
@@ -39,7 +40,8 @@ typedef struct context {
 /* What each rank tells the others. */
 typedef struct {
     int tag; /* -1: this rank can do nothing */
-    bool has_queue, has_fabric, has_session;
+    bool has_queue, has_session;
+    link_facts link;  /* zeros within one node */
     pool_ref mailbox; /* 0: it has no team */
     group_address queue;
 } endpoint;

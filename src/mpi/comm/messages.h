@@ -4,10 +4,12 @@
 #include "exec/p2p/run.h"
 #include "mpi/comm/query.h"
 #include "mpi/comm/window.h"
+#include "select/survey.h"
 
 /* What the calls on one set of tags leave to those that follow. */
 typedef struct {
     unsigned queries;
+    survey alltoallv, alltoallw;
 } sequence;
 
 typedef struct {

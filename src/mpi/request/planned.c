@@ -311,6 +311,26 @@ static status ask_if_need_be(planned *p)
     return move_data(p, x->bytes);
 }
 
+/* ---- Sizes that are surveyed ---- */
+
+/* NULL if the call takes no part in one. */
+static survey *survey_of(const planned *p)
+{
+    const problem *const x = &p->given->problem;
+    sequence *const s = p->messenger->sequence;
+    if (!p->choice->is_default || !can_survey(x))
+        return NULL;
+    return x->collective == ALLTOALLV ? &s->alltoallv : &s->alltoallw;
+}
+
+static void follow_survey(planned *p, survey *s)
+{
+    const method next = survey_choose(s, &p->given->problem, &job.settings.link);
+    if (!methods_equal(&next, &p->choice->method))
+        drop_run(p);
+    p->choice->method = next;
+}
+
 /* ---- The whole ---- */
 
 void planned_init(planned *p, context *x, const call *c, choice *made, form shape)
@@ -334,6 +354,9 @@ static status go_on(planned *p, status outcome)
     if (outcome == STATUS_DONE && p->padded)
         outcome = unpad(p);
     query_end(&p->messenger->query);
+    if (p->choice->method.algorithm->carrier && survey_of(p))
+        survey_note(survey_of(p), &p->given->problem, &job.settings.link,
+                    runner_traffic(p->messenger->runner));
     if (outcome == STATUS_NO_MEMORY) /* messages that it has left out would be awaited */
         runner_break(p->messenger->runner, outcome);
     if (p->choice->announces || p->padded || p->overflow)
@@ -348,6 +371,8 @@ status planned_start(planned *p, messenger *m, bool may_reduce)
     if (!messenger_runner(p->messenger))
         return STATUS_NO_MEMORY;
     runner_hold_reductions(p->messenger->runner, !may_reduce);
+    if (survey_of(p))
+        follow_survey(p, survey_of(p));
     messenger_begin(p->messenger, x->collective,
                     p->choice->announces || !follows_senders(x, p->choice->method.algorithm));
     p->stage = MOVING;

@@ -40,6 +40,7 @@ estimate circulant_cost(const setting *s)
         const size_t out = leaving(s, skip, peers);
         e = then(e, swap(s, peers, divide_up(bytes, peers), out));
         e.work += between_switches(s, bytes, run / 2);
+        e.work += out && !s->summing ? excess_time(s, peers) : 0;
         e.work += skip > 1 && out >= s->crowd ? s->link.overhead : 0; /* a run that wraps around */
     }
     return e;

@@ -63,9 +63,15 @@ estimate bruck_cost(const setting *s)
         const size_t bytes = in_blocks(s, smaller(have, s->ranks - have));
         e = then(e, swap(s, 1, bytes, leaving(s, have, 1)));
         e.work += between_switches(s, bytes, have);
+        e.work += excess_time(s, 1);
         e.work += have > 1 && have >= s->crowd ? s->link.overhead : 0; /* a run that wraps around */
     }
     return e;
+}
+
+static estimate uneven_cost(const setting *s)
+{
+    return then(butterfly_cost(s), (estimate){.work = excess_time(s, levels_to(s->ranks, 2))});
 }
 
 static bool has_power_of_two(const problem *x)
@@ -78,5 +84,4 @@ static const condition when_power_of_two = {"the ranks are a power of two", has_
 ALGORITHM(ALLGATHER, bruck, allgather_bruck, bruck_cost, 2);
 ALGORITHM(ALLGATHER, recursive_doubling, allgather_doubling, butterfly_cost, 3, WHEN(power_of_two));
 ALGORITHM(ALLGATHERV, bruck, allgather_bruck, bruck_cost, 2);
-ALGORITHM(ALLGATHERV, recursive_doubling, allgather_doubling, butterfly_cost, 0,
-          WHEN(power_of_two));
+ALGORITHM(ALLGATHERV, recursive_doubling, allgather_doubling, uneven_cost, 0, WHEN(power_of_two));

@@ -31,5 +31,16 @@ estimate ring_cost(const setting *s)
     return e;
 }
 
+/* The longest block passes each link once, so in slices its hops overlap. */
+static estimate uneven_cost(const setting *s)
+{
+    estimate e = ring_cost(s);
+    const duration hop = s->excess ? total(one_message(s, s->bytes + s->excess, 1)) : 0;
+    const size_t hops = s->cycle ? s->ranks - 1 : larger(divide_up(s->ranks, s->crowd) - 1, 1);
+    e.work += excess_time(s, 1) / larger(s->ranks - 1, 1);
+    e.lead = longer(total(e), hops * hop) - e.work;
+    return e;
+}
+
 ALGORITHM(ALLGATHER, ring, allgather_ring, ring_cost, 4);
-ALGORITHM(ALLGATHERV, ring, allgather_ring, ring_cost, 3);
+ALGORITHM(ALLGATHERV, ring, allgather_ring, uneven_cost, 3);

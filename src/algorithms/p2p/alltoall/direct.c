@@ -43,7 +43,8 @@ static void alltoall_pairwise(plan *p, const task *x)
 /* A rank holds `at_once` messages each way, or ROUNDS_HELD if they need not wait for a receiver. */
 estimate all_pairs(const setting *s, size_t at_once)
 {
-    const size_t others = s->ranks - 1, far = s->ranks - s->crowd;
+    const size_t far = s->partners ? s->partners : s->ranks - s->crowd;
+    const size_t others = far + smaller(s->crowd - 1, s->partners ? far : SIZE_MAX);
     const size_t count = piece_count(s->bytes, s->segment), piece = divide_up(s->bytes, count);
     const bool waits = piece > s->link.eager;
     estimate e = swap(s, others, piece, far * s->crowd);
@@ -53,6 +54,7 @@ estimate all_pairs(const setting *s, size_t at_once)
     const size_t waves = piece_count(far, waits ? at_once : larger(at_once, ROUNDS_HELD));
     const duration each = e.lead * (waves - 1);
     e.work = count > 1 || each ? overlapped(count * e.work, count * each) : e.work;
+    e.effort *= count;
     return e;
 }
 

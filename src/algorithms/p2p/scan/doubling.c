@@ -50,8 +50,12 @@ static void exscan_doubling(plan *p, const task *x)
 static estimate cost(const setting *s)
 {
     estimate e = {.scratch = s->bytes};
-    for (size_t distance = 1; distance < s->ranks; distance *= 2)
-        e = then(e, swap(s, 1, s->bytes, smaller(leaving(s, distance, 1), s->ranks - distance)));
+    for (size_t distance = 1; distance < s->ranks; distance *= 2) {
+        estimate level =
+            swap(s, 1, s->bytes, smaller(leaving(s, distance, 1), s->ranks - distance));
+        level.effort = level.effort / s->ranks * (s->ranks - distance);
+        e = then(e, level);
+    }
     return e;
 }
 
