@@ -78,10 +78,34 @@ ALWAYS_INLINE void copy_grid_by(pair at, loop outer, loop inner, size_t bytes, s
     }
 }
 
+/* The processor's prefetcher loses track at each gap, and short runs leave it no time to recover.
+ * So a scout goes ahead. */
+enum { SCOUT_BYTES = 2 << 10 };
+
+static void copy_grid_scouted(pair at, const loop *outer, const loop *inner, size_t bytes)
+{
+    pair row = at, scout = at;
+    size_t scouted = 0, left = outer->count * inner->count, lead = SCOUT_BYTES / bytes;
+    for (size_t i = 0; i < outer->count; i++, at = plus(at, outer->step))
+        for (size_t k = 0; k < inner->count; k++) {
+            for (lead++; lead > 0 && left > 0; lead--, left--) {
+                for (size_t line = 0; line < bytes; line += CACHE_LINE)
+                    __builtin_prefetch((const char *)scout.from + line, 0, 2);
+                prefetch_to_write((const char *)scout.to, bytes);
+                scouted = scouted + 1 < inner->count ? scouted + 1 : 0;
+                scout = scouted ? plus(scout, inner->step) : (row = plus(row, outer->step));
+            }
+            copy_ends(plus(at, times(inner->step, k)), bytes, 0);
+        }
+}
+
 static void copy_grid(pair at, const loop *outer, const loop *inner, size_t bytes)
 {
 #define GRID(length, width) copy_grid_by(at, *outer, *inner, length, width)
-    BY_WIDTH(bytes, GRID);
+    if (bytes > 2 * CACHE_LINE && bytes <= SCOUT_BYTES && outer->count * inner->count * bytes > 2 * SCOUT_BYTES)
+        copy_grid_scouted(at, outer, inner, bytes);
+    else
+        BY_WIDTH(bytes, GRID);
 }
 
 ALWAYS_INLINE void copy_indexed_by(copy_way way, pair at, const shape_piece *p,
