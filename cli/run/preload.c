@@ -1,5 +1,7 @@
 #include "run/preload.h"
 
+#include "base/environment.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +33,23 @@ static bool preload(const path *library)
     return set_list("LD_PRELOAD", name, getenv("LD_PRELOAD"));
 }
 
+static bool wants_zero_copy(void)
+{
+    return text_matches(getenv("TUTTI_ZERO_COPY"), SWITCHED_ON) &&
+           !text_matches(getenv("TUTTI_DISABLE"), SWITCHED_ON);
+}
+
+/* It lies beside the core, and goes before any allocator that the user preloads. */
+static bool preload_allocator(const path *core, error_text *why)
+{
+    path library;
+    format_path(&library, "%.*slibtutti-allocator.so", (int)(basename(core->text) - core->text),
+                core->text);
+    if (!is_dynamic(library.text))
+        return set_error(why, "%.300s is missing", library.text);
+    return preload(&library) || set_error(why, "out of memory");
+}
+
 bool preload_tutti(const host *chosen, const finding *program, error_text *why)
 {
     const linkage *loads = &program->linkage;
@@ -57,6 +76,8 @@ bool preload_tutti(const host *chosen, const finding *program, error_text *why)
     if (*tutti.missing && strcmp(tutti.missing, tutti.soname) != 0)
         return set_error(why, "%.300s needs %.100s, which is missing", core.text, tutti.missing);
 
+    if (wants_zero_copy() && !preload_allocator(&core, why))
+        return false;
     const path *sanitizer = *loads->sanitizer.text ? &loads->sanitizer : &tutti.sanitizer;
     return (preload(&library) && (!*sanitizer->text || preload(sanitizer))) ||
            set_error(why, "out of memory");

@@ -102,7 +102,8 @@ static void copy_grid_scouted(pair at, const loop *outer, const loop *inner, siz
 static void copy_grid(pair at, const loop *outer, const loop *inner, size_t bytes)
 {
 #define GRID(length, width) copy_grid_by(at, *outer, *inner, length, width)
-    if (bytes > 2 * CACHE_LINE && bytes <= SCOUT_BYTES && outer->count * inner->count * bytes > 2 * SCOUT_BYTES)
+    if (bytes > 2 * CACHE_LINE && bytes <= SCOUT_BYTES &&
+        outer->count * inner->count * bytes > 2 * SCOUT_BYTES)
         copy_grid_scouted(at, outer, inner, bytes);
     else
         BY_WIDTH(bytes, GRID);

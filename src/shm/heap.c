@@ -11,9 +11,10 @@
 #define LARGEST_BLOCK ((size_t)1 << 46)
 
 /* Fresh pages cost more than the work that a program does on them, so freed ones are kept: at least
- * this many bytes, or else twice the longest block. The GNU C library has the same upper bound. */
+ * this many bytes, or else twice the longest block that is not huge, much as the GNU C library
+ * does. Two huge ones are kept too, as long as their size recurs and at least as much is in use. */
 #define LEAST_KEPT (16 * MiB)
-#define LONGEST_KEPT_BLOCK (32 * MiB + 64 * KiB)
+#define HUGE_BLOCK (32 * MiB + 64 * KiB)
 
 /* Arrays that all began a page would compete for the same sets of the caches. */
 enum { COLOUR_STEP = 5 * CACHE_LINE };
@@ -176,22 +177,37 @@ static void clear(heap *h, extent *e, size_t pages, unsigned segment)
     errno = cause;
 }
 
+/* Whatever its offset in the first page. */
+static bool recurs(const heap *h, size_t bytes)
+{
+    return bytes + h->page - h->last_huge <= 2 * h->page;
+}
+
+static void trim(heap *h)
+{
+    for (size_t most; h->kept > (most = h->most_kept + smaller(h->used, 2 * h->temporary));) {
+        extent *const oldest = TAILQ_FIRST(&h->kept_by_age);
+        const size_t surplus = smaller(oldest->pages, (h->kept - most + MiB) / h->page);
+        extent *const tail = carve(h, oldest, oldest->pages - surplus, surplus, EXTENT_CLEARING);
+        clear(h, tail, surplus, tail->segment);
+    }
+}
+
 static void give_back(heap *h, extent *e, size_t pages, unsigned segment)
 {
     const size_t bytes = pages * h->page;
     h->used -= bytes;
-    if (bytes > LONGEST_KEPT_BLOCK || h->is_closed) {
+    if (bytes > HUGE_BLOCK) {
+        h->temporary = recurs(h, bytes) ? bytes : 0;
+        h->last_huge = bytes;
+    } else {
+        h->most_kept = larger(h->most_kept, 2 * bytes);
+    }
+    if (h->is_closed || (bytes > HUGE_BLOCK && !h->temporary))
         clear(h, e, pages, segment);
-        return;
-    }
-    h->most_kept = larger(h->most_kept, 2 * bytes);
-    enlist(h, e, pages, EXTENT_KEPT, segment);
-    while (h->kept > h->most_kept) {
-        extent *const oldest = TAILQ_FIRST(&h->kept_by_age);
-        const size_t surplus = smaller(oldest->pages, (h->kept - h->most_kept + MiB) / h->page);
-        extent *const tail = carve(h, oldest, oldest->pages - surplus, surplus, EXTENT_CLEARING);
-        clear(h, tail, surplus, tail->segment);
-    }
+    else
+        enlist(h, e, pages, EXTENT_KEPT, segment);
+    trim(h);
 }
 
 /* ---- Blocks ---- */
@@ -214,6 +230,10 @@ void *heap_allocate(heap *h, size_t bytes, size_t alignment, bool zeroed)
         const size_t skipped = quotient(-(uintptr_t)start_of(h, e) & (alignment - 1), h->page);
         e = carve(h, e, skipped, pages, EXTENT_USED);
         h->used += pages * h->page;
+    }
+    if (bytes > HUGE_BLOCK && !recurs(h, pages * h->page)) {
+        h->temporary = 0;
+        trim(h);
     }
     pthread_mutex_unlock(&h->lock);
     char *const block = e ? start_of(h, e) + offset : NULL;

@@ -43,6 +43,7 @@ typedef struct heap {
     pthread_mutex_t lock;
     bool is_private;                           /* in a forked child */
     size_t page, limit, used, kept, most_kept; /* bytes */
+    size_t last_huge, temporary; /* the last huge block that was freed; the same if it recurs */
     unsigned colour;
     LIST_HEAD(, extent) free[2][HEAP_CLASSES]; /* kept, and clear */
     TAILQ_HEAD(, extent) kept_by_age;

@@ -176,6 +176,21 @@ static void a_temporary_finds_its_pages_again(void **state)
     assert_in_range(after.ru_minflt - before.ru_minflt, 0, 40);
 }
 
+static void a_huge_temporary_stays_only_beside_as_much_in_use(void **state)
+{
+    (void)state;
+    const size_t bytes = 70 * MiB;
+    void *const operands = malloc(2 * bytes);
+    volatile uintptr_t temporary;
+    for (int i = 0; i < 2; i++) {
+        temporary = (uintptr_t)memset(malloc(bytes), 1, bytes);
+        free((void *)temporary);
+        assert_int_equal(resident_bytes(temporary, bytes) > bytes - MiB, i == 1);
+    }
+    free(operands);
+    assert_in_range(resident_bytes(temporary, bytes), 0, 20 * MiB);
+}
+
 static bool child_succeeds(pid_t child)
 {
     int status;
@@ -275,6 +290,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(impossible_requests_fail),
         cmocka_unit_test(freed_memory_goes_back),
         cmocka_unit_test(a_temporary_finds_its_pages_again),
+        cmocka_unit_test(a_huge_temporary_stays_only_beside_as_much_in_use),
         cmocka_unit_test(untouched_pages_stay_so),
         cmocka_unit_test(child_and_parent_keep_apart),
         cmocka_unit_test(a_heap_that_cannot_grow_gives_way),
