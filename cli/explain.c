@@ -185,6 +185,8 @@ static bool print_study(const void *what, FILE *to)
             shown++;
         }
     const problem *const x = &s->call.problem;
+    if (is_neighborhood(x->collective))
+        fputs("\nThe ranks form a periodic grid of three dimensions.\n", to);
     if (x->in_starts || x->out_starts)
         fputs("\nThe simulation has uneven blocks, of 0 to 3 times that size.\n", to);
     return true;
@@ -241,7 +243,7 @@ static bool explain(study *s, const placement *where, error_text *why)
     const bool done =
         (prints_picture || write_file("-", print_study, s, why)) && (!q->svg || draw(s, why));
     s->call.reducer = NULL;
-    free(first.starts);
+    role_free(&first);
     return done;
 }
 

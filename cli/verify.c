@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "options.h"
 
+#include "verify/envelopes.h"
 #include "verify/lowered.h"
 #include "verify/shm/verify.h"
 #include "verify/sweep.h"
@@ -25,7 +26,8 @@ static const char usage[] =
     "the catalogue. Parameters vary from case to case unless some are given. It runs all\n"
     "its cases up to 8 ranks, 4 for each count up to 64, and 2 beyond. Algorithms named node_\n"
     "also meet uneven and round-robin placements, in 200 cases for each count up to 8. Those\n"
-    "named shm_ run for real, in every form, under schedules that show a race or a reused slot.\n\n"
+    "named shm_ run for real, in every form, under schedules that show a race or a reused slot.\n"
+    "Those named combined run for real too. Neighbourhood collectives meet grids and graphs.\n\n"
     "    tutti verify --ranks 1000-1024 bcast=chain:fanout=4,segment=32k allreduce\n";
 
 typedef struct {
@@ -105,7 +107,7 @@ static size_t cases_at(const scope *s, const algorithm *a, int ranks)
     if (a->steps)
         return ranks <= FEW_RANKS ? SAMPLE_IN_MEMORY * (ranks == 2 || ranks == 3 ? 4 : 1) : 1;
     if (ranks <= FEW_RANKS)
-        return a->by_node ? SAMPLE_BY_NODE : SIZE_MAX;
+        return a->uses_envelopes ? 4 * SAMPLE_IN_MEMORY : a->by_node ? SAMPLE_BY_NODE : SIZE_MAX;
     return ranks <= SOME_RANKS ? SAMPLE : SMALL_SAMPLE;
 }
 
@@ -114,6 +116,8 @@ static bool verify_any(const scenario *s, const method *how, error_text *why)
 {
     if (how->algorithm->steps)
         return verify_shm(s, how, why);
+    if (how->algorithm->uses_envelopes)
+        return verify_envelopes(s, how, why);
     return verify(s, how, why) && (s->ranks > MOST_LOWERED_RANKS || verify_lowered(s, how, why));
 }
 

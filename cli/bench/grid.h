@@ -21,7 +21,7 @@ receiver take_ranks, take_host, take_collectives, take_sizes, take_progress;
 #define GRID_OPTIONS(usual_sizes) \
     {"ranks", 'n', NEEDS_VALUE, "N", "ranks to start (one for each core)", take_ranks, NULL}, \
     {"mpi", 0, NEEDS_VALUE, "NAME", "the host MPI: openmpi, mpich or abi", take_host, NULL}, \
-    {"collectives", 'c', NEEDS_VALUE, "LIST", "such as bcast,allreduce (all 17)", \
+    {"collectives", 'c', NEEDS_VALUE, "LIST", "such as bcast,allreduce (all)", \
      take_collectives, NULL}, \
     {"sizes", 's', NEEDS_VALUE, "LIST", "bytes in a rank's block (" usual_sizes ")", take_sizes, \
      NULL}, \

@@ -140,7 +140,7 @@ static bool makes_sense(question *q, const char *name, error_text *why)
         return set_error(why, "%s has no root", name);
     if (q->ordered && !collective_reduces(q->collective))
         return set_error(why, "%s has no operation", name);
-    if (q->in_place && !has_send_buffer(q->collective))
+    if (q->in_place && !takes_in_place(q->collective))
         return set_error(why, "%s has no MPI_IN_PLACE", name);
     if (q->collective == BARRIER)
         q->bytes = 0;

@@ -42,7 +42,7 @@ typedef estimate formula(const setting *s);
 typedef struct algorithm {
     collective collective;
     const char *name;
-    builder *build; /* of its plan; NULL if it has steps in shared memory instead */
+    builder *build; /* of its plan; NULL if it has steps in shared memory, or envelopes */
     formula *cost;
     const struct shm_steps *steps;
     int number; /* Open MPI's, or 0 */
@@ -55,6 +55,7 @@ typedef struct algorithm {
     /* Can be lowered to a triggered device. With segment=0 its plans then have no STEP_REDUCE, and
      * copies only before or after all transfers. The trees end even if run a step at a time. */
     bool on_device;
+    bool uses_envelopes; /* see exec/neighbor/exchange.h */
     /* Works in two levels: within each node, and between the nodes' leaders. */
     bool by_node;
     const struct algorithm *between_nodes; /* what the leaders run, if it is in the catalogue */

@@ -28,6 +28,13 @@ static inline int blocks_between(const problem *x, const partner *p)
     return traits_of(x->collective)->personal ? p->count : 1;
 }
 
+/* Of those that a rank sends to itself. */
+static inline int loop_blocks(const problem *x)
+{
+    const partner *const self = &x->neighborhood->destinations.self;
+    return self->count ? blocks_between(x, self) : 0;
+}
+
 /* The edges whose places a source's i-th block fills. */
 typedef struct {
     const int *first, *end;
@@ -48,19 +55,4 @@ static inline bool fits_places(const problem *x, edge_run edges, size_t bytes)
     for (const int *edge = edges.first; edge < edges.end; edge++)
         fits &= bytes <= place_to_fill(x, *edge).bytes;
     return fits;
-}
-
-static inline bool loop_fits(const problem *x, int i)
-{
-    const neighborhood *const n = x->neighborhood;
-    return block_to_send(x, n->destinations.self.edges[i]).bytes <=
-           place_to_fill(x, n->sources.self.edges[i]).bytes;
-}
-
-static inline bool loops_fit(const problem *x)
-{
-    bool fit = true;
-    for (int i = 0; i < loop_count(x->neighborhood); i++)
-        fit &= loop_fits(x, i);
-    return fit;
 }

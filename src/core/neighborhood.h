@@ -4,6 +4,9 @@
 
 #include "base/basics.h"
 
+/* As on a grid of three dimensions. The costs count on it, since no rank knows another's. */
+enum { USUAL_NEIGHBORS = 6 };
+
 /* A rank at the other end of one or more edges. */
 typedef struct {
     int rank;
@@ -42,8 +45,3 @@ neighborhood *neighborhood_renumber(const neighborhood *n, int (*number)(const v
 
 /* NULL if no edge leads to that rank, or if it is this one. */
 partner *find_partner(const edge_list *list, int rank);
-
-static inline int loop_count(const neighborhood *n)
-{
-    return (int)smaller((size_t)n->sources.self.count, (size_t)n->destinations.self.count);
-}

@@ -39,7 +39,7 @@ static contender assess(const neighborhood *n, const placement *where, int i, ci
 
 static size_t section_bytes(const partner *p)
 {
-    return SECTION_BYTES + (size_t)p->count * LABEL_BYTES;
+    return SECTION_BYTES + (size_t)p->count * BLOCK_LABEL_BYTES;
 }
 
 /* Gives it all of its circle who have no relay yet. */

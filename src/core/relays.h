@@ -21,7 +21,7 @@ typedef struct {
 } relay_choice;
 
 /* An envelope has this much for each receiver, and for each of its blocks. */
-enum { SECTION_BYTES = 16, LABEL_BYTES = 8 };
+enum { SECTION_BYTES = 16, BLOCK_LABEL_BYTES = 8 };
 
 static inline bool is_mutual_across_nodes(const neighborhood *n, const placement *where, int rank)
 {

@@ -22,11 +22,14 @@ typedef enum {
     REDUCE_SCATTER_BLOCK,
     SCAN,
     EXSCAN,
-    COLLECTIVES
+    NEIGHBOR_ALLGATHER,
+    NEIGHBOR_ALLGATHERV,
+    NEIGHBOR_ALLTOALL,
+    NEIGHBOR_ALLTOALLV,
+    NEIGHBOR_ALLTOALLW,
+    COLLECTIVES,
+    GLOBAL_COLLECTIVES = NEIGHBOR_ALLGATHER /* those that need no topology come first */
 } collective;
-
-/* Those that need no topology come first. */
-enum { GLOBAL_COLLECTIVES = COLLECTIVES };
 
 /* Who sends to whom. In the last two, a rank receives from the ranks up to or below itself. */
 typedef enum { ALL_TO_ALL, ROOT_TO_ALL, ALL_TO_ROOT, UP_TO_SELF, BELOW_SELF } coll_direction;
@@ -63,6 +66,16 @@ ALWAYS_INLINE const coll_traits *traits_of(collective which)
                                   .personal = true},
         [SCAN] = {"scan", UP_TO_SELF, .reduces = true},
         [EXSCAN] = {"exscan", BELOW_SELF, .reduces = true},
+        [NEIGHBOR_ALLGATHER] = {"neighbor_allgather", ALL_TO_ALL, .collects = true,
+                                .by_edge = true},
+        [NEIGHBOR_ALLGATHERV] = {"neighbor_allgatherv", ALL_TO_ALL, .collects = true,
+                                 .uneven = true, .by_edge = true},
+        [NEIGHBOR_ALLTOALL] = {"neighbor_alltoall", ALL_TO_ALL, .collects = true, .personal = true,
+                               .by_edge = true},
+        [NEIGHBOR_ALLTOALLV] = {"neighbor_alltoallv", ALL_TO_ALL, .collects = true,
+                                .personal = true, .uneven = true, .by_edge = true},
+        [NEIGHBOR_ALLTOALLW] = {"neighbor_alltoallw", ALL_TO_ALL, .collects = true,
+                                .personal = true, .uneven = true, .by_edge = true},
     };
     return &table[which];
 }

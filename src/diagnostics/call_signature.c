@@ -1,5 +1,7 @@
 #include "diagnostics/call_signature.h"
 
+#include "core/edge_blocks.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -42,6 +44,18 @@ static void count_pairs(call_signature *to, const problem *x)
         count_pair(to, x->root, x->rank, -x->own_bytes);
 }
 
+static void count_edges(call_signature *to, const problem *x)
+{
+    const edge_list *const in = &x->neighborhood->sources;
+    const edge_list *const out = &x->neighborhood->destinations;
+    for (int edge = 0; edge < out->degree; edge++)
+        if (out->ranks[edge] != NOBODY)
+            count_pair(to, x->rank, out->ranks[edge], block_to_send(x, edge).bytes);
+    for (int edge = 0; edge < in->degree; edge++)
+        if (in->ranks[edge] != NOBODY)
+            count_pair(to, in->ranks[edge], x->rank, -place_to_fill(x, edge).bytes);
+}
+
 static uint64_t digest(const size_t *starts, int ranks)
 {
     uint64_t hash = 0;
@@ -72,7 +86,9 @@ void call_signature_of_call(call_signature *result, const call *c, form shape, i
     facts[FACT_IN_PLACE] = x->in_place && is_all_to_all(which);
     if (all_list_sizes(which))
         facts[FACT_COUNTS] = digest(is_gather(which) ? x->out_starts : x->in_starts, x->ranks);
-    if (only_pairs_know_sizes(which))
+    if (is_neighborhood(which))
+        count_edges(result, x);
+    else if (only_pairs_know_sizes(which))
         count_pairs(result, x);
 }
 

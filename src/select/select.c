@@ -22,7 +22,7 @@ static bool choose_node(choice *result, const abilities *can, const problem *x, 
 
 static bool can_run(const method *how, const abilities *can, const problem *x)
 {
-    return (how->algorithm->build || can->node) && algorithm_applies(how->algorithm, x);
+    return (!how->algorithm->steps || can->node) && algorithm_applies(how->algorithm, x);
 }
 
 /* Flat while one rank can serve all the others about as fast as a tree would. */
@@ -98,10 +98,24 @@ static bool is_best_sent_directly(const abilities *can, const problem *x, form s
                              (x->ranks == 3 || (shape != BLOCKING && can->host_gathers_directly)));
 }
 
+/* Each rank knows only its own edges and sizes, so the envelopes adapt to those. One is as long as
+ * the host sends without a handshake, and so would copy anyway. */
+static method method_for_neighbors(const problem *x, const link_model *preference)
+{
+    method how =
+        method_named(x, x->placement && x->placement->widest > 1 ? "node_combined" : "combined");
+    how.value[PARAMETER_FRAGMENT] = link_between(x->placement, preference).eager / 8 * 7;
+    return how;
+}
+
 void choose_plan(choice *result, const settings *s, const abilities *can, const call *c, form shape)
 {
     const problem *const x = &c->problem;
     result->path = PATH_P2P;
+    if (is_neighborhood(x->collective)) {
+        result->method = method_for_neighbors(x, &s->link);
+        return;
+    }
     result->method = default_method(x, &s->link);
     if (x->remote_ranks) {
         if (x->collective == BCAST || has_uncut_vector(c))
@@ -149,7 +163,7 @@ static void choose_method(choice *result, const method *how, const settings *s,
                           const abilities *can, const call *c)
 {
     result->method = *how;
-    result->path = how->algorithm->build ? PATH_P2P : PATH_NODE;
+    result->path = how->algorithm->steps ? PATH_NODE : PATH_P2P;
     if (!how->on_device)
         return;
     use_device(&result->method, s);

@@ -44,6 +44,8 @@ void scenario_describe(const scenario *s, error_text *to)
                      : rank              ? " %d"
                                          : " on nodes %d",
                      s->placement->node_of[rank]);
+    if (is_neighborhood(s->collective))
+        append_error(to, ", %s", topology_name(s->topology));
     if (s->shares_memory)
         append_error(to, ", sharing memory");
     if (collective_has_root(s->collective))
@@ -92,6 +94,50 @@ size_t scenario_block(const scenario *s, int from, int to)
     if (c->uneven)
         return uneven(s, c->collects ? from : 0, c->personal ? to : 0);
     return groups_may_differ(s) && in_second_group(s, from) && !s->even ? 2 * s->bytes : s->bytes;
+}
+
+static size_t edge_bytes(const scenario *s, int from, int edge)
+{
+    const coll_traits *const c = traits_of(s->collective);
+    return c->uneven ? uneven(s, from, c->personal ? edge : 0) : s->bytes;
+}
+
+arrival scenario_arrival(const scenario *s, int rank, int edge)
+{
+    arrival a = {topology_sources(s->topology, s->ranks, rank).ranks[edge], 0, s->bytes};
+    if (a.sender == NOBODY)
+        return a;
+    const int sent_by = topology_sending_edge(s->topology, s->ranks, rank, edge);
+    for (int before = 0; traits_of(s->collective)->personal && before < sent_by; before++)
+        a.origin += edge_bytes(s, a.sender, before);
+    a.bytes = edge_bytes(s, a.sender, sent_by);
+    return a;
+}
+
+static bool describe_edges(const scenario *s, int rank, role *r)
+{
+    const coll_traits *const c = traits_of(s->collective);
+    const neighbor_list in = topology_sources(s->topology, s->ranks, rank);
+    const neighbor_list out = topology_destinations(s->topology, s->ranks, rank);
+    problem *const x = &r->problem;
+    x->neighborhood =
+        neighborhood_create(rank, in.ranks, in.count, out.ranks, out.count, is_grid(s->topology));
+    if (!(r->starts = calloc(2 * ((size_t)MOST_EDGES + 1), sizeof *r->starts)) || !x->neighborhood)
+        return false;
+    size_t *const sent = r->starts, *const due = sent + MOST_EDGES + 1;
+    const int blocks = c->personal ? out.count : 1;
+    for (int edge = 0; edge < blocks; edge++)
+        sent[edge + 1] = sent[edge] + edge_bytes(s, rank, edge);
+    for (int edge = 0; edge < in.count; edge++)
+        due[edge + 1] = due[edge] + scenario_arrival(s, rank, edge).bytes;
+    r->input = (span){AREA_IN, 0, sent[blocks]};
+    r->output = (span){AREA_OUT, 0, due[in.count]};
+    x->in_starts = c->uneven && c->personal ? sent : NULL;
+    x->out_starts = c->uneven ? due : NULL;
+    x->bytes = 0;
+    x->own_bytes = x->in_starts ? 0 : edge_bytes(s, rank, 0);
+    x->remote_bytes = x->out_starts ? 0 : s->bytes;
+    return true;
 }
 
 typedef enum { NOTHING, ONE_BLOCK, ALL_BLOCKS } extent;
@@ -162,6 +208,10 @@ bool scenario_role(const scenario *s, int rank, role *result)
 {
     const collective which = s->collective;
     const problem x = problem_at(s, rank);
+    if (is_neighborhood(which)) {
+        *result = (role){.problem = x};
+        return describe_edges(s, rank, result);
+    }
     const bool is_root = rank == s->root || !collective_has_root(which), is_member = x.root >= 0;
     const coll_traits *const c = traits_of(which);
     const bool sends =

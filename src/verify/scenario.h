@@ -3,6 +3,7 @@
 #pragma once
 
 #include "algorithms/catalogue.h"
+#include "verify/topology.h"
 
 /* Between groups, ranks are numbered through the first group and on through the second, and the
  * root is in the first. */
@@ -16,7 +17,8 @@ typedef struct {
     bool commutes, in_place;
     const placement *placement; /* these two as in a problem */
     bool shares_memory;
-    bool even; /* blocks that may differ do not */
+    bool even;              /* blocks that may differ do not */
+    topology_kind topology; /* of a neighbourhood collective */
 } scenario;
 
 static inline int scenario_ranks(const scenario *s)
@@ -50,3 +52,11 @@ bool scenario_role(const scenario *s, int rank, role *result);
 void role_free(role *r);
 /* How many bytes one rank has for another, where a collective moves blocks. */
 size_t scenario_block(const scenario *s, int from, int to);
+
+/* Between neighbours: what arrives by an edge, and where that lies in its sender's input. */
+typedef struct {
+    int sender; /* or NOBODY, which leaves the place as it is */
+    size_t origin, bytes;
+} arrival;
+
+arrival scenario_arrival(const scenario *s, int rank, int edge);

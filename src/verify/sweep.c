@@ -33,8 +33,8 @@ static void choose_size(chooser *c, const sweep *w, scenario *s)
     const size_t units[] = {0, 1, n - 1, 7 * n + 3, 4099, 5 * KiB * MiB / s->unit + 1};
     const size_t which = choose(c, s->collective == BARRIER ? 1 : LENGTH(units));
     s->bytes = units[which] * s->unit;
-    /* Shared memory has real buffers. The longest go past a sender's window on two ranks. */
-    if (w->how.algorithm->steps && which >= LENGTH(units) - 2) {
+    /* What is no plan has real buffers. The longest go past a sender's window on two ranks. */
+    if (!w->how.algorithm->build && which >= LENGTH(units) - 2) {
         const size_t each = shm_data_bytes(&(scenario){s->collective, s->ranks, .bytes = s->unit});
         const size_t all = which == LENGTH(units) - 1 && n <= 3 ? 2 * MiB : 96 * KiB;
         s->bytes = smaller(s->bytes, (all / each | 1) * s->unit);
@@ -101,6 +101,8 @@ static scenario choose_scenario(chooser *c, const sweep *w, placement *const *pl
         s.commutes = choose(c, 2);
     if (scenario_allows_in_place(&s))
         s.in_place = choose(c, 2);
+    if (is_neighborhood(s.collective))
+        s.topology = (topology_kind)choose(c, TOPOLOGIES);
     if (a->by_node) {
         s.placement = placements[choose(c, ARRANGEMENTS)];
         s.shares_memory = choose(c, 2);
@@ -150,10 +152,13 @@ static method choose_method(chooser *c, const sweep *w, const scenario *s)
         [PARAMETER_FRAGMENT] = {0, 0, s->bytes / 2 + 1, s->bytes / laps + 1},
         [PARAMETER_THRESHOLD] = {0, 1, s->bytes + 1, 2 * s->bytes},
     };
+    const size_t capacities[4] = {0, s->bytes + 8, 3 * s->bytes + 16, 32 * s->bytes + 64};
     method how = w->how;
     for (parameter i = 0; i < PARAMETERS && !w->keeps_parameters; i++)
         if (how.algorithm->parameters[i].taken)
-            how.value[i] = options[i][choose(c, LENGTH(options[i]))];
+            how.value[i] =
+                (how.algorithm->uses_envelopes ? capacities
+                                               : options[i])[choose(c, LENGTH(options[i]))];
     return how;
 }
 
@@ -173,7 +178,7 @@ static bool run_cases(const sweep *w, placement *const *placements, size_t *coun
         const size_t segments = larger(pieces(cut_length(&s), how.value[PARAMETER_SEGMENT]),
                                        pieces(sliced_length(&s), how.value[PARAMETER_SLICE]));
         if (!scenario_suits(&s, how.algorithm) ||
-            (how.algorithm->steps && shm_data_bytes(&s) > MOST_SHM_BYTES) ||
+            (!how.algorithm->build && shm_data_bytes(&s) > MOST_SHM_BYTES) ||
             (w->bytes == ANY_SIZE && segments > MOST_SEGMENTS))
             continue;
         ran++;

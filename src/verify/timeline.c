@@ -2,6 +2,7 @@
 
 #include "algorithms/cost.h"
 #include "base/array.h"
+#include "verify/envelopes.h"
 
 #include <stdlib.h>
 
@@ -74,6 +75,38 @@ static bool record_rank(rank_timeline *to, wait_list *list, const scenario *s, i
     return well;
 }
 
+typedef struct {
+    timeline *timeline;
+    wait_list *lists;
+} notebook;
+
+static bool note_posting(void *subject, int rank, step s, size_t cause)
+{
+    rank_timeline *const to = &((notebook *)subject)->timeline->of[rank];
+    wait_list *const list = &((notebook *)subject)->lists[rank];
+    if (!RESERVE(to->steps, list->step_room, to->count + 1) ||
+        !RESERVE(list->waits, list->wait_room, list->wait_count + 1))
+        return false;
+    s.follows = NO_STEP;
+    for (size_t i = 0; i < to->count; i++)
+        if (to->steps[i].step.kind == s.kind && to->steps[i].step.peer == s.peer)
+            s.follows = i;
+    s.first_wait = list->wait_count;
+    if ((s.waits = cause != NO_STEP))
+        list->waits[list->wait_count++] = cause;
+    to->steps[to->count++] = (timed_step){s, 0, -1, -1, NO_STEP};
+    to->rounds = 1;
+    to->bytes_sent += s.from.bytes;
+    return true;
+}
+
+static void note_match(void *subject, int rank, size_t number, size_t bytes)
+{
+    rank_timeline *const to = &((notebook *)subject)->timeline->of[rank];
+    to->steps[number].step.to = (span){AREA_OUT, 0, bytes};
+    to->bytes_received += bytes;
+}
+
 /* Half of a message. Sorted, the sends come first, and the receives after them in the same order.
  */
 typedef struct {
@@ -126,8 +159,12 @@ bool timeline_fill(timeline *t, wait_list *lists, const scenario *s, const metho
                    error_text *why)
 {
     size_t steps = 0;
+    const envelope_recorder recorder = {note_posting, note_match, &(notebook){t, lists}};
+    if (how->algorithm->uses_envelopes && !record_envelopes(s, how, &recorder, why))
+        return false;
     for (int rank = 0; rank < t->ranks; rank++) {
-        if (!record_rank(&t->of[rank], &lists[rank], s, rank, how, MOST_TIMED_STEPS - steps))
+        if (how->algorithm->build &&
+            !record_rank(&t->of[rank], &lists[rank], s, rank, how, MOST_TIMED_STEPS - steps))
             return set_error(why, "out of memory");
         if ((steps += t->of[rank].count) > MOST_TIMED_STEPS)
             return set_error(why, "the plans have more than %d steps in all", MOST_TIMED_STEPS);

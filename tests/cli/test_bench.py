@@ -35,8 +35,8 @@ class Bench(Case):
             with self.subTest(form=form, more=more):
                 results = self.measure(3, "--form", form, *more)
                 self.assertEqual((results["form"], results["ranks"], results["nodes"]), (form, 3, 1))
-                self.assertEqual(len({cell["collective"] for cell in results["cells"]}), 17)
-                self.assertEqual(len(results["cells"]), 33)
+                self.assertEqual(len({cell["collective"] for cell in results["cells"]}), 22)
+                self.assertEqual(len(results["cells"]), 43)
 
     def test_persistent_form(self):
         # MPICH 4.0 gets gather, scatter and allgather wrong, and leaves Tutti no way to take them.
@@ -45,7 +45,7 @@ class Bench(Case):
         chosen = ["--collectives", sound] if HOST == "mpich" else []
         results = self.measure(3, "--form", "persistent", "--duplicate", *chosen)
         self.assertEqual((results["form"], results["duplicate"]), ("persistent", True))
-        self.assertEqual(len(results["cells"]), 27 if chosen else 33)
+        self.assertEqual(len(results["cells"]), 27 if chosen else 43)
 
     def test_several_nodes_and_overlap(self):
         results = self.measure("2x2", "-c", "bcast,alltoall", "--overlap")

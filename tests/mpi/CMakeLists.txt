@@ -19,11 +19,14 @@ foreach(host ${TUTTI_HOSTS})
   # MPICH's MPI_STATUSES_IGNORE looks to GCC like an array with no room.
   target_compile_options(support-${host} PUBLIC $<$<C_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
   target_link_libraries(support-${host} PUBLIC mpi_${host} tutti_core Threads::Threads m)
-  foreach(name cases random hello heap shapes)
+  foreach(name cases neighbors random hello heap shapes)
     file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c programs/${name}.c)
     tutti_mpi_program(${host} ${name} ${sources})
   endforeach()
 
   tutti_scenarios(scenarios.py ${host}
     QUICK ${scenarios} ON_FIRST_HOST ${long_scenarios} SLOW ${slow_scenarios})
+  tutti_scenarios(neighbors.py ${host} QUICK halos_on_a_node halos_between_nodes
+    ON_FIRST_HOST halos_by_each_algorithm halos_without_a_pool halos_checked halos_from_fortran
+    SLOW halos_at_length)
 endforeach()

@@ -40,7 +40,7 @@ TEST(no_rounding_mode_changes_a_choice_and_no_flag_is_raised)
 {
     const int modes[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
     for (int trial = 0; trial < 3000; trial++) {
-        problem x = {(collective)roll(COLLECTIVES), .unit = 1};
+        problem x = {(collective)roll(GLOBAL_COLLECTIVES), .unit = 1};
         x.ranks = 2 + (int)roll(2U << roll(10));
         x.bytes = roll(2U << roll(28));
         x.commutes = !collective_reduces(x.collective) || roll(4);

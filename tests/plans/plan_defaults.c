@@ -27,7 +27,7 @@ TEST(defaults_are_agreed_and_right)
 {
     const int counts[] = {1, 2, 3, 8, 9, 18};
     const size_t sizes[] = {0, 8, 4 * KiB, 16 * KiB, 96 * KiB, 2 * MiB};
-    for (collective which = 0; which < COLLECTIVES; which++)
+    for (collective which = 0; which < GLOBAL_COLLECTIVES; which++)
         for (size_t i = 0; i < LENGTH(counts) * LENGTH(sizes); i++)
             for (int variant = 0; variant < 7; variant++) {
                 const int ranks = counts[i % LENGTH(counts)];

@@ -50,6 +50,10 @@ planted_fault(early_reuse shm/channel.c "if (!(c->busy_slots >> i & 1))" "if (tr
 planted_fault(offset_at_three algorithms/shm/stream.c
   "mine * part.bytes" "(f->team->ranks == 3 ? 0 : mine) * part.bytes"
   "--ranks=1-4;scatter=shm_stream" "on 3 ranks.*result is wrong")
+planted_fault(grid_order core/neighborhood.c "edge ^ is_grid" "edge + 0 * is_grid"
+  "--ranks=1-2;neighbor_alltoall=shm_stream" "periodic grid.*result is wrong")
+planted_fault(stranger_relays core/relays.c " &&\n            find_partner(&n->destinations, rank))" ")"
+  "--ranks=1-8;neighbor_alltoall=node_combined" "graph")
 
 # The protocols once more under ThreadSanitizer, as they are and with a release relaxed.
 file(GLOB watched CONFIGURE_DEPENDS ${src}/shm/*.c ${src}/algorithms/shm/*.c ${src}/exec/shm/*.c)

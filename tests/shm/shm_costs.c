@@ -54,7 +54,7 @@ static void costs_and_choices_follow_the_clock(void **state)
     static const int counts[] = {16, 64, 192};
     static const size_t sizes[] = {8, 512, 4 * KiB, 64 * KiB};
     int faults = 0, cells = 0;
-    for (collective which = 0; which < COLLECTIVES; which++)
+    for (collective which = 0; which < GLOBAL_COLLECTIVES; which++)
         for (size_t i = 0; i < LENGTH(counts) && !traits_of(which)->uneven; i++)
             for (size_t k = 0; k < (which == BARRIER ? 1 : LENGTH(sizes)); k++) {
                 const scenario s = {which, counts[i], .bytes = which == BARRIER ? 0 : sizes[k],

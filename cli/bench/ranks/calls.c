@@ -63,6 +63,8 @@ entry_point find_entry_point(side of, collective which, form in)
 #define RECEIVED_V void *, const int *, const int *, MPI_Datatype
 #define SENT_W const void *, const int *, const int *, const MPI_Datatype *
 #define RECEIVED_W void *, const int *, const int *, const MPI_Datatype *
+#define SENT_A const void *, const int *, const MPI_Aint *, const MPI_Datatype *
+#define RECEIVED_A void *, const int *, const MPI_Aint *, const MPI_Datatype *
 #define REDUCED(count) const void *, void *, count, MPI_Datatype, MPI_Op
 #define UNWRAP(...) __VA_ARGS__
 
@@ -78,6 +80,7 @@ entry_point find_entry_point(side of, collective which, form in)
 #define BLOCK(buffer) a->buffer, a->count, a->type
 #define BLOCKS(buffer) a->buffer, a->counts, a->starts, a->type
 #define TYPED_BLOCKS(buffer) a->buffer, a->counts, a->byte_starts, a->types
+#define ADDRESSED_BLOCKS(buffer) a->buffer, a->counts, a->addresses, a->types
 
 void call(const entry_point *entry, const arguments *a, MPI_Request *request)
 {
@@ -113,16 +116,23 @@ void call(const entry_point *entry, const arguments *a, MPI_Request *request)
         break;
     case ALLGATHER:
     case ALLTOALL:
+    case NEIGHBOR_ALLGATHER:
+    case NEIGHBOR_ALLTOALL:
         CALL((SENT, RECEIVED), BLOCK(send), BLOCK(receive));
         break;
     case ALLGATHERV:
+    case NEIGHBOR_ALLGATHERV:
         CALL((SENT, RECEIVED_V), BLOCK(send), BLOCKS(receive));
         break;
     case ALLTOALLV:
+    case NEIGHBOR_ALLTOALLV:
         CALL((SENT_V, RECEIVED_V), BLOCKS(send), BLOCKS(receive));
         break;
     case ALLTOALLW:
         CALL((SENT_W, RECEIVED_W), TYPED_BLOCKS(send), TYPED_BLOCKS(receive));
+        break;
+    case NEIGHBOR_ALLTOALLW:
+        CALL((SENT_A, RECEIVED_A), ADDRESSED_BLOCKS(send), ADDRESSED_BLOCKS(receive));
         break;
     case COLLECTIVES:
         break;

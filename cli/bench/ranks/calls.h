@@ -5,12 +5,13 @@
 
 #include <mpi.h>
 
-/* The arguments of all 17 collectives. Every block has `count` elements. */
+/* The arguments of all collectives. Every block has `count` elements. */
 typedef struct {
     const void *send;
     void *receive;
     int count, rank, root;
-    const int *counts, *starts, *byte_starts; /* by rank */
+    const int *counts, *starts, *byte_starts; /* by rank, or by edge */
+    const MPI_Aint *addresses;                /* by edge */
     MPI_Datatype type;
     const MPI_Datatype *types; /* by rank */
     MPI_Op sum;

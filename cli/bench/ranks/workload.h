@@ -3,10 +3,15 @@
 
 #include "bench/ranks/calls.h"
 
+enum { MOST_NEIGHBORS = 6 };
+
 typedef struct {
     arguments arguments;
     collective collective;
     int ranks;
+    int blocks;    /* one for each rank, or for each neighbour */
+    MPI_Comm ring; /* of a neighbourhood collective */
+    MPI_Aint addresses[MOST_NEIGHBORS];
     size_t stride; /* in doubles */
     bool alloc_mem;
     size_t send_count, receive_count;
@@ -14,6 +19,10 @@ typedef struct {
     int *tables;
     MPI_Datatype *types;
 } workload;
+
+/* The same ranks, as a graph in which each has the three next on either side as its neighbours. No
+ * edge is repeated, since hosts differ on those. */
+MPI_Comm ring_of_neighbors(MPI_Comm comm);
 
 /* False if the buffers would pass `most_bytes`, MPI's int, or the memory at hand. Free it either
  * way. */

@@ -44,7 +44,7 @@ static void steer(tuner *t, const race *r, size_t i)
 {
     MPI_Comm *const comm = comm_of(t, r, i);
     if (*comm == MPI_COMM_NULL)
-        MPI_Comm_dup(MPI_COMM_WORLD, comm);
+        *comm = ring_of_neighbors(MPI_COMM_WORLD);
     char key[64];
     MPI_Info info;
     snprintf(key, sizeof key, "tutti_%s", collective_name(r->collective));

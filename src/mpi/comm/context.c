@@ -243,6 +243,8 @@ static context *context_close(context *x)
     job_return_tags(x->tag);
     free((void *)x->can.hints);
     free(x->placement);
+    free(x->topology.whole);
+    free(x->topology.on_node);
     free(x->peers);
     free(x);
     return parent;

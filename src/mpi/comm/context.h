@@ -26,6 +26,13 @@ typedef struct context {
     lanes lanes;
     queue queue;
     struct watch *watch; /* or NULL */
+    struct {             /* see topology.h */
+        /* Or NULL. The second, between nodes, has the edges within this rank's team. */
+        neighborhood *whole, *on_node;
+        bool is_graph;               /* as far as is known */
+        nonblocking_queue transfers; /* on those edges */
+        unsigned exchanges[2];       /* so far, blocking and not */
+    } topology;
 
     bool may_outlive_job; /* agreed: some rank has a session, which need not end in MPI_Finalize */
     struct context *parent; /* of a persistent request's own context; otherwise NULL */

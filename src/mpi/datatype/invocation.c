@@ -91,9 +91,25 @@ static inline MPI_Count count_at(const arguments *a, const side *s, size_t i)
     return a->large ? ((const MPI_Count *)s->counts)[i] : ((const int *)s->counts)[i];
 }
 
+/* NULL unless the blocks go by edge. */
+static inline const int *neighbors_for(const invocation *v, role which)
+{
+    const problem *const x = &v->call.problem;
+    return !is_neighborhood(x->collective) ? NULL
+           : which == INPUT                ? x->neighborhood->destinations.ranks
+                                           : x->neighborhood->sources.ranks;
+}
+
+/* What is listed for an edge to MPI_PROC_NULL is ignored. */
+static inline MPI_Count length_at(const arguments *a, const side *s, const int *neighbors, size_t i)
+{
+    return neighbors && neighbors[i] == NOBODY ? 0 : count_at(a, s, i);
+}
+
 static ptrdiff_t place_at(const arguments *a, const side *s, size_t i)
 {
-    return a->large ? ((const MPI_Aint *)s->places)[i] : ((const int *)s->places)[i];
+    return a->large || a->collective == NEIGHBOR_ALLTOALLW ? ((const MPI_Aint *)s->places)[i]
+                                                           : ((const int *)s->places)[i];
 }
 
 /* NULL without memory. */
@@ -103,13 +119,14 @@ static size_t *room_for_starts(invocation *v, size_t blocks)
 }
 
 /* Sets the starts, and whether the blocks follow each other in memory, packed, from *first on. */
-static int measure_blocks(const arguments *a, const side *s, const datatype *type, size_t count,
-                          size_t *starts, bool *adjacent, ptrdiff_t *first)
+static int measure_blocks(const arguments *a, const side *s, const int *neighbors,
+                          const datatype *type, size_t count, size_t *starts, bool *adjacent,
+                          ptrdiff_t *first)
 {
     MPI_Count elements = 0;
     *adjacent = type->packed;
     for (size_t i = 0; i < count; i++) {
-        const MPI_Count length = count_at(a, s, i);
+        const MPI_Count length = length_at(a, s, neighbors, i);
         if (length < 0)
             return MPI_ERR_COUNT;
         if (!elements)
@@ -130,7 +147,7 @@ static int list_blocks(invocation *v, role which, const arguments *a, const side
         return MPI_ERR_NO_MEM;
     *buffer_for(v, which) = (buffer){.blocks = blocks, .starts = starts, .block_count = count};
     for (size_t i = 0; i < count; i++) {
-        const MPI_Count length = count_at(a, s, i);
+        const MPI_Count length = length_at(a, s, neighbors_for(v, which), i);
         const datatype *own = type;
         blocks[i] = packed_buffer(NULL);
         starts[i + 1] = starts[i];
@@ -150,7 +167,7 @@ static int list_blocks(invocation *v, role which, const arguments *a, const side
 static int unequal_blocks(invocation *v, role which, const arguments *a, const side *s, int peers)
 {
     const size_t count = (size_t)peers;
-    const bool own_types = a->collective == ALLTOALLW;
+    const bool own_types = a->collective == ALLTOALLW || a->collective == NEIGHBOR_ALLTOALLW;
     if (s->address == MPI_IN_PLACE)
         return MPI_ERR_BUFFER;
     if (!s->counts || !s->places || (own_types && !s->types))
@@ -164,7 +181,8 @@ static int unequal_blocks(invocation *v, role which, const arguments *a, const s
     ptrdiff_t first = 0;
     int error = own_types ? MPI_SUCCESS : find_type(v, type_of(s, false), &type);
     if (!error && type)
-        error = measure_blocks(a, s, type, count, starts, &adjacent, &first);
+        error =
+            measure_blocks(a, s, neighbors_for(v, which), type, count, starts, &adjacent, &first);
     if (!error && type && starts[count] && s->type == MPI_DATATYPE_NULL)
         error = MPI_ERR_TYPE;
     if (!error)
@@ -196,6 +214,11 @@ static bool lies_in_own_place(const call *c)
 /* For an input and an output that reach into each other. */
 static int separate_input(invocation *v)
 {
+    /* A halo's ghost cells lie among those that it sends. If the same bytes were both, no host
+     * would get long blocks right. */
+    if (is_neighborhood(v->call.problem.collective) &&
+        problem_longest_block(&v->call.problem) > PAGE_BYTES)
+        return MPI_SUCCESS;
     if ((v->call.problem.in_place = lies_in_own_place(&v->call)))
         return MPI_SUCCESS;
     if (!(v->input_copy = malloc(v->input_bytes)))
@@ -273,6 +296,27 @@ static int describe_unequal_exchange(invocation *v, const arguments *a)
     x->own_bytes = listed;
     v->call.spare = (ptrdiff_t)(listed - given);
     return MPI_SUCCESS;
+}
+
+/* A side with no edges may hold anything. */
+static int describe_edges(invocation *v, const arguments *a)
+{
+    problem *const x = &v->call.problem;
+    const coll_traits *const t = traits_of(a->collective);
+    if (!x->neighborhood)
+        return MPI_ERR_TOPOLOGY;
+    const edge_list *const from = &x->neighborhood->sources, *const to =
+                                                                 &x->neighborhood->destinations;
+    x->in_place = false;
+    const int error = !from->degree ? MPI_SUCCESS
+                      : t->uneven
+                          ? unequal_blocks(v, OUTPUT, a, &a->receive, from->degree)
+                          : equal_blocks(v, OUTPUT, &a->receive, from->degree, &x->remote_bytes);
+    if (error || !to->degree)
+        return error;
+    return t->uneven && t->personal
+               ? unequal_blocks(v, INPUT, a, &a->send, to->degree)
+               : equal_blocks(v, INPUT, &a->send, t->personal ? to->degree : 1, &x->own_bytes);
 }
 
 /* Counts the whole vector and this rank's share of it. */
@@ -384,6 +428,8 @@ static inline int describe(invocation *v, const arguments *a)
     if (c->reduces)
         return x->remote_ranks && is_prefix_sum(a->collective) ? MPI_ERR_COMM
                                                                : describe_reduction(v, a);
+    if (c->by_edge)
+        return describe_edges(v, a);
     if (c->direction == ALL_TO_ROOT)
         return describe_rooted(v, a, OUTPUT, &a->receive, &a->send);
     if (c->collects)

@@ -3,9 +3,11 @@
 #include "diagnostics/names.h"
 #include "exec/shm/blocking.h"
 #include "mpi/comm/communicators.h"
+#include "mpi/comm/topology.h"
 #include "mpi/datatype/predefined.h"
 #include "mpi/host/errors.h"
 #include "mpi/host/job.h"
+#include "mpi/request/neighbors.h"
 #include "mpi/request/request.h"
 #include "mpi/watch/host_faults.h"
 
@@ -68,6 +70,8 @@ __attribute__((noinline)) static status run_on_device(context *x, const call *c,
 
 __attribute__((noinline)) static status run_planned(context *x, const call *c, choice *made)
 {
+    if (made->method.algorithm->uses_envelopes)
+        return neighbors_run(x, c, &made->method);
     planned p;
     planned_init(&p, x, c, made, BLOCKING);
     const status outcome = planned_start(&p, &x->blocking, true);
@@ -171,6 +175,8 @@ static int route(const arguments *a, entry *e)
         x = context_attach(a->comm);
     if (x->declined)
         return hand_on(e, x->declined);
+    if (is_neighborhood(a->collective) && !topology_describe(x, a->comm))
+        return MPI_ERR_NO_MEM;
     if (job.settings.watched)
         accounts_enter(e, x, a);
     return a->form == BLOCKING ? serve_blocking(x, a, e) : serve_request(x, a, e);

@@ -78,6 +78,28 @@
       (from, sent, send_at, send_types, to, received, receive_at, receive_types, comm), \
       (.send = {.address = from, .counts = sent, .places = send_at, .types = send_types}, \
        .receive = {.address = to, .counts = received, .places = receive_at, \
+                   .types = receive_types})) \
+    X(NEIGHBOR_ALLGATHER, Neighbor_allgather, Ineighbor_allgather, \
+      (SEND(N), RECEIVE(N), MPI_Comm comm), \
+      (from, sent, send_type, to, received, receive_type, comm), (SEND_ONE, RECEIVE_ONE)) \
+    X(NEIGHBOR_ALLGATHERV, Neighbor_allgatherv, Ineighbor_allgatherv, \
+      (SEND(N), RECEIVES(N, D), MPI_Datatype receive_type, MPI_Comm comm), \
+      (from, sent, send_type, to, received, receive_at, receive_type, comm), \
+      (SEND_ONE, RECEIVE_MANY)) \
+    X(NEIGHBOR_ALLTOALL, Neighbor_alltoall, Ineighbor_alltoall, \
+      (SEND(N), RECEIVE(N), MPI_Comm comm), \
+      (from, sent, send_type, to, received, receive_type, comm), (SEND_ONE, RECEIVE_ONE)) \
+    X(NEIGHBOR_ALLTOALLV, Neighbor_alltoallv, Ineighbor_alltoallv, \
+      (SENDS(N, D), MPI_Datatype send_type, RECEIVES(N, D), MPI_Datatype receive_type, \
+       MPI_Comm comm), \
+      (from, sent, send_at, send_type, to, received, receive_at, receive_type, comm), \
+      (SEND_MANY, RECEIVE_MANY)) \
+    X(NEIGHBOR_ALLTOALLW, Neighbor_alltoallw, Ineighbor_alltoallw, \
+      (SENDS(N, MPI_Aint), const MPI_Datatype send_types[], RECEIVES(N, MPI_Aint), \
+       const MPI_Datatype receive_types[], MPI_Comm comm), \
+      (from, sent, send_at, send_types, to, received, receive_at, receive_types, comm), \
+      (.send = {.address = from, .counts = sent, .places = send_at, .types = send_types}, \
+       .receive = {.address = to, .counts = received, .places = receive_at, \
                    .types = receive_types}))
 
 /* A collective's three forms. Whoever expands these defines

@@ -1,5 +1,6 @@
 /* The calls that start or end MPI, or that make, start or free something Tutti keeps track of. */
 #include "mpi/comm/communicators.h"
+#include "mpi/comm/topology.h"
 #include "mpi/datatype/datatype.h"
 #include "mpi/datatype/references.h"
 #include "mpi/host/job.h"
@@ -38,10 +39,12 @@ MPI_FUNCTION(MPI_Abort, (MPI_Comm comm, int exit_code), (comm, exit_code))
     return host.MPI_Abort(comm, exit_code);
 }
 
-static void set_up(MPI_Comm comm, MPI_Comm parent)
+static void set_up(MPI_Comm comm, MPI_Comm parent, bool is_graph)
 {
     const double began = job.settings.compare ? clock_now() : 0;
     communicator_made(comm, parent);
+    if (comm != MPI_COMM_NULL)
+        topology_prepare(context_of(comm), parent, is_graph);
     if (job.settings.compare)
         turns_note_made(comm, began);
 }
@@ -51,13 +54,13 @@ static void set_up(MPI_Comm comm, MPI_Comm parent)
     (strcmp(#name, "MPI_Comm_create_group") != 0 && strcmp(#name, "MPI_Intercomm_create") != 0)
 
 /* Setting up may block, so it is done here, in case the first collective is a nonblocking one. */
-#define CONSTRUCTOR(name, parameters, passed)                         \
-    MPI_FUNCTION(name, parameters, passed)                            \
-    {                                                                 \
-        const int code = host.name passed;                            \
-        if (!code && !job.declined)                                   \
-            set_up(*made, SPANS_PARENT(name) ? comm : MPI_COMM_NULL); \
-        return code;                                                  \
+#define CONSTRUCTOR(name, parameters, passed)                                                     \
+    MPI_FUNCTION(name, parameters, passed)                                                        \
+    {                                                                                             \
+        const int code = host.name passed;                                                        \
+        if (!code && !job.declined)                                                               \
+            set_up(*made, SPANS_PARENT(name) ? comm : MPI_COMM_NULL, strcasestr(#name, "graph")); \
+        return code;                                                                              \
     }
 
 FOR_CONSTRUCTORS(CONSTRUCTOR)

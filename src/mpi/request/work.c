@@ -1,6 +1,7 @@
 #include "mpi/request/work.h"
 
 #include "mpi/host/job.h"
+#include "mpi/request/neighbors.h"
 #include "select/shm.h"
 
 /* One visit to a queue. */
@@ -69,6 +70,11 @@ static void admit(visit *v, work *w)
     status outcome = w->context->failure;
     q->users_operations += runs_program(w);
     check_path(w);
+    w->neighbors = NULL;
+    if (outcome == STATUS_DONE && w->choice->path == PATH_P2P &&
+        w->choice->method.algorithm->uses_envelopes &&
+        !(w->neighbors = neighbors_begin(w->context, w->call, &w->choice->method)))
+        outcome = STATUS_NO_MEMORY;
     if (outcome != STATUS_DONE) {
         end(v, w, outcome);
     } else if (w->choice->path == PATH_NODE) {
@@ -106,9 +112,13 @@ static void advance_posted(visit *v)
 static status advance_plan(const visit *v, work *w, unsigned lane)
 {
     if (w->planned.messenger)
-        return planned_advance(&w->planned, v->may_reduce);
+        return w->neighbors ? neighbors_advance(w->neighbors)
+                            : planned_advance(&w->planned, v->may_reduce);
     messenger *m;
     const status taken = lanes_take(&w->context->lanes, lane, &m);
+    if (w->neighbors)
+        return taken == STATUS_DONE ? neighbors_start(w->neighbors, w->planned.messenger = m)
+                                    : neighbors_fail(w->neighbors, taken);
     return taken == STATUS_DONE ? planned_start(&w->planned, m, v->may_reduce) : taken;
 }
 

@@ -14,6 +14,7 @@ typedef struct work {
     /* The rest is the queue's. */
     bool is_created, is_nonblocking, is_eager;
     status outcome;
+    struct neighbor_call *neighbors; /* in place of the plan; or NULL */
     union {
         transfer transfer;
         eager_transfer eager;

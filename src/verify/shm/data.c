@@ -64,8 +64,10 @@ size_t shm_data_bytes(const scenario *s)
 {
     const coll_traits *const t = traits_of(s->collective);
     const size_t ranks = (size_t)s->ranks;
-    const size_t many =
-        t->personal || t->collects ? collective_has_root(s->collective) ? 1 : ranks : 0;
+    const size_t many = t->by_edge ? (is_grid(s->topology) ? 1 : 2) * MOST_EDGES
+                        : t->personal || t->collects
+                            ? collective_has_root(s->collective) ? 1 : ranks
+                            : 0;
     return s->bytes >> 40 ? SIZE_MAX : s->bytes * ranks * (2 + many);
 }
 
@@ -107,6 +109,18 @@ call shm_data_fill(const shm_data *d, int rank, int number)
     return (call){r->problem, packed_buffer(start_of(d, rank, number, (span){.area = AREA_IN})),
                   packed_buffer(start_of(d, rank, number, (span){.area = AREA_OUT})),
                   .reducer = collective_reduces(r->problem.collective) ? &d->reducer : NULL};
+}
+
+static void expect_arrivals(const scenario *s, int rank, int number, uint8_t *result)
+{
+    for (int edge = 0; edge < topology_sources(s->topology, s->ranks, rank).count; edge++) {
+        const arrival a = scenario_arrival(s, rank, edge);
+        if (a.sender == NOBODY)
+            memset(result, POISON, a.bytes);
+        else
+            write_input(result, number, a.sender, a.origin, a.bytes);
+        result += a.bytes;
+    }
 }
 
 /* What MPI says that the rank gets. `spare` is as long. */
@@ -166,7 +180,10 @@ bool shm_data_check(const shm_data *d, int rank, int number, error_text *why)
     bool right = (has_result && r->input.area == r->output.area) ||
                  !memcmp(input, room, r->input.bytes) || set_error(why, "its input has changed");
     if (right && has_result) {
-        expect(d->scenario, rank, number, room, room + r->output.bytes);
+        if (is_neighborhood(d->scenario->collective))
+            expect_arrivals(d->scenario, rank, number, room);
+        else
+            expect(d->scenario, rank, number, room, room + r->output.bytes);
         right = check_result(d, rank, number, room, why);
         memset(start_of(d, rank, number, r->output), POISON, r->output.bytes);
     }

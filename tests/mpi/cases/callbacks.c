@@ -44,7 +44,7 @@ static void small_stack(void)
     static const int ns[] = {2, 1500, 40000};
     MPI_Comm comm;
     MPI_Comm_dup(WORLD, &comm);
-    for (collective which = 0; which < COLLECTIVES; which++)
+    for (collective which = 0; which < GLOBAL_COLLECTIVES; which++)
         for (int k = 0; k < COUNT(ns); k++)
             for (int way = 0; way < (REDUCING >> which & 1 ? 3 : 2); way++) {
                 test_call c = plain_call(which, BLOCKING, way == 1 ? SPACED_INTS : INTS, ns[k]);

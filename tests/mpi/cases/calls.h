@@ -10,8 +10,8 @@
 #define LAST_FORM (getenv("HOST_HAS_NO_HOOK") ? BLOCKING : PERSISTENT)
 
 /* Each form of each collective in a set, which has a bit for each. */
-#define EACH_CALL(set, which, f)                             \
-    for (collective which = 0; which < COLLECTIVES; which++) \
+#define EACH_CALL(set, which, f)                                    \
+    for (collective which = 0; which < GLOBAL_COLLECTIVES; which++) \
         for (form f = 0; f <= LAST_FORM && (set) >> which & 1; f++)
 
 /* Bytes are not reduced. Spaced ints have a derived type, and so a user's operation. */

@@ -40,7 +40,7 @@ static void expect_class(const char *fault, bool (*applies)(collective), call_ar
     comm = handled_by(note_error);
     for (int used = 0; used < 2;
          used++) { /* before the communicator's first collective, and after */
-        for (collective which = BCAST; which < COLLECTIVES; which++)
+        for (collective which = BCAST; which < GLOBAL_COLLECTIVES; which++)
             for (form f = 0; f <= LAST_FORM && (!applies || applies(which)); f++) {
                 doing("%s in form %u of %s", fault, f, collective_name(which));
                 handled = 0;

@@ -195,7 +195,7 @@ static void guarded_pages(void)
 /* Programs and tools keep tables keyed by the handle, also of calls that end as they start. */
 static void distinct_handles(void)
 {
-    enum { EACH = 4, ALONE = 2, CALLS = EACH * COLLECTIVES };
+    enum { EACH = 4, ALONE = 2, CALLS = EACH * GLOBAL_COLLECTIVES };
     test_call *const calls = scratch(CALLS * sizeof *calls);
     MPI_Request requests[CALLS + ALONE];
     for (int i = 0; i < CALLS; i++) {
@@ -220,7 +220,7 @@ static void distinct_handles(void)
 /* Ten times each, short and long, for the report to count. */
 static void same_calls_again(void)
 {
-    for (collective which = 0; which < COLLECTIVES; which++)
+    for (collective which = 0; which < GLOBAL_COLLECTIVES; which++)
         for (int turn = 0; turn < 20; turn++) {
             test_call c = plain_call(which, BLOCKING, INTS, turn < 10 ? 2 : 3000);
             c.root = 0;

@@ -21,7 +21,7 @@ static void inits_do_not_wait(void)
 {
     MPI_Comm comm;
     MPI_Comm_dup(WORLD, &comm);
-    for (collective which = 0; which < COLLECTIVES; which++)
+    for (collective which = 0; which < GLOBAL_COLLECTIVES; which++)
         for (int turn = 0; turn < 4; turn++) {
             test_call c = plain_call(which, PERSISTENT, INTS, turn & 1 ? 20000 : 2);
             c.comm = comm;

@@ -18,7 +18,7 @@ static unsigned parse_collectives(char *list)
 {
     unsigned bits = 0;
     for (const char *name; (name = strsep(&list, ","));) {
-        CHECK(collective_named(name) < COLLECTIVES, "there is no collective '%s'", name);
+        CHECK(collective_named(name) < GLOBAL_COLLECTIVES, "there is no collective '%s'", name);
         bits |= 1U << collective_named(name);
     }
     return bits;
@@ -55,7 +55,7 @@ static options parse_options(int argc, char **argv)
         {"verbose", no_argument, NULL, 'v'},         {0}};
     options o = {.seed = 1,
                  .count = 500,
-                 .collectives = (1U << COLLECTIVES) - 1,
+                 .collectives = (1U << GLOBAL_COLLECTIVES) - 1,
                  .forms = (1U << FORMS) - 1,
                  .bytes = 256 * KiB};
     for (int key; (key = getopt_long(argc, argv, "", known, NULL)) != -1;) {
