@@ -7,6 +7,9 @@ enum { FEWEST_TURNS = 3, TURNS_IN_A_DOUBLING = 64, LONGEST_TURN = 32 };
 #define INTERRUPTION 200e-6
 /* Timing the calls misses what they do to the caches, and which rank's gain shortens the run. */
 #define UNSEEN_SHARE 0.25
+/* Nor can it resolve a few nanoseconds, or see the libraries being loaded. */
+#define UNSEEN_IN_A_CALL 20e-9
+#define UNSEEN_AT_START 4e-3
 #define MATTERS 0.01
 
 /* Turns come in pairs, and grow, so that few calls give many turns and many calls find warm caches.
@@ -92,7 +95,9 @@ verdict verdict_of(const comparison *c, int ranks, double run_seconds, double co
     if (all.calls > 0) {
         const double gained = (all.seconds[SIDE_HOST] - all.seconds[SIDE_TUTTI]) / ranks;
         v.saved = gained - c->set_up_seconds / ranks;
-        v.uncertainty = (sqrt(variance) + UNSEEN_SHARE * differences + all.scarce_seconds) / ranks;
+        const double unseen = UNSEEN_SHARE * differences + UNSEEN_IN_A_CALL * all.calls +
+                              all.scarce_seconds + c->turnless_seconds;
+        v.uncertainty = (sqrt(variance) + unseen) / ranks + UNSEEN_AT_START;
         v.host_run += gained / 2; /* half of the calls were the host's already */
     }
     const double most_at_stake = fmax(collective_seconds, all.seconds[SIDE_HOST]) / ranks;

@@ -53,7 +53,8 @@ projection projection_of(const cell_samples *s);
 /* All doubles, and summed over the ranks. */
 typedef struct comparison {
     projection cells[COLLECTIVES][SIZE_RANGES];
-    double set_up_seconds; /* Tutti's own, in MPI_Init and in new communicators */
+    double set_up_seconds;   /* Tutti's own, in MPI_Init and in new communicators */
+    double turnless_seconds; /* of blocking calls that Tutti served, and the host could not */
 } comparison;
 
 typedef enum { FASTER, SLOWER, NO_DIFFERENCE, TOO_SMALL, TOO_FEW, NOTHING_COMPARED } finding;

@@ -61,25 +61,6 @@ void accounts_start(void)
         progress_keep_watch(keep_watch);
 }
 
-void accounts_call(entry *e, const arguments *a, const void *returns_to)
-{
-    e->collective = a->collective;
-    e->form = a->form;
-    e->own_context = NULL;
-    e->communicator = NULL;
-    e->blocks = 0;
-    e->watch = NULL;
-    e->ticket = 0;
-    e->turn = NO_TURN;
-    e->site = NULL;
-    if (!counting)
-        return;
-    e->site = site_of(returns_to, a);
-    if (job.settings.compare)
-        e->turn = turn_take(a);
-    e->started = sampling.is_on ? UNTIMED : clock_now();
-}
-
 void accounts_begin(entry *e)
 {
     if (!job.settings.watched)
@@ -121,25 +102,67 @@ static bool is_made_by_all(const entry *e)
            e->watch->context->blank.remote_ranks;
 }
 
+/* In this rank's larger buffer. */
+static size_t blocks_in(collective which, const problem *x, bool is_root)
+{
+    const neighborhood *const n = x->neighborhood;
+    if (is_neighborhood(which) && n)
+        return larger(larger((size_t)n->sources.degree, 1),
+                      traits_of(which)->personal ? (size_t)n->destinations.degree : 0);
+    return has_rank_blocks(which) && (!collective_has_root(which) || is_root) ? (size_t)peers_of(x)
+                                                                              : 1;
+}
+
 static bool goes_untimed(const entry *e)
 {
     return e->form == BLOCKING && e->is_fast && e->choice.path == PATH_NODE && e->watch &&
            sampling_skips(e->watch, e->bytes);
 }
 
-void accounts_enter(entry *e, context *x, const arguments *a)
+ALWAYS_INLINE void enter(entry *e, context *x, const arguments *a)
 {
     const bool rooted = collective_has_root(a->collective);
     e->watch = x->watch ? x->watch : watch_of(x);
     e->is_root = rooted && a->root == (x->blank.remote_ranks ? MPI_ROOT : x->blank.rank);
-    e->blocks =
-        has_rank_blocks(a->collective) && (!rooted || e->is_root) ? (size_t)peers_of(&x->blank) : 1;
+    e->blocks = blocks_in(a->collective, &x->blank, e->is_root);
     if (counting)
         e->communicator = label_of(e->watch, x);
     if (sampling.is_on && !goes_untimed(e))
         e->started = clock_now();
     if (e->watch && (timing || job.settings.check))
         supervise(e, x, a);
+}
+
+void accounts_enter(entry *e, context *x, const arguments *a)
+{
+    if (!e->watch)
+        enter(e, x, a);
+}
+
+/* The call enters before its time begins, so that neither side is charged with being watched. */
+__attribute__((noinline)) static void take_turn(entry *e, const arguments *a)
+{
+    if ((e->turn = turn_take(a)) != NO_TURN && !timing && !job.settings.check)
+        enter(e, context_of(a->comm), a);
+}
+
+void accounts_call(entry *e, const arguments *a, const void *returns_to)
+{
+    e->collective = a->collective;
+    e->form = a->form;
+    e->own_context = NULL;
+    e->communicator = NULL;
+    e->blocks = 0;
+    e->watch = NULL;
+    e->ticket = 0;
+    e->turn = NO_TURN;
+    e->site = NULL;
+    if (!counting)
+        return;
+    e->site = site_of(returns_to, a);
+    if (job.settings.compare)
+        take_turn(e, a);
+    e->started = sampling.is_on ? UNTIMED : clock_now();
 }
 
 /* Whether every rank of the job has had to wait for every other. */
@@ -241,7 +264,7 @@ void accounts_end_on_host(entry *e, const arguments *a, int code)
 void accounts_abandon(const entry *e)
 {
     leave(e);
-    if (counting && e->turn != NO_TURN)
+    if (counting && e->turn != NO_TURN && e->watch)
         turn_give_back(e->watch, e->collective);
 }
 

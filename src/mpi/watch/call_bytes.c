@@ -11,7 +11,7 @@ static size_t bytes_of(MPI_Count count, MPI_Datatype type)
 static size_t bytes_of_side(const arguments *a, const side *s, size_t blocks)
 {
     if (!s->counts)
-        return blocks * bytes_of(s->count, s->type);
+        return blocks ? blocks * bytes_of(s->count, s->type) : 0;
     size_t bytes = 0;
     for (size_t i = 0; i < blocks; i++)
         bytes +=
@@ -20,8 +20,30 @@ static size_t bytes_of_side(const arguments *a, const side *s, size_t blocks)
     return bytes;
 }
 
+static call_size size_by_edges(const arguments *a)
+{
+    int kind, in, out, other;
+    PMPI_Topo_test(a->comm, &kind);
+    if (kind == MPI_DIST_GRAPH) {
+        PMPI_Dist_graph_neighbors_count(a->comm, &in, &out, &other);
+    } else if (kind == MPI_GRAPH) {
+        PMPI_Comm_rank(a->comm, &other);
+        PMPI_Graph_neighbors_count(a->comm, other, &in);
+        out = in;
+    } else {
+        PMPI_Cartdim_get(a->comm, &other);
+        in = out = 2 * other;
+    }
+    const size_t sent = (size_t)(traits_of(a->collective)->personal ? out : out > 0);
+    return (call_size){
+        larger(bytes_of_side(a, &a->send, sent), bytes_of_side(a, &a->receive, (size_t)in)),
+        larger(larger(sent, (size_t)in), 1)};
+}
+
 call_size size_of_call(const arguments *a)
 {
+    if (is_neighborhood(a->collective))
+        return size_by_edges(a);
     const coll_traits *const t = traits_of(a->collective);
     const bool rooted = collective_has_root(a->collective);
     int between_groups, rank, peers;

@@ -110,17 +110,20 @@ static void tell_the_time(int rank)
     }
 }
 
-/* An error beyond the round trip is drift since the last correction, so it gives the rate too. */
+/* An error beyond what this reading and the last can have is drift, so it gives the rate too. */
 static void follow(int rank, bool is_first_time)
 {
+    static uint64_t last_spread;
     clock_setting c = *job_clock;
     const reading told = read_beside(&c, ask_the_time, rank);
-    const double error = fabs(clock_seconds_at(&c, told.ticks) - told.seconds);
-    if (!is_first_time && error <= (double)told.spread * c.seconds_per_tick)
+    const double error = fabs(clock_seconds_at(&c, told.ticks) - told.seconds) / c.seconds_per_tick;
+    if (!is_first_time && error <= (double)told.spread)
         return;
     const double rate = (told.seconds - c.seconds) / (double)(told.ticks - c.ticks);
-    if (!is_first_time && fabs(rate / c.seconds_per_tick - 1) < 0.1)
+    if (!is_first_time && error > (double)(told.spread + last_spread) &&
+        fabs(rate / c.seconds_per_tick - 1) < 0.1)
         c.seconds_per_tick = rate;
+    last_spread = told.spread;
     adopt((clock_setting){c.has_counter, told.ticks, told.seconds, c.seconds_per_tick});
 }
 

@@ -1,6 +1,14 @@
 /* Types are told by their handles, since a job that is left to the host has no table of them. */
 #include "mpi/watch/host_faults.h"
 
+#include "mpi/datatype/datatype.h"
+
+#ifdef OPEN_MPI
+enum { HOST_PAIRS_EDGES_IN_ORDER = true, ANY_ROOT_REDUCES_IN_PLACE = true };
+#else /* MPICH 4.0 crashes if a root other than 0 does, and only the root knows whether it will */
+enum { HOST_PAIRS_EDGES_IN_ORDER = false, ANY_ROOT_REDUCES_IN_PLACE = false };
+#endif
+
 static bool is_among(MPI_Datatype type, const MPI_Datatype *types, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -65,32 +73,44 @@ static bool host_is_exact(const arguments *a)
  * type that does not begin at 0 makes some hosts miss their own buffers. */
 static bool suits_users_operation(const arguments *a)
 {
-    int integers, addresses, types, combiner;
     MPI_Aint start, extent, true_start, true_extent;
     PMPI_Type_get_extent(a->send.type, &start, &extent);
     PMPI_Type_get_true_extent(a->send.type, &true_start, &true_extent);
     if (start || true_start || extent < true_extent)
         return false;
-#if MPI_VERSION >= 4
-    MPI_Count numbers[4];
-    (void)integers, (void)addresses, (void)types;
-    PMPI_Type_get_envelope_c(a->send.type, numbers, numbers + 1, numbers + 2, numbers + 3,
-                             &combiner);
-#else
-    PMPI_Type_get_envelope(a->send.type, &integers, &addresses, &types, &combiner);
-#endif
-    return combiner != MPI_COMBINER_NAMED ||
+    return !datatype_if_predefined(a->send.type) ||
            (a->send.count == 1 && !is_reduce_scatter(a->collective));
+}
+
+/* Hosts differ in how they pair the blocks of several edges between two ranks. On a grid, all ranks
+ * can see whether there are such edges. */
+static bool pairs_edges_alike(const arguments *a)
+{
+    enum { MOST_DIMENSIONS = 8 };
+    int kind, dimensions, sizes[MOST_DIMENSIONS], periodic[MOST_DIMENSIONS], place[MOST_DIMENSIONS];
+    PMPI_Topo_test(a->comm, &kind);
+    if (kind == MPI_UNDEFINED || !traits_of(a->collective)->personal)
+        return kind != MPI_UNDEFINED;
+    if (kind != MPI_CART)
+        return HOST_PAIRS_EDGES_IN_ORDER;
+    PMPI_Cartdim_get(a->comm, &dimensions);
+    if (dimensions > MOST_DIMENSIONS)
+        return false;
+    PMPI_Cart_get(a->comm, dimensions, sizes, periodic, place);
+    for (int i = 0; i < dimensions; i++)
+        if (periodic[i] && sizes[i] <= 2)
+            return false;
+    return true;
 }
 
 bool host_is_interchangeable(const arguments *a)
 {
+    if (is_neighborhood(a->collective))
+        return pairs_edges_alike(a);
     if (!collective_reduces(a->collective))
         return true;
-#ifndef OPEN_MPI
-    if (a->root) /* MPICH 4.0 crashes if such a root reduces in place, which only the root knows */
+    if (a->root && !ANY_ROOT_REDUCES_IN_PLACE)
         return false;
-#endif
     if (host_is_exact(a))
         return true;
     if (is_arithmetic(a->op) || is_extreme(a->op))

@@ -50,6 +50,15 @@ static void describe(ledger_key *key, const call_kind *kind)
     key->site.offset = kind->site->offset;
 }
 
+double tallies_turnless_seconds(void)
+{
+    double seconds = 0;
+    for (const call_tally *t = newest; t; t = t->older)
+        if (t->kind.form == BLOCKING && t->kind.path != PATH_HOST && !t->compared_calls)
+            seconds += seconds_moving(&t->sums);
+    return seconds;
+}
+
 bool tallies_list(ledger *l, const comparison *own)
 {
     for (const call_tally *t = newest; t; t = t->older) {

@@ -63,5 +63,7 @@ ALWAYS_INLINE call_tally *tally_of(call_kind k)
 /* One printable copy of each name. It takes the lock itself. */
 const char *tallies_label(const char *name);
 
+/* Of the blocking calls that Tutti served without a turn of --compare, waiting aside. */
+double tallies_turnless_seconds(void);
 /* Adds a row for each tally. `own` is this rank's comparison, or NULL. False without memory. */
 bool tallies_list(ledger *l, const comparison *own);

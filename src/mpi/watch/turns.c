@@ -33,7 +33,7 @@ void turns_note_made(MPI_Comm comm, double began)
 static bool is_empty_or_invalid(const arguments *a, const context *x)
 {
     const coll_traits *const t = traits_of(a->collective);
-    if (a->collective == BARRIER || (t->uneven && !t->reduces))
+    if (a->collective == BARRIER || t->by_edge || (t->uneven && !t->reduces))
         return false;
     const bool at_root = a->root == x->blank.rank;
     const bool sends = t->reduces || (t->direction == ALL_TO_ROOT && !at_root) ||
@@ -73,4 +73,5 @@ void turns_compare(comparison *result)
         for (unsigned cell = 0; cell < SIZE_RANGES; cell++)
             result->cells[which][cell] = projection_of(&samples[which][cell]);
     result->set_up_seconds = set_up_seconds;
+    result->turnless_seconds = tallies_turnless_seconds();
 }
