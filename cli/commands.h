@@ -4,6 +4,7 @@
 enum { EXIT_USAGE = 2 };
 
 int command_run(int argc, char **argv);
+int command_doctor(int argc, char **argv);
 int command_bench(int argc, char **argv);
 int command_tune(int argc, char **argv);
 int command_explain(int argc, char **argv);

@@ -15,6 +15,7 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"run", command_run, "run a program on Tutti"},
+    {"doctor", command_doctor, "say what Tutti finds here, and what costs speed"},
     {"bench", command_bench, "time Tutti beside the host MPI"},
     {"tune", command_tune, "measure the algorithms here, and write rules"},
     {"explain", command_explain, "say which algorithm a call would take, and why"},

@@ -31,6 +31,16 @@ class Explain(Case):
         self.assertEqual([row[0] for row in rows], ["*", " ", " ", " ", " "])
         self.assertEqual(min(rows, key=lambda row: float(row[2]))[:2], ("*", "shm_doubling"))
 
+    def test_takes_the_names_of_functions(self):
+        for words, form in ((["MPI_Allreduce"], ""), (["mpi_allreduce_c"], ""), (["iallreduce"], "nonblocking "),
+                            (["MPI_Allreduce_init"], "persistent "),
+                            (["allreduce", "--form", "nonblocking"], "nonblocking ")):
+            self.assertRegex(self.explain(*words), rf"\A{form}allreduce of 1k")
+        rules = self.script("rules", "tutti-rules 1\nallreduce form=nonblocking ring\n")
+        self.assertEqual(self.answer("iallreduce", "--rules", rules)[0], "ring")
+        self.assertRegex(self.answer("allreduce", "--rules", rules)[0], "^shm_")
+        self.refused(TUTTI, "explain", "ibcast", "--form=blocking", saying="but --form says", status=2)
+
     def test_names_each_source(self):
         rules = {"TUTTI_RULES": str(SAMPLES / "format-1.rules")}
         tuned = {"OMPI_MCA_coll_tuned_use_dynamic_rules": "1",

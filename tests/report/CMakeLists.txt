@@ -11,5 +11,6 @@ foreach(host ${TUTTI_HOSTS})
   tutti_scenarios(report.py ${host}
     QUICK compare fortran_lines
     ON_FIRST_HOST causes dense_streams compare_claims_nothing early_ends trace drift reproducible_or_refused
+      tune_like rough_edges doctor
     SLOW million_traced_calls compare_at_length)
 endforeach()

@@ -1,4 +1,4 @@
-/* Preloaded into a rank, makes its monotonic clock gain a part in a hundred. */
+/* Preloaded into a rank, makes its monotonic clock gain a twentieth. */
 #include <dlfcn.h>
 #include <stdint.h>
 #include <time.h>
@@ -11,7 +11,7 @@ __attribute__((visibility("default"))) int clock_gettime(clockid_t clock_id, str
     const int outcome = real(clock_id, tp);
     if (!outcome && clock_id == CLOCK_MONOTONIC) {
         const int64_t true_time = tp->tv_sec * 1000000000 + tp->tv_nsec;
-        const int64_t shown = true_time + true_time / 100;
+        const int64_t shown = true_time + true_time / 20;
         *tp = (struct timespec){shown / 1000000000, shown % 1000000000};
     }
     return outcome;

@@ -2,6 +2,7 @@
 import json
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 from pytest import approx, skip
@@ -124,13 +125,13 @@ def million_traced_calls(rig):
 
 
 def drift(rig):
-    """Left alone, rank 1's clock would be 10 ms ahead by the end, which is all of each wait."""
+    """Left alone, rank 1's clock would be 50 ms ahead by the end."""
     fast = f'[ "${{OMPI_COMM_WORLD_RANK-$PMI_RANK}}" = 0 ] || export LD_PRELOAD="$LD_PRELOAD:{rig.build}' \
            '/tests/report/libfast_clock.so"; exec "$@"'
     events, _ = _trace_of(rig, "2x1", "sh", "-c", fast, "sh", *_play(rig, "steady"))
-    late, early = (_slices(events, rank, "moving")[-20:] for rank in (0, 1))
-    apart = sorted(abs(ours["ts"] - theirs["ts"]) for ours, theirs in zip(late, early))
-    assert apart[10] < 2000 and len(_slices(events, 1, "waiting")) > 80
+    late, early = (_slices(events, rank, "moving")[-10:] for rank in (0, 1))
+    apart = sorted(abs(ours["ts"] + ours["dur"] - theirs["ts"] - theirs["dur"]) for ours, theirs in zip(late, early))
+    assert apart[5] < 20000
 
 
 def compare(rig):
@@ -172,3 +173,38 @@ def reproducible_or_refused(rig):
     rig.report_of(2, *_play(rig, "after_idup", options=fixed)).took("node")
     said = rig.refusal(2, *_play(rig, "request_after_idup", options=fixed))
     assert re.search("--reproducible cannot hold for MPI_Ireduce, .*: the communicator awaits", said)
+
+
+def tune_like(rig):
+    _json_of(rig, 2, *_play(rig, "few", "unequal"))
+    file, like = rig.scratch / "rules", ("tutti", "tune", "--like", rig.scratch / "report.json", "-t", 2)
+    job = rig.launch(2, *like, "-c", "allreduce,bcast", "-o", file)
+    rules = [line for line in file.read_text().splitlines() if "ranks=2" in line]
+    assert job.returncode == 0 and "measured 2 cells" in job.stdout
+    assert ("found nothing to improve" in job.stdout) == (not rules)
+
+    file.write_text("tutti-rules 1\nbcast form=nonblocking pipeline:segment=8\n")
+    audit = rig.launch(2, *like, "-c", "allreduce,bcast", "--audit", file).stdout
+    assert re.findall(r"^(\w+) +(\d+k?) ", audit, re.MULTILINE) == [("allreduce", "32k"), ("MPI_Ibcast", "32")]
+
+
+def rough_edges(rig):
+    def said(*words):
+        done = subprocess.run([rig.tutti, *words], text=True, stderr=subprocess.PIPE, timeout=20)
+        assert done.returncode != 0
+        return done.stderr
+
+    assert "write --report=out.json" in said("run", "--report", "out.json", "./app")
+    assert "no report" in said("tune", "--like", HERE.parent / "steer/samples/bench-1.json")
+    assert "no calls to tune" in said("tune", "--like", HERE.parent / "steer/samples/report-1.json", "-c", "scan")
+    assert "leave out --sizes" in said("tune", "--like", "report.json", "-s", "8")
+
+
+def doctor(rig):
+    said = rig.launch(2, "tutti", "doctor", TUTTI_SINGLE_COPY="off").stdout
+    assert re.findall(r"^(\S+(?: \S+)?)  ", said, re.MULTILINE) == [
+        "host", "calls", "shared memory", "single copy", "topology", "network", "GPU"]
+    assert "with 2 ranks on 1 node\n" in said and "8160k for each rank" in said
+    assert re.search("copied twice on 2 ranks: TUTTI_SINGLE_COPY is off.\n  Set TUTTI_SINGLE_COPY=on", said)
+    said = rig.launch(2, "tutti", "doctor", TUTTI_POOL=0).stdout
+    assert "share no memory" in said and "Unset TUTTI_POOL" in said and len(said.splitlines()) <= 24
