@@ -80,6 +80,20 @@ def tarball(rig):
     _works(rig, _unpacked_tarball(rig, "moved and spaced"))
 
 
+def modules(rig):
+    if not shutil.which("modulecmd"):
+        skip("this system has no environment modules")
+    prefix = _unpacked_tarball(rig, "prefix")
+
+    def after_loading(name, command):
+        return output_of("sh", "-ec", f'eval "$(modulecmd sh load {name})"; {command}',
+                         env={**rig.environment, "MODULEPATH": str(prefix / "share/modulefiles")})
+
+    assert after_loading("tutti", "command -v tutti; echo $LD_PRELOAD").split() == [str(prefix / "bin/tutti")]
+    preload = after_loading(f"tutti-{rig.host}", "echo $LD_PRELOAD").strip()
+    rig.report_of(2, rig.program("hello"), LD_PRELOAD=preload).took("node")
+
+
 def deb(rig):
     if not shutil.which("dpkg-shlibdeps"):
         skip("this system makes no Debian packages")
@@ -87,8 +101,12 @@ def deb(rig):
     output_of("dpkg-deb", "--extract", package, root)
     _works(rig, root / "usr")
 
-    # Each library that a file asks for, and that Debian installed, is among the dependencies.
-    depends = set(re.findall(r"(?:^|, )([^ ,\n]+)", output_of("dpkg-deb", "-f", package, "Depends")))
+    # Any one MPI will do. Each other library that a file asks for, and that Debian installed, is a dependency.
+    listed = output_of("dpkg-deb", "-f", package, "Depends").strip().split(", ")
+    launchers, = (entry.split(" | ") for entry in listed if re.search("mpi", entry))
+    assert len(launchers) == len(list(root.glob("usr/lib/libtutti-*mpi*.so")))
+    listed += output_of("dpkg-query", "-Wf", "${Depends}, ", *launchers).split(", ")
+    depends = {entry.partition(" ")[0] for entry in listed}
     needed = set()
     for file in (root / "usr/bin/tutti", *root.rglob("*.so")):
         places = dict(re.findall(r"(\S+) => (\S+)", output_of("ldd", file)))
