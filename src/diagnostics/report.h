@@ -2,6 +2,7 @@
 #pragma once
 
 #include "diagnostics/comparison.h"
+#include "shm/chooser.h"
 
 #include <stdio.h>
 
@@ -26,6 +27,7 @@ typedef struct {
     const char *cut_short;
     int lone_rank;
     const comparison *comparison; /* or NULL */
+    scoreboard *scoreboard;       /* the reporting rank's; or NULL */
 } report_facts;
 
 typedef struct {

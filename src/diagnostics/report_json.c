@@ -109,6 +109,21 @@ static json_t *comparison_as_json(const report *r)
                      c->set_up_seconds / r->counted_ranks, "comparison", cells);
 }
 
+/* NULL if there are none. */
+static json_t *ways_as_json(scoreboard *board)
+{
+    contest_result won[CONTESTS];
+    const size_t count = scoreboard_results(board, won);
+    json_t *const ways = count ? json_array() : NULL;
+    for (const contest_result *w = won; w < won + count; w++)
+        json_array_append_new(
+            ways,
+            json_pack("{ss ss si sI ss ss}", "collective", collective_name(w->collective), "form",
+                      form_name(w->is_nonblocking ? NONBLOCKING : BLOCKING), "from_ranks", w->ranks,
+                      "from_bytes", (json_int_t)w->bytes, "data", w->data, "way", w->way));
+    return ways;
+}
+
 static json_t *facts_as_json(const report *r)
 {
     const report_facts *const f = &r->facts;
@@ -118,11 +133,11 @@ static json_t *facts_as_json(const report *r)
                             : NULL;
     json_t *const cut =
         f->cut_short ? json_pack("{ss si}", "until", f->cut_short, "rank", f->lone_rank) : NULL;
-    return json_pack("{si si so* sf sf so* so* ss* so*}", "format", REPORT_FORMAT, "ranks",
+    return json_pack("{si si so* sf sf so* so* ss* so* so*}", "format", REPORT_FORMAT, "ranks",
                      f->ranks, "partial", cut, "run_seconds", f->run_seconds, "collective_share",
                      report_share(r), "most_waited_for", latecomer_as_json(f->most_waited_for),
                      "most_often_late", latecomer_as_json(f->most_often_late), "left_to_host",
-                     f->aside, "single_copy_off", off);
+                     f->aside, "single_copy_off", off, "ways", ways_as_json(f->scoreboard));
 }
 
 char *report_json(const report *r)

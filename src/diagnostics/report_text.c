@@ -117,6 +117,19 @@ static void print_aside(FILE *to, const report_facts *facts)
         fprintf(to, "tutti: the job was left to the host: %s\n", facts->aside);
 }
 
+static void print_ways(FILE *to, scoreboard *board)
+{
+    contest_result won[CONTESTS];
+    const size_t count = scoreboard_results(board, won);
+    if (count)
+        fprintf(to, "tutti: the ways that won on the first rank's node, by timing:\n");
+    for (const contest_result *w = won; w < won + count; w++)
+        fprintf(to, "%-21s %-11s from %2d ranks and %4s, %-6s  %s\n",
+                collective_name(w->collective),
+                form_name(w->is_nonblocking ? NONBLOCKING : BLOCKING), w->ranks,
+                format_bytes(w->bytes).text, w->data, w->way);
+}
+
 void report_table(FILE *to, const report *r)
 {
     const report_facts *const facts = &r->facts;
@@ -127,6 +140,7 @@ void report_table(FILE *to, const report *r)
         print_sites(to, &r->sites);
     }
     print_waits(to, r);
+    print_ways(to, facts->scoreboard);
     print_aside(to, facts);
     if (facts->single_copy_off.ranks)
         fprintf(to, "tutti: single copy is off on %d of %d ranks: %s\n",

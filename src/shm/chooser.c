@@ -203,12 +203,11 @@ void contest_score(contest *c, const contest_kind *kind, uint32_t call, way take
     atomic_store_explicit(&c->is_taken, false, memory_order_release);
 }
 
-bool scoreboard_result(scoreboard *board, size_t place, contest_result *result)
+static bool describe_champion(contest *c, contest_result *result)
 {
     static const char *const data[] = {"packed", "heap", "gapped"};
     static const char *const fragments[] = {", quarter fragments", ", half fragments", "",
                                             ", double fragments"};
-    contest *const c = &board->contests[place];
     const contest_key key = {.word = atomic_load_explicit(&c->key, memory_order_relaxed)};
     if (!key.is_used || atomic_exchange_explicit(&c->is_taken, true, memory_order_acquire))
         return false;
@@ -227,4 +226,21 @@ bool scoreboard_result(scoreboard *board, size_t place, contest_result *result)
              w.streams_message && !w.lends ? ", streamed messages" : "",
              w.streams_output ? ", streamed output" : "");
     return has_met_one;
+}
+
+static int compare_results(const void *left, const void *right)
+{
+    const contest_result *const a = left, *const b = right;
+    return a->collective != b->collective           ? (int)a->collective - (int)b->collective
+           : a->is_nonblocking != b->is_nonblocking ? a->is_nonblocking - b->is_nonblocking
+                                                    : (a->bytes > b->bytes) - (a->bytes < b->bytes);
+}
+
+size_t scoreboard_results(scoreboard *board, contest_result results[CONTESTS])
+{
+    size_t count = 0;
+    for (size_t i = 0; board && i < CONTESTS; i++)
+        count += describe_champion(&board->contests[i], &results[count]);
+    qsort(results, count, sizeof *results, compare_results);
+    return count;
 }

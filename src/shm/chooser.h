@@ -50,7 +50,7 @@ typedef struct {
     bool is_open;
 } advice;
 
-enum { CHAMPION_TIMES = 4, CONTEST_BITS = 8 };
+enum { CHAMPION_TIMES = 4, CONTEST_BITS = 8, CONTESTS = 1 << CONTEST_BITS };
 
 typedef struct {
     /* Both are relaxed. The key is set once. */
@@ -70,7 +70,7 @@ typedef struct {
 
 /* In shared memory. All zeros is empty. */
 typedef struct {
-    contest contests[1 << CONTEST_BITS];
+    contest contests[CONTESTS];
 } scoreboard;
 
 /* A new one begins with `first` as its champion. NULL if the board is too full. */
@@ -89,8 +89,8 @@ typedef struct {
     bool is_nonblocking;
     int ranks;    /* at least so many, and under twice that */
     size_t bytes; /* likewise */
-    char data[8], way[96];
+    char data[8], way[80];
 } contest_result;
 
-/* False if that place is empty, or its champion has met no challenger. */
-bool scoreboard_result(scoreboard *board, size_t place, contest_result *result);
+/* Lists the champions that have met a challenger, in order. Returns how many there are. */
+size_t scoreboard_results(scoreboard *board, contest_result results[CONTESTS]);

@@ -3,14 +3,13 @@
 enum { ACCEPTED = 1, PUSH_CLAIMED = 2, PUSHED = 4, FETCHED = 8, FAILED = 16 };
 enum { REFUSED = PUSH_CLAIMED | PUSHED | FETCHED | FAILED };
 
-/* A sender that may go away leaves to its receivers all that they could not do at the same time. */
-static size_t senders_share(const flow *f, size_t bytes, bool may_leave)
+static size_t senders_share(const flow *f, size_t bytes)
 {
     const size_t ranks = (size_t)f->team->ranks;
     if (f->way.pulls)
         return 0;
     if (f->mutual)
-        return may_leave ? 0 : bytes;
+        return bytes;
     if (f->direction == ROOT_TO_ALL && !f->personal)
         return bytes / ranks & -(size_t)CACHE_LINE;
     /* A root has its own block to copy too. That is quicker, which leaves it some time. */
@@ -18,10 +17,10 @@ static size_t senders_share(const flow *f, size_t bytes, bool may_leave)
     return f->personal ? roots : bytes - roots;
 }
 
-void offer_make(offer *o, const flow *f, const char *from, size_t bytes, bool may_leave)
+void offer_make(offer *o, const flow *f, const char *from, size_t bytes)
 {
     o->from = locate(f->team, from);
-    o->pushed = senders_share(f, bytes, may_leave);
+    o->pushed = senders_share(f, bytes);
     atomic_store_explicit(&o->state, o->pushed ? 0 : PUSH_CLAIMED | PUSHED, memory_order_relaxed);
 }
 

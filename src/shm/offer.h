@@ -16,7 +16,7 @@ _Static_assert(sizeof(offer) <= SLOT_BYTES, "a single offer travels with its fla
 typedef enum { OFFER_OPEN, OFFER_DONE, OFFER_FAILED } offer_outcome;
 
 /* The sender's side. Serving does its part when it can. */
-void offer_make(offer *o, const flow *f, const char *from, size_t bytes, bool may_leave);
+void offer_make(offer *o, const flow *f, const char *from, size_t bytes);
 offer_outcome offer_serve(offer *o, const flow *f, const channel_call *k, int receiver);
 /* Makes it fail, unless the receiver has answered. */
 void offer_withdraw(offer *o);

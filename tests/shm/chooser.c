@@ -96,12 +96,12 @@ static void tries_only_what_is_allowed(void **state)
 static void tells_what_won(void **state)
 {
     contest *const c = fresh(ways[0]);
-    contest_result r;
-    assert_false(scoreboard_result(&board, c - board.contests, &r));
+    contest_result r[CONTESTS];
+    assert_int_equal(scoreboard_results(&board, r), 0);
     run(c, ways[2], 30000);
-    assert_true(scoreboard_result(&board, c - board.contests, &r));
-    assert_string_equal(r.way, "single copy by the receiver");
-    assert_int_equal(r.bytes, MiB);
+    assert_int_equal(scoreboard_results(&board, r), 1);
+    assert_string_equal(r->way, "single copy by the receiver");
+    assert_int_equal(r->bytes, MiB);
 }
 
 int main(void)

@@ -109,8 +109,7 @@ ALWAYS_INLINE void walk(transfer *x, contents *c, char *message)
                                                   .is_last = is_last,
                                                   .ends_table = entries + 1 == c->entries};
             if (lent)
-                offer_make((offer *)(message + start + place), &x->flow, lent, block.bytes,
-                           x->is_nonblocking);
+                offer_make((offer *)(message + start + place), &x->flow, lent, block.bytes);
             else
                 flow_fill(&x->flow, x->call.channel, (range){block.at + at.offset, bytes},
                           message + start + place);

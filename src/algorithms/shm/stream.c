@@ -60,7 +60,7 @@ static progress offer_equals(transfer *x, size_t bytes)
         const range block = block_of(&f->in, rank);
         if (rank != me)
             offer_make(offer_among_equals(f, message, me, rank), f,
-                       buffer_address(f->in.data, block.at, block.bytes), bytes, x->is_nonblocking);
+                       buffer_address(f->in.data, block.at, block.bytes), bytes);
     }
     x->offers = channel_claim_is_shared(x->call.channel) ? message : NULL;
     x->resends = !x->offers;
@@ -143,7 +143,7 @@ ALWAYS_INLINE table_layout lay_out(transfer *x, size_t fragment, char *message)
         ((table_entry *)message)[among_others(rank, me)] =
             (table_entry){block.bytes, (uint32_t)at, fragment & INT32_MAX, lent != NULL};
         if (is_offer)
-            offer_make((offer *)(message + at), f, lent, block.bytes, x->is_nonblocking);
+            offer_make((offer *)(message + at), f, lent, block.bytes);
         else
             flow_fill(f, x->call.channel, part, message + at);
     }
@@ -386,7 +386,7 @@ static progress receive(transfer *x)
             x->received == 0 && x->steps->lends && f->longest >= ZERO_COPY_BYTES;
         if (f->own_copy && !expects_offers)
             copy_own(x, (x->received + 1) * own_fragment_bytes(x, f->longest, f->personal));
-        else if (x->is_nonblocking && f->mutual) /* its senders have no part to do */
+        else if (f->way.pulls && f->mutual) /* its senders have no part to do */
             copy_own(x, SIZE_MAX);
         if (!read_messages(x)) {
             if (x->offered && x->is_nonblocking) /* their later calls wait for that */

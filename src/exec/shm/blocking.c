@@ -10,8 +10,7 @@ static void adapt(transfer *x)
     const bool streams = x->steps->twin;
     const bool may_lend = shm_may_lend(f->team->node, x->is_nonblocking ? NONBLOCKING : BLOCKING);
     x->stopwatch.kind = (contest_kind){.may_lend = (streams || x->steps->lends) && may_lend,
-                                       .may_pull = streams && f->direction != ALL_TO_ROOT &&
-                                                   !(f->mutual && x->is_nonblocking),
+                                       .may_pull = streams && f->direction != ALL_TO_ROOT,
                                        .may_cut = streams && f->longest <= 8 * MiB};
     f->way.lends &= f->longest >= x->threshold && may_lend;
     stopwatch_start(&x->stopwatch, f, &x->call, which);
@@ -37,6 +36,7 @@ void shm_begin(transfer *x, team *t, const call *c, const method *how, form shap
     x->threshold = how->value[PARAMETER_THRESHOLD];
     transfer_begin(x, shape == BLOCKING ? &t->blocking : &t->nonblocking, how->algorithm->steps);
     x->flow.way.lends = x->steps->lends;
+    x->flow.way.pulls = x->is_nonblocking && x->flow.mutual; /* the sender may go away */
     if (x->flow.longest >= CONTESTED_BYTES && how->adapts && t->ranks > 1)
         adapt(x);
 }

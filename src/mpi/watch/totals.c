@@ -183,6 +183,8 @@ void totals_report(double ended, bool knows_lateness)
     ledger calls = {0};
     early_end_cancel();
     report_facts known = facts_at(ended);
+    if (job.node.pool && job.node.scoreboard)
+        known.scoreboard = pool_address(job.node.pool, job.node.scoreboard);
     if (knows_lateness)
         lateness_stop(&known);
     need(list_own(&calls));
