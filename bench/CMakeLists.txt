@@ -2,8 +2,10 @@
 list(GET TUTTI_HOSTS 0 host)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 
-add_executable(overheads overheads.c)
-target_link_libraries(overheads PRIVATE mpi_${host} ${CMAKE_DL_LIBS})
+foreach(name overheads gpu)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE mpi_${host} ${CMAKE_DL_LIBS})
+endforeach()
 
 # Debian's FFTW is built for Open MPI.
 find_library(FFTW_MPI fftw3_mpi)

@@ -5,21 +5,24 @@ set(faults
   dev_shm_tiny dev_shm_full dev_shm_absent pid_namespaces ipc_namespaces
   no_room_for_the_pool pool_exhausted pool_exhausted_on_device buffers_used_up pool_grows
   killed_rank abort fork two_jobs_at_once sessions session_beside_init start_after_finalize
-  spawn mpi_io profiler start_inside_finalize gpu tags_used_up)
-set(on_first_host failed_allocations sixty_four_ranks million_calls)
+  spawn mpi_io profiler start_inside_finalize gpu_buffers tags_used_up)
+set(on_first_host gpu_aware_host failed_allocations sixty_four_ranks million_calls)
 set(slow failed_allocations_at_length million_calls_by_message device_counters_wrap)
 
 add_executable(without_single_copy without_single_copy.c)
-add_library(cuda MODULE stand_ins/gpu_runtime.c)
-set_target_properties(without_single_copy cuda PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY . LIBRARY_OUTPUT_DIRECTORY .)
+set_target_properties(without_single_copy PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
+foreach(driver cuda hsa-runtime64 ze_loader)
+  add_library(${driver} SHARED stand_ins/gpu_runtime.c)
+  set_target_properties(${driver} PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY .)
+endforeach()
 
 file(GLOB mishaps CONFIGURE_DEPENDS mishaps/*.c)
 foreach(host ${TUTTI_HOSTS})
   tutti_mpi_program(${host} mishaps ${mishaps})
   target_include_directories(mishaps-${host} PRIVATE .)
   tutti_mpi_program(${host} sessions sessions.c)
-  foreach(name gpu_host profiler scarcity)
+  tutti_mpi_program(${host} gpu_calls gpu_calls.c)
+  foreach(name profiler scarcity)
     add_library(${name}-${host} MODULE stand_ins/${name}.c)
     target_link_libraries(${name}-${host} PRIVATE mpi_${host} ${CMAKE_DL_LIBS})
     set_target_properties(${name}-${host} PROPERTIES

@@ -316,26 +316,36 @@ def start_inside_finalize(rig):
     assert report.where(form=PERSISTENT).calls() == 3 * 8
 
 
-def gpu(rig):
-    runtime = rig.build / "tests/faults/libcuda.so"
+def _gpu_calls(rig, ranks, driver, ints, rounds, linked=False, **variables):
+    """Unless the program is linked to the driver, only a device file shows that there is a GPU."""
+    driver = rig.build / f"tests/faults/lib{driver}.so.1"
+    preloads = rig.preloads() + (f":{driver}" if linked else "")
+    devices = "mkdir shm" + ("" if linked else "; touch nvidia0 kfd")
+    return rig.report_of(ranks, "env", f"LD_PRELOAD={preloads}", rig.program("gpu_calls"), driver, ints,
+                         rounds, **variables, around=(*_namespaces(), *_own_dev(rig, devices)))
 
-    def run(*arguments, last_rank=(), aware=True, **variables):
-        host = f':{_stand_in(rig, "gpu_host")}' if aware else ""
-        return rig.report_of(2, *_on_rank(1, "env", *last_rank), "sh", "-c",
-                             f'LD_PRELOAD="{rig.preloads()}{host}:$PROGRAMS_RUNTIME" exec "$@"', "rank",
-                             rig.program("mishaps"), *arguments, **variables,
-                             around=(*_namespaces(), *_own_dev(rig, "mkdir shm")))
 
-    linked = (f"PROGRAMS_RUNTIME={runtime}",)
-    with_gpu = ("sh", "-c", 'touch /dev/nvidia0; exec "$@"', "with_gpu")
-    for report in (run("sums_on_a_gpu", last_rank=linked),
-                   run("sums_on_a_gpu", runtime, last_rank=with_gpu),
-                   run("tours", last_rank=with_gpu, aware=False, MPICH_GPU_SUPPORT_ENABLED=1)):
-        report.took("host")
-        assert all("GPU" in why for why in report.values("reason"))
-    _on_node(run("tours", HOSTS_RUNTIME=runtime))
-    _on_node(run("tours", last_rank=with_gpu, aware=False))
-    _on_node(run("tours", last_rank=linked + with_gpu, TUTTI_GPU_BUFFERS="off"))
+def gpu_buffers(rig):
+    """The host cannot reach these buffers."""
+    _gpu_calls(rig, 3, "cuda", 500, 2, linked=True, MPICH_GPU_SUPPORT_ENABLED=1).took("node")
+    _gpu_calls(rig, 2, "hsa-runtime64", 100000, 2).took("node")
+
+
+def gpu_aware_host(rig):
+    aware = dict(GPU_IS_REACHABLE=1, MPICH_GPU_SUPPORT_ENABLED=1)
+    _gpu_calls(rig, 3, "cuda", 100000, 1, TUTTI_POOL=0).took("p2p")
+    report = _gpu_calls(rig, 3, "cuda", 30000, 2, **aware)
+    for collective in ("allreduce", "alltoall", "bcast", "gatherv"):
+        calls = report.where(collective=collective, form=BLOCKING)
+        assert 0 < calls.where(path="node").calls() < calls.where(path="host").calls()
+    report.where(collective="allreduce", form=NONBLOCKING).took("node")
+    report.where(collective="scatter").took("node")
+    report = _gpu_calls(rig, 2, "cuda", 30000, 1, linked=True, **aware)
+    report.where(collective="allgather", form=NONBLOCKING).took("host")
+    _gpu_calls(rig, 2, "cuda", 30000, 1, linked=True, TUTTI_GPU_BUFFERS="off", **aware).took("node")
+    report = _gpu_calls(rig, 2, "ze_loader", 500, 1, linked=True, **aware)
+    report.took("host")
+    assert all("Level Zero" in why for why in report.values("reason"))
 
 
 # Long runs

@@ -25,6 +25,10 @@ typedef struct context {
     messenger blocking;
     lanes lanes;
     queue queue;
+    struct {                           /* see dispatch/gpu_calls.h */
+        uint64_t count;                /* of those that wait for all ranks */
+        uint32_t staged_long, on_host; /* a bit for each collective. The second is agreed */
+    } gpu_calls;
     struct watch *watch; /* or NULL */
     struct {             /* see topology.h */
         /* Or NULL. The second, between nodes, has the edges within this rank's team. */

@@ -127,6 +127,7 @@ context *recycling_find(context *parent, MPI_Comm made)
     if (x) {
         PMPI_Group_free(&s.group);
         x->comm = made;
+        x->gpu_calls.count = x->gpu_calls.staged_long = x->gpu_calls.on_host = 0;
     }
     return x;
 }

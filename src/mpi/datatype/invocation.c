@@ -1,8 +1,6 @@
 /* The functions that return an int return an MPI error class. */
 #include "mpi/datatype/invocation.h"
 
-#include "mpi/datatype/pack.h"
-
 #include <limits.h>
 #include <stdlib.h>
 
@@ -15,13 +13,20 @@ static buffer *buffer_for(invocation *v, role which)
     return which == INPUT ? &v->call.in : &v->call.out;
 }
 
-static int stage(invocation *v, role which, const datatype *type, size_t count, buffer *b)
+__attribute__((noinline)) static int stage(invocation *v, role which, const datatype *type,
+                                           intptr_t address, size_t count, buffer *b)
 {
-    staged *const s = malloc(sizeof *s + count * type->size);
+    const gpu_place place = gpu_place_of((const void *)(address + type->true_start));
+    if (!count || !type->size || (!place.driver && datatype_can_be_cut(type)))
+        return MPI_SUCCESS;
+    staged *const s = arena_take(&v->room, sizeof *s);
     if (!s)
         return MPI_ERR_NO_MEM;
-    *s = (staged){type, b->base, count, which == OUTPUT, v->staged};
+    *s = (staged){type, address, count, which == OUTPUT, place, .next = v->staged};
+    if (!staged_open(s))
+        return MPI_ERR_NO_MEM;
     v->staged = s;
+    v->bytes_on_gpu += place.driver ? count * type->size : 0;
     *b = packed_buffer(s->packed);
     return MPI_SUCCESS;
 }
@@ -47,7 +52,9 @@ static inline int view(invocation *v, role which, const datatype *type, intptr_t
     const bool is_packed = type->packed || (count == 1 && datatype_is_one_run(type));
     *b = (buffer){.base = (char *)(address + (is_packed ? type->true_start : 0)),
                   .layout = is_packed ? NULL : &type->layout};
-    return datatype_can_be_cut(type) || !count ? MPI_SUCCESS : stage(v, which, type, count, b);
+    return datatype_can_be_cut(type) && !gpus.may_be_used
+               ? MPI_SUCCESS
+               : stage(v, which, type, address, count, b);
 }
 
 static int find_type(invocation *v, MPI_Datatype handle, const datatype **type)
@@ -412,6 +419,7 @@ static inline int describe(invocation *v, const arguments *a)
     v->undefined_operation = false;
     v->bytes = 0;
     v->staged = NULL;
+    v->bytes_on_gpu = 0;
     v->call.spare = 0;
     v->call.outer = NULL;
     v->call.withholds = false;
@@ -454,7 +462,7 @@ void invocation_load(const invocation *v)
 {
     for (const staged *s = v->staged; s; s = s->next)
         if (!s->is_output || v->call.problem.in_place || !v->call.reducer)
-            host_pack(s->type->handle, &s->type->layout, s->elements, s->count, (void *)s->packed);
+            staged_load(s);
     if (v->input_copy)
         buffer_read(&v->input, 0, v->input_bytes, v->input_copy);
 }
@@ -465,17 +473,14 @@ void invocation_store(const invocation *v)
     for (const staged *s = v->staged; s; s = s->next)
         if (s->is_output && !(x->collective == BCAST && rank_is_root(x)) &&
             !(x->collective == EXSCAN && x->rank == 0))
-            host_unpack(s->type->handle, &s->type->layout, s->elements, s->count, s->packed);
+            staged_store(s);
 }
 
 void invocation_release(invocation *v)
 {
     if (v->input_copy)
         free(v->input_copy);
-    while (v->staged) {
-        staged *const s = v->staged;
-        v->staged = s->next;
-        free(s);
-    }
+    for (; v->staged; v->staged = v->staged->next)
+        staged_close(v->staged);
     arena_release(&v->room);
 }

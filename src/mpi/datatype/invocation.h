@@ -4,16 +4,7 @@
 #include "mpi/datatype/arguments.h"
 #include "mpi/datatype/operation.h"
 #include "mpi/datatype/references.h"
-
-/* A buffer whose elements are too large to cut is packed whole, into memory of its own. */
-typedef struct staged {
-    const datatype *type;
-    void *elements;
-    size_t count;
-    bool is_output;
-    struct staged *next;
-    _Alignas(16) char packed[];
-} staged;
+#include "mpi/datatype/staged.h"
 
 /* The addresses between a buffer's lowest byte and its highest. */
 typedef struct {
@@ -27,6 +18,7 @@ typedef struct {
     bool undefined_operation; /* see reducer_describe */
     size_t bytes;             /* of this rank's larger buffer, for the report */
     staged *staged;
+    size_t bytes_on_gpu;
     reach reach[2]; /* of the input and the output */
     /* An input that may overlap the output is packed first, into memory of its own. */
     size_t input_bytes;

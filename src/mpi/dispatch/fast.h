@@ -8,6 +8,7 @@
 #include "mpi/comm/communicators.h"
 #include "mpi/datatype/datatype.h"
 #include "mpi/datatype/predefined.h"
+#include "mpi/dispatch/gpu_calls.h"
 #include "mpi/host/errors.h"
 #include "mpi/host/job.h"
 #include "mpi/watch/accounts.h"
@@ -105,7 +106,8 @@ ALWAYS_INLINE bool fast_call(const arguments *a, int *code, entry *e)
     const bool may_be_eager = has_eager_form(which) && !(a->large && traits_of(which)->uneven);
     const bool may_be_packed =
         a->form == BLOCKING && !traits_of(which)->uneven && !is_neighborhood(which);
-    if (a->form == PERSISTENT || !(may_be_eager || may_be_packed) || job.declined)
+    if (job.declined || (gpus.matter && !gpu_calls_admit(e ? a : COPY_OF(a))) ||
+        a->form == PERSISTENT || !(may_be_eager || may_be_packed))
         return false;
     context *const x = context_of(a->comm);
     if (!x || (!e && may_be_packed && is_lone_bcast(a, x)))

@@ -5,6 +5,7 @@
 #include "mpi/comm/communicators.h"
 #include "mpi/comm/topology.h"
 #include "mpi/datatype/predefined.h"
+#include "mpi/dispatch/gpu_calls.h"
 #include "mpi/host/errors.h"
 #include "mpi/host/job.h"
 #include "mpi/request/neighbors.h"
@@ -29,13 +30,16 @@ static bool host_gains_by_cutting(const invocation *v, const choice *made, form 
 }
 
 /* Returns an error class, HANDED_ON, or MPI_SUCCESS with one of Tutti's paths in e->choice. */
-static int decide(invocation *v, const context *x, const arguments *a, entry *e)
+static int decide(invocation *v, context *x, const arguments *a, entry *e)
 {
     v->call.problem = x->blank;
     const int error = invocation_describe(v, a);
     e->bytes = v->bytes;
     if (error)
         return error;
+    const char *const objection = gpus.host_is_aware ? gpu_calls_objection(x, a, v) : NULL;
+    if (objection)
+        return hand_on(e, objection);
     if (v->undefined_operation)
         return hand_on(e, "only the host knows this operation on this datatype");
     v->call.problem.shares_memory =
@@ -179,6 +183,9 @@ static int route(const arguments *a, entry *e)
         return MPI_ERR_NO_MEM;
     if (job.settings.watched)
         accounts_enter(e, x, a);
+    const char *const objection = gpus.host_is_aware ? gpu_calls_objection(x, a, NULL) : NULL;
+    if (objection)
+        return hand_on(e, objection);
     return a->form == BLOCKING ? serve_blocking(x, a, e) : serve_request(x, a, e);
 }
 

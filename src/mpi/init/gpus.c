@@ -1,7 +1,7 @@
-/* No runtime is ever called: starting one would fix the choice of GPU before the program has made
- * it, and would spoil a later fork. */
 #include "mpi/init/gpus.h"
 
+#include "mpi/gpu/place.h"
+#include "mpi/host/agree.h"
 #include "mpi/host/job.h"
 #include "mpi/host/libraries.h"
 
@@ -15,6 +15,9 @@ typedef struct {
     const char *query;                           /* the function that asks the host */
     const char *runtimes, *ucx_module, *devices; /* patterns */
 } vendor;
+
+/* Level Zero tells of a buffer only in the context that has made it, which is the program's. */
+enum { LEVEL_ZERO = 2 };
 
 static const vendor vendors[] = {
     {"MPIX_Query_cuda_support", "libcuda?(rt)[.-]*", "libuct_cuda.*", "/dev/{nvidia[0-9]*,dxg}"},
@@ -73,10 +76,23 @@ static bool has_device(const vendor *v)
     return usable;
 }
 
-bool gpus_may_hold_buffers(void)
+bool gpus_survey(void)
 {
-    for (size_t i = 0; job.settings.gpu_buffers && i < LENGTH(vendors); i++)
-        if (host_is_aware_of(&vendors[i]) && (program_has_runtime[i] || has_device(&vendors[i])))
-            return true;
-    return false;
+    enum { AWARE = 1, LINKED = 2, UNKNOWABLE = 4 };
+    unsigned found = 0;
+    for (size_t i = 0; job.settings.gpu_buffers && i < LENGTH(vendors); i++) {
+        const vendor *const v = &vendors[i];
+        if (!program_has_runtime[i] && !has_device(v))
+            continue;
+        gpus.may_be_used |= i != LEVEL_ZERO;
+        if (i == LEVEL_ZERO)
+            found |= library_is_loaded(v->runtimes) && host_is_aware_of(v) ? UNKNOWABLE : 0U;
+        else if (host_is_aware_of(v))
+            found |= program_has_runtime[i] ? AWARE | LINKED : AWARE;
+    }
+    host.MPI_Allreduce(MPI_IN_PLACE, &found, 1, MPI_UNSIGNED, MPI_BOR, job.world);
+    gpus.host_is_aware = found & AWARE;
+    gpus.are_linked = found & LINKED;
+    gpus.matter = gpus.may_be_used || gpus.host_is_aware;
+    return !(found & UNKNOWABLE);
 }

@@ -1,10 +1,10 @@
-/* A GPU-aware host accepts buffers that the processor cannot read. Which buffers those are is a
- * local fact, and a runtime may be loaded at any time. So the whole job decides in MPI_Init. */
+/* Finds out whether the job's buffers may lie on a GPU, and whether the host would accept them. */
 #pragma once
 
 #include <stdbool.h>
 
 /* Before the host's MPI_Init, which may load a runtime although there is no GPU. */
 void gpus_note_runtimes(void);
-/* At this rank. */
-bool gpus_may_hold_buffers(void);
+/* Collective over the job. Sets `gpus`. False if some rank may have buffers that Tutti cannot
+ * tell from ordinary ones. */
+bool gpus_survey(void);

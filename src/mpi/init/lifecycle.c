@@ -88,8 +88,8 @@ static const char *start_serving(void)
     const bool ready = !pthread_atfork(NULL, NULL, leave_in_child);
     if (job.settings.disable)
         return "TUTTI_DISABLE is on";
-    if (!all_say(!gpus_may_hold_buffers(), job.world))
-        return "buffers may be on a GPU (see TUTTI_GPU_BUFFERS)";
+    if (!gpus_survey())
+        return "buffers may be on a GPU of Level Zero's (see TUTTI_GPU_BUFFERS)";
     stop_unless_all(job.rank > 0 || job_rules_read(&why), &why);
     predefined_start();
     if (!all_say(ready && datatypes_start(), job.world) || !job_rules_share() || !node_peers_meet())

@@ -85,19 +85,3 @@ void starts_inside_finalize(void)
     MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     MPI_Comm_free_keyval(&key);
 }
-
-/* The last rank loads the runtime that is named, if any, and has a buffer that only the stand-in
- * for a GPU-aware host can touch. */
-void sums_on_a_gpu(void)
-{
-    int *const sum = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    CHECK(sum != MAP_FAILED, "no memory");
-    *sum = rank + 1;
-    if (rank == size - 1) {
-        CHECK(!*arguments || dlopen(*arguments, RTLD_NOW), "%s", dlerror());
-        mprotect(sum, 1, PROT_NONE);
-    }
-    MPI_Allreduce(MPI_IN_PLACE, sum, 1, MPI_INT, MPI_SUM, WORLD);
-    check_sum(WORLD, *sum);
-    tours();
-}

@@ -25,7 +25,6 @@ static const struct {
     MISHAP(tours),
     MISHAP(writes_a_file),
     MISHAP(starts_inside_finalize),
-    MISHAP(sums_on_a_gpu),
 };
 
 char **arguments;

@@ -28,7 +28,6 @@ void wraps_device_counters(void);
 void tours(void);
 void writes_a_file(void);
 void starts_inside_finalize(void);
-void sums_on_a_gpu(void);
 
 /* The words after the mishap's name. */
 extern char **arguments;

@@ -1,0 +1,22 @@
+/* Elements that are packed whole, into memory of their own: those that are too large to cut, and
+ * those on a GPU. */
+#pragma once
+
+#include "mpi/datatype/datatype.h"
+#include "mpi/gpu/place.h"
+
+typedef struct staged {
+    const datatype *type;
+    intptr_t address;
+    size_t count;
+    bool is_output;
+    gpu_place place;
+    char *packed;
+    struct staged *next;
+} staged;
+
+/* Finds room for s->packed. False without memory. */
+bool staged_open(staged *s);
+void staged_load(const staged *s);
+void staged_store(const staged *s);
+void staged_close(const staged *s);

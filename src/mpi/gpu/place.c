@@ -1,0 +1,64 @@
+#include "mpi/gpu/place.h"
+
+#include "mpi/host/libraries.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+gpu_facts gpus;
+
+static const gpu_driver *const drivers[] = {&cuda_driver, &rocm_driver};
+static atomic_bool is_loaded[LENGTH(drivers)];
+
+/* Linux keeps at least twice as much below the first thread's stack free of mappings. */
+#define STACK_BYTES (64 * MiB)
+
+static uintptr_t program_start, stack_end;
+
+__attribute__((constructor)) static void find_ordinary_memory(void)
+{
+    program_start = getauxval(AT_PHDR);
+    stack_end = getauxval(AT_RANDOM);
+}
+
+/* The first thread's stack, and the program's variables with the heap that follows them. */
+static bool is_surely_ordinary(uintptr_t address)
+{
+    return stack_end - address < STACK_BYTES || address < PAGE_BYTES ||
+           (address >= program_start && address < (uintptr_t)sbrk(0));
+}
+
+/* A runtime loads its driver at its first call, which may come at any time. Once found, a driver
+ * stays loaded. */
+static void look_for_drivers(void)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static atomic_ullong loads_seen;
+    const unsigned long long loads = library_loads();
+    if (loads == loads_seen)
+        return;
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < LENGTH(drivers); i++) {
+        void *const library =
+            is_loaded[i] ? NULL : dlopen(drivers[i]->library, RTLD_LAZY | RTLD_NOLOAD);
+        if (library)
+            is_loaded[i] = drivers[i]->load(library);
+    }
+    loads_seen = loads;
+    pthread_mutex_unlock(&lock);
+}
+
+gpu_place gpu_ask_for_place(const void *address)
+{
+    gpu_place place = {0};
+    if (is_surely_ordinary((uintptr_t)address))
+        return place;
+    look_for_drivers();
+    for (size_t i = 0; i < LENGTH(drivers) && !place.driver; i++)
+        if (is_loaded[i] && drivers[i]->owns(address, &place))
+            place.driver = drivers[i];
+    return place;
+}

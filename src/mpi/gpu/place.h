@@ -1,0 +1,20 @@
+/* Finds out, buffer by buffer, what lies on a GPU. */
+#pragma once
+
+#include "mpi/gpu/driver.h"
+
+typedef struct {
+    bool may_be_used;   /* by this rank. Otherwise no driver is ever asked */
+    bool host_is_aware; /* agreed: of GPUs that some rank may use */
+    bool are_linked; /* agreed: and some rank's program had loaded their runtime before MPI_Init */
+    bool matter;     /* either of the first two */
+} gpu_facts;
+
+extern gpu_facts gpus;
+
+gpu_place gpu_ask_for_place(const void *address);
+
+static inline gpu_place gpu_place_of(const void *address)
+{
+    return gpus.may_be_used ? gpu_ask_for_place(address) : (gpu_place){0};
+}
