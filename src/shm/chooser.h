@@ -41,7 +41,7 @@ typedef struct {
     data_kind data;
     int ranks;
     size_t bytes; /* of an average block; within a power of two */
-    bool may_lend, may_pull, may_cut;
+    bool may_lend, may_pull, may_cut, may_lengthen;
 } contest_kind;
 
 typedef struct {

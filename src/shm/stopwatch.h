@@ -11,7 +11,7 @@ typedef struct {
     uint64_t started, paused;
 } stopwatch;
 
-/* Replaces the flow's way. The kind's three permissions must have been set. */
+/* Replaces the flow's way. The kind's permissions must have been set. */
 void stopwatch_start(stopwatch *w, flow *f, const channel_call *k, collective which);
 
 /* Around the times in which a rank computes, with the call under way. */

@@ -8,6 +8,12 @@
 /* What a rank keeps in the pool for a team. */
 typedef struct {
     outbox blocking, nonblocking;
+    /* Two take turns, since a rank may be one vote ahead. The number is released after the ballot.
+     */
+    _Alignas(2 * CACHE_LINE) struct {
+        _Atomic uint64_t number;
+        ballot ballot;
+    } votes[2];
     atomic_int holdouts; /* ranks that may still look here; each takes itself off */
 } mailbox;
 
@@ -140,6 +146,22 @@ void team_connect(team *t, int rank, pool_ref address)
     t->blocking.peers[rank].box = &box->blocking;
     t->nonblocking.peers[rank].box = &box->nonblocking;
     t->stage = TEAM_CONNECTED;
+}
+
+ballot team_vote(team *t, ballot mine)
+{
+    const uint64_t number = ++t->votes;
+    ballot sum = {0};
+    mailbox_of(t, t->rank)->votes[number % 2].ballot = mine;
+    atomic_store_explicit(&mailbox_of(t, t->rank)->votes[number % 2].number, number, memory_order_release);
+    for (int rank = 0; rank < t->ranks; rank++) {
+        const mailbox *const box = mailbox_of(t, rank);
+        for (unsigned turns = 0; atomic_load_explicit(&box->votes[number % 2].number, memory_order_acquire) != number;)
+            node_idle(t->node, &turns);
+        sum.digest += box->votes[number % 2].ballot.digest;
+        sum.objections += box->votes[number % 2].ballot.objections;
+    }
+    return sum;
 }
 
 /* Whatever else is sent to this rank counts as read. */

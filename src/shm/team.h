@@ -16,6 +16,7 @@ typedef struct team {
     int *everyone;      /* 0, 1, 2...: every audience is a range of it, or of a hierarchy */
     hierarchy trees[2]; /* by ordering */
     pool_ref mailbox;
+    uint64_t votes;  /* so far */
     size_t children; /* communicators that its ranks have made together */
     enum { TEAM_ALONE, TEAM_CONNECTED, TEAM_LEFT } stage;
     struct team *next_closing;
@@ -32,6 +33,14 @@ team *team_create(node *n, const int *local_ranks, int ranks, int rank, int tag,
 void team_connect(team *t, int rank, pool_ref address);
 /* Local: shared memory is used again only after all ranks have got here. */
 void team_destroy(team *t);
+
+typedef struct {
+    uint64_t digest, objections;
+} ballot;
+
+/* Waits for all ranks, and adds up their ballots. It is no call of a channel's, so ranks may be at
+ * different calls there. */
+ballot team_vote(team *t, ballot mine);
 
 static inline audience team_ranks(const team *t, int first, int end)
 {

@@ -256,11 +256,19 @@ static void note_more(transfer *x, int sender, bool more)
 static void answer(transfer *x, offer *o, int sender, range place)
 {
     const flow *const f = &x->flow;
-    char *const to = buffer_address(f->out.data, place.at, place.bytes);
+    char *const to = must_cut_alike(f) ? NULL : buffer_address(f->out.data, place.at, place.bytes);
     if (x->is_nonblocking && !f->mutual && !offer_suits(o, to) && transfer_get_scratch(x))
         offer_fetch_through(o, f, sender, place, x->scratch);
     else
         offer_accept(o, f, to);
+}
+
+/* Only if the sender is not in place as well. */
+static bool overwrites_unsent(const transfer *x, range part, range place)
+{
+    const flow *const f = &x->flow;
+    return must_cut_alike(f) && x->is_sending &&
+           part.at + part.bytes > x->sent * (has_table(f) ? fragment_for_table(x) : fragment_bytes(x, place.bytes, true));
 }
 
 /* Returns whether more is to come. */
@@ -278,6 +286,8 @@ static bool take_delivery(transfer *x, int sender, message m, range place)
     if (can_answer) {
         answer(x, (offer *)p.data, sender, (range){place.at, p.block_bytes});
         x->offered++;
+    } else if (!p.is_offer && overwrites_unsent(x, p.part, place)) {
+        x->outcome = STATUS_MISMATCH;
     } else if (!p.is_offer) {
         flow_deliver(f, part_of(place, p.part), p.data);
     }

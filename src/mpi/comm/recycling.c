@@ -1,8 +1,6 @@
 #include "mpi/comm/recycling.h"
 
-#include "exec/shm/blocking.h"
 #include "mpi/host/job.h"
-#include "select/shm.h"
 
 /* A parent's first few children are not worth an agreement. */
 enum { KEPT = 4, FRESH_CHILDREN = 2 };
@@ -91,25 +89,11 @@ static uint64_t mix(uint64_t hash, uint64_t word)
 static uint64_t vote_for(const context *x)
 {
     const channel *const channels[] = {&x->team->blocking, &x->team->nonblocking};
-    uint64_t state = mix((uint64_t)x->peers[0].world_rank + 1, (uint64_t)x->peers[0].tag << 32);
+    uint64_t state = mix(mix(1, (uint64_t)x->peers[0].world_rank), channels[0]->peers[0].box->salt);
     for (size_t i = 0; i < LENGTH(channels); i++)
         state = mix(mix(state, channels[i]->last_call), channels[i]->history);
     return mix(state, (uint64_t)x->blank.rank) -
            mix(state, (uint64_t)((x->blank.rank + 1) % x->blank.ranks));
-}
-
-static bool all_hold_theirs(context *parent, uint64_t vote, bool objects)
-{
-    uint64_t sums[] = {vote, objects};
-    const reducer adder = {.kernel = reduce_kernel_for(OP_SUM, ELEMENT_U64), .unit = sizeof vote};
-    call c = {parent->blank, .out = packed_buffer(sums), .reducer = &adder};
-    c.problem.collective = ALLREDUCE;
-    c.problem.bytes = sizeof sums;
-    c.problem.unit = adder.unit;
-    c.problem.in_place = true;
-    method how;
-    select_shm(&how, parent->can.node, &c.problem, BLOCKING);
-    return shm_run(parent->team, &c, &how) == STATUS_DONE && !sums[0] && !sums[1];
 }
 
 context *recycling_find(context *parent, MPI_Comm made)
@@ -120,7 +104,8 @@ context *recycling_find(context *parent, MPI_Comm made)
     context *const x = s.context;
     const bool is_sound = x && is_as_new(x) && x->team->blocking.failure == STATUS_DONE &&
                           x->team->nonblocking.failure == STATUS_DONE;
-    if (!all_hold_theirs(parent, is_sound ? vote_for(x) : 0, made != MPI_COMM_NULL && !is_sound)) {
+    const ballot sum = team_vote(parent->team, (ballot){is_sound ? vote_for(x) : 0, made != MPI_COMM_NULL && !is_sound});
+    if (sum.digest || sum.objections) {
         discard(s);
         return NULL;
     }

@@ -147,10 +147,12 @@ static bool start(decoder *d, context *x, entry *e)
 
 bool fast_call_short(const arguments *a, context *x, int *code, entry *e)
 {
+    if (x->declined)
+        return false;
     size_t space[2 * DATATYPE_ROOM / sizeof(size_t)];
     decoder d = {a, resolved_eager_below(&x->resolved, &x->can, &x->blank, a->collective, a->form),
                  .room = arena_in(space, sizeof space, false)};
-    if (!d.below || x->declined)
+    if (!d.below)
         return false;
     if (a->form == NONBLOCKING)
         return start(&d, x, e);

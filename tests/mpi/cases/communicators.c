@@ -87,7 +87,36 @@ static void made_again_and_again(void)
     }
 }
 
+/* Hosts buffer a short broadcast, so its root may make it before a copy, and the others after. */
+static void copies_cross_a_bcast(void)
+{
+    for (int cycle = 0; cycle < 6; cycle++) {
+        MPI_Comm comm;
+        int told = rank ? -1 : cycle;
+        if (rank == 0)
+            MPI_Bcast(&told, 1, MPI_INT, 0, WORLD);
+        MPI_Comm_dup(WORLD, &comm);
+        if (rank > 0)
+            MPI_Bcast(&told, 1, MPI_INT, 0, WORLD);
+        CHECK(told == cycle, "the broadcast gave %d", told);
+        MPI_Comm_free(&comm);
+    }
+}
+
+/* MPI wants all ranks in place or none. The calls are enough to try every way of copying. */
+static void one_rank_in_place(void)
+{
+    enum { N = 200000 };
+    for (int call = 0; size == 2 && call < 60; call++) {
+        int *const mine = my_ints((size_t)size * N), *const got = rank ? blank_ints((size_t)size * N) : mine;
+        MPI_Alltoall(rank ? mine : MPI_IN_PLACE, N, MPI_INT, got, N, MPI_INT, WORLD);
+        expect_blocks("alltoall", got, 1, (size_t)rank * N, N);
+        release_buffers();
+    }
+}
+
 const test_case communicators[] = {
+    CASE(copies_cross_a_bcast, 2), CASE(one_rank_in_place, 2),
     CASE(made_again_and_again, 1),
     CASE(intercomm_unequal, 2),
     CASE(wildcard_isolation, 1),
