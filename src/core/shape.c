@@ -1,5 +1,7 @@
 #include "core/shape.h"
 
+#define NO_RUN PTRDIFF_MIN
+
 static const shape OPAQUE = {.kind = SHAPE_OPAQUE};
 
 static const shape *keep(const shape *s, arena *room)
@@ -30,29 +32,26 @@ void shape_repeat(shape *s, size_t count, ptrdiff_t stride, arena *room)
 
 shape_list shape_list_begin(size_t most_pieces, arena *room)
 {
-    return (shape_list){arena_take(room, (most_pieces + 1) * sizeof(shape_piece)), .room = room};
+    return (shape_list){arena_take(room, (most_pieces + 1) * sizeof(shape_piece)), .room = room, .run_end = NO_RUN};
 }
 
 void shape_list_add(shape_list *l, const shape *s, ptrdiff_t offset)
 {
     if (s->kind == SHAPE_OPAQUE)
         l->pieces = NULL;
-    if (!l->pieces || !s->size)
+    if (!l->pieces)
         return;
-    const shape_piece *const last = l->count ? &l->pieces[l->count - 1] : NULL;
-    shape_piece p = {offset + s->offset, l->size, NULL};
-    l->size += s->size;
-    if (s->kind != SHAPE_RUN) {
-        const bool repeats = last && last->inner && shapes_match(last->inner, s);
-        if (!(p.inner = repeats ? last->inner : keep(s, l->room))) {
-            l->pieces = NULL;
-            return;
-        }
-    } else if (last && !last->inner &&
-               p.offset == last->offset + (ptrdiff_t)(p.start - last->start)) {
+    if (s->kind == SHAPE_RUN) {
+        shape_list_add_run(l, s->size, offset + s->offset);
         return;
     }
-    l->pieces[l->count++] = p;
+    const shape *inner = l->count ? l->pieces[l->count - 1].inner : NULL;
+    if ((inner && shapes_match(inner, s)) || (inner = keep(s, l->room)))
+        l->pieces[l->count++] = (shape_piece){offset + s->offset, l->size, inner};
+    else
+        l->pieces = NULL;
+    l->size += s->size;
+    l->run_end = NO_RUN;
 }
 
 shape shape_list_end(const shape_list *l)

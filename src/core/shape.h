@@ -46,12 +46,24 @@ void shape_repeat(shape *s, size_t count, ptrdiff_t stride, arena *room);
 typedef struct {
     shape_piece *pieces; /* NULL once the list is opaque */
     size_t count, size;
+    ptrdiff_t run_end; /* of the last piece, if that is a run */
     arena *room;
 } shape_list;
 
 shape_list shape_list_begin(size_t most_pieces, arena *room);
 void shape_list_add(shape_list *l, const shape *s, ptrdiff_t offset);
 shape shape_list_end(const shape_list *l);
+
+/* To a list that is not opaque. */
+static inline void shape_list_add_run(shape_list *l, size_t bytes, ptrdiff_t offset)
+{
+    if (!bytes)
+        return;
+    if (offset != l->run_end)
+        l->pieces[l->count++] = (shape_piece){offset, l->size, NULL};
+    l->size += bytes;
+    l->run_end = offset + (ptrdiff_t)bytes;
+}
 
 /* Of a shape that has bytes and is not opaque: its lowest one, and the end of its highest. */
 typedef struct {

@@ -100,6 +100,17 @@ static shape listed(reader *in, const recipe *r, shape part, ptrdiff_t extent)
     const MPI_Count count = r->number[0], *const lengths = r->number + 1;
     const MPI_Count *const places = lengths + (one_length ? 1 : count);
     shape_list all = shape_list_begin((size_t)count, in->room);
+    if (c != MPI_COMBINER_STRUCT && !all.pieces)
+        return OPAQUE;
+    /* An index list may be as long as the data, and nearly always counts plain numbers. */
+    if (c != MPI_COMBINER_STRUCT && part.kind == SHAPE_RUN && extent == (ptrdiff_t)part.size) {
+        shape_list runs = all; /* one that can stay in registers */
+        for (MPI_Count i = 0; i < count; i++)
+            shape_list_add_run(&runs, (size_t)lengths[one_length ? 0 : i] * part.size,
+                               part.offset + (ptrdiff_t)places[i] * (in_elements ? extent : 1));
+        all = runs;
+        return shape_list_end(&all);
+    }
     shape block = {0};
     for (MPI_Count i = 0; i < count; i++) {
         if (c == MPI_COMBINER_STRUCT && i > 0)
