@@ -32,6 +32,8 @@ static const command_option options[] = {
      take_variable, "TUTTI_TIMEOUT"},
     {"reproducible", 0, NO_VALUE, NULL, "give reductions the same bits on every run", take_variable,
      "TUTTI_REPRODUCIBLE"},
+    {"zero-copy", 0, NO_VALUE, NULL, "put long blocks of malloc where other ranks can reach them",
+     take_variable, "TUTTI_ZERO_COPY"},
     {"rules", 0, NEEDS_VALUE, "FILE", "choose algorithms by rules, as from `tutti tune`",
      take_variable, "TUTTI_RULES"},
 };

@@ -35,7 +35,8 @@ static chunk *new_chunk(size_t bytes)
 
 static void free_chunk(chunk *c)
 {
-    for (size_t i = 0; c && c->bytes >= SHORTEST_SPARE && c->bytes <= LONGEST_SPARE && i < LENGTH(spares); i++)
+    for (size_t i = 0;
+         c && c->bytes >= SHORTEST_SPARE && c->bytes <= LONGEST_SPARE && i < LENGTH(spares); i++)
         c = atomic_exchange(&spares[i], c);
     free(c);
 }

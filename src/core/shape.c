@@ -32,7 +32,8 @@ void shape_repeat(shape *s, size_t count, ptrdiff_t stride, arena *room)
 
 shape_list shape_list_begin(size_t most_pieces, arena *room)
 {
-    return (shape_list){arena_take(room, (most_pieces + 1) * sizeof(shape_piece)), .room = room, .run_end = NO_RUN};
+    return (shape_list){arena_take(room, (most_pieces + 1) * sizeof(shape_piece)), .room = room,
+                        .run_end = NO_RUN};
 }
 
 void shape_list_add(shape_list *l, const shape *s, ptrdiff_t offset)

@@ -70,6 +70,7 @@ SWITCH(compare)
 SWITCH(disable)
 SWITCH(follow_host)
 SWITCH(gpu_buffers)
+SWITCH(zero_copy)
 SWITCH(reproducible)
 
 static bool read_single_copy(settings *s, const char *text, error_text *why)
@@ -205,6 +206,7 @@ static const struct {
     {"SINGLE_COPY", read_single_copy, show_single_copy},
     {"TIMEOUT", read_timeout, show_timeout},
     {"TRACE", read_trace, show_trace},
+    {"ZERO_COPY", read_zero_copy, show_zero_copy},
 };
 
 size_t settings_count(void)

@@ -18,6 +18,7 @@ typedef struct {
     single_copy_preference single_copy;
     bool gpu_buffers; /* off: the user promises that collectives get none */
     size_t pool_share, heap_share;
+    bool zero_copy;
     bool report;
     char report_file[PATH_MAX]; /* empty: a table on standard error */
     char trace_file[PATH_MAX];  /* or empty */

@@ -33,6 +33,9 @@ heap *zero_copy_heap(void)
     heap *const found = preloaded();
     if (found)
         return found;
+    if (job.settings.zero_copy && job.rank == 0)
+        log_line("TUTTI_ZERO_COPY reaches only MPI_Alloc_mem, since libtutti-allocator.so is not "
+                 "preloaded; `tutti run` does that");
     heap_init(&own, job.settings.heap_share ? job.settings.heap_share : SIZE_MAX);
     has_own = !pthread_atfork(before_fork, in_parent, in_child);
     return zero_copy_own_heap();
