@@ -43,5 +43,10 @@ neighborhood *neighborhood_create(int rank, const int *sources, int indegree,
 neighborhood *neighborhood_renumber(const neighborhood *n, int (*number)(const void *, int rank),
                                     const void *numbering);
 
+static inline bool has_ends(const edge_list *list)
+{
+    return list->partner_count || list->self.count;
+}
+
 /* NULL if no edge leads to that rank, or if it is this one. */
 partner *find_partner(const edge_list *list, int rank);

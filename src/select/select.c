@@ -4,6 +4,7 @@
 #include "exec/shm/eager.h"
 #include "select/announce.h"
 #include "select/defaults.h"
+#include "select/neighbors.h"
 #include "select/reproducible.h"
 #include "select/shm.h"
 #include "shm/transfer.h"
@@ -96,16 +97,6 @@ static bool is_best_sent_directly(const abilities *can, const problem *x, form s
 {
     return x->ranks <= 2 || (x->collective == GATHER &&
                              (x->ranks == 3 || (shape != BLOCKING && can->host_gathers_directly)));
-}
-
-/* Each rank knows only its own edges and sizes, so the envelopes adapt to those. One is as long as
- * the host sends without a handshake, and so would copy anyway. */
-static method method_for_neighbors(const problem *x, const link_model *preference)
-{
-    method how =
-        method_named(x, x->placement && x->placement->widest > 1 ? "node_combined" : "combined");
-    how.value[PARAMETER_FRAGMENT] = link_between(x->placement, preference).eager / 8 * 7;
-    return how;
 }
 
 void choose_plan(choice *result, const settings *s, const abilities *can, const call *c, form shape)

@@ -22,16 +22,13 @@ static void describe_edges(flow *f, team *t, const call *c)
     const edge_list *const to = &x->neighborhood->destinations;
     const edge_block one =
         to->partner_count ? block_to_send(x, to->partners->edges[0]) : (edge_block){0};
-    const size_t longest = problem_longest_block(x);
     *f = (flow){.team = t,
                 .in = {&c->in, NULL, one.at, one.bytes, 0, SIZE_MAX},
                 .out = {&c->out},
                 .receivers = {0, t->ranks},
-                .longest = longest,
+                .longest = problem_longest_block(x),
                 .personal = traits_of(x->collective)->personal,
-                .mutual = true,
-                .way.streams_output =
-                    longest * (size_t)x->neighborhood->sources.degree >= STREAMED_BYTES};
+                .mutual = true};
 }
 
 void flow_describe(flow *f, team *t, const call *c)

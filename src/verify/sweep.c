@@ -157,7 +157,7 @@ static method choose_method(chooser *c, const sweep *w, const scenario *s)
     for (parameter i = 0; i < PARAMETERS && !w->keeps_parameters; i++)
         if (how.algorithm->parameters[i].taken)
             how.value[i] =
-                (how.algorithm->uses_envelopes ? capacities
+                (how.algorithm->uses_envelopes && i == PARAMETER_FRAGMENT ? capacities
                                                : options[i])[choose(c, LENGTH(options[i]))];
     return how;
 }

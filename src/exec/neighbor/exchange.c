@@ -8,6 +8,8 @@
 
 /* Far more than pays, and little enough that a section's length has 32 bits. */
 #define LARGEST_CAPACITY MiB
+/* All of a block's segments are under way at once. One that would have more goes whole. */
+enum { MOST_SEGMENTS = 64 };
 
 /* What is left to do when a message has ended. */
 typedef struct flight {
@@ -20,6 +22,7 @@ typedef struct flight {
     int envelopes;     /* that follow from this source */
     const section *on; /* or NULL: an allgather's envelope, whose block is to be passed on */
     const section *end;
+    size_t *segments; /* or NULL: those of its block that have yet to arrive */
 } flight;
 
 /* Memory that messages may read until the call ends. */
@@ -49,11 +52,16 @@ static int relay_of(const exchange *e, const partner *p)
     return e->method->algorithm->by_node ? p->relay : NOBODY;
 }
 
+static bool shares_node(const exchange *e, int rank)
+{
+    const problem *const x = problem_of(e);
+    return !x->placement || x->placement->node_of[rank] == x->placement->node_of[x->rank];
+}
+
 /* Whether the pair's blocks go in messages between these two. */
 static bool is_direct(const exchange *e, const partner *p, int receiver)
 {
-    const problem *const x = problem_of(e);
-    if (e->leaves_node && x->placement->node_of[p->rank] == x->placement->node_of[x->rank])
+    if (e->leaves_node && shares_node(e, p->rank))
         return false;
     return relay_of(e, p) == NOBODY || p->relay == receiver;
 }
@@ -100,11 +108,20 @@ static void send_bytes(exchange *e, int rank, const void *from, size_t bytes)
         fail(e, e->transport->send(e->transport, rank, from, bytes, e->confirms, request));
 }
 
-static void receive_bytes(exchange *e, int rank, flight f)
+static void receive_bytes(exchange *e, int rank, flight f, size_t offset, size_t bytes)
 {
     transport_request *const request = next_request(e, f);
     if (request)
-        fail(e, e->transport->receive(e->transport, rank, f.data, f.room, request));
+        fail(e, e->transport->receive(e->transport, rank, f.data + offset, bytes, request));
+}
+
+/* For a block that is not enclosed. */
+static size_t segment_bytes(const exchange *e, int rank, size_t bytes)
+{
+    const size_t wanted = e->method->value[PARAMETER_SEGMENT];
+    return wanted && bytes <= wanted * MOST_SEGMENTS && !shares_node(e, rank)
+               ? divide_up(bytes, divide_up(bytes, wanted))
+               : bytes;
 }
 
 /* ---- Sending ---- */
@@ -124,7 +141,9 @@ static void send_block(exchange *e, const partner *to, size_t i, shared_data *sh
             buffer_read(&e->call->in, block.at, block.bytes, copy);
         shared->block = copy;
     }
-    send_bytes(e, to->rank, shared->block, block.bytes);
+    const size_t each = segment_bytes(e, to->rank, block.bytes);
+    for (size_t at = 0; shared->block && at < block.bytes; at += each)
+        send_bytes(e, to->rank, shared->block + at, smaller(each, block.bytes - at));
 }
 
 static void send_envelope(exchange *e, const partner *to, shared_data *shared)
@@ -160,7 +179,11 @@ static void expect_block(exchange *e, int rank, flight f)
         f.data = buffer_address(&e->call->out, place_to_fill(x, *f.edges.first).at, f.room);
     if (!(f.is_in_place = f.data))
         f.data = borrow(e, f.room);
-    receive_bytes(e, rank, f);
+    const size_t each = segment_bytes(e, rank, f.room);
+    if (each < f.room && (f.segments = (size_t *)borrow(e, sizeof *f.segments)))
+        *f.segments = divide_up(f.room, each);
+    for (size_t at = 0; at < f.room; at += each)
+        receive_bytes(e, rank, f, at, smaller(each, f.room - at));
 }
 
 /* The next of so many. `spare` is the room of the last, unless that is still being read. */
@@ -171,7 +194,7 @@ static void expect_envelope(exchange *e, const partner *source, int envelopes, c
     if (envelopes)
         receive_bytes(e, source->rank,
                       (flight){OPEN, source, spare ? spare : borrow(e, room), room,
-                               .envelopes = envelopes - 1});
+                               .envelopes = envelopes - 1}, 0, room);
 }
 
 static void deliver(exchange *e, edge_run edges, const char *data, size_t bytes, bool is_in_place)
@@ -231,6 +254,8 @@ static void open_envelope(exchange *e, const flight *f, size_t bytes)
 
 static void land(exchange *e, flight f, size_t unused)
 {
+    if (f.segments && --*f.segments)
+        return;
     if (f.duty == OPEN)
         open_envelope(e, &f, f.room - unused);
     if (f.on)

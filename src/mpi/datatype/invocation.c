@@ -305,7 +305,7 @@ static int describe_unequal_exchange(invocation *v, const arguments *a)
     return MPI_SUCCESS;
 }
 
-/* A side with no edges may hold anything. */
+/* A side whose edges all lead nowhere may hold anything. */
 static int describe_edges(invocation *v, const arguments *a)
 {
     problem *const x = &v->call.problem;
@@ -315,11 +315,11 @@ static int describe_edges(invocation *v, const arguments *a)
     const edge_list *const from = &x->neighborhood->sources, *const to =
                                                                  &x->neighborhood->destinations;
     x->in_place = false;
-    const int error = !from->degree ? MPI_SUCCESS
+    const int error = !has_ends(from) ? MPI_SUCCESS
                       : t->uneven
                           ? unequal_blocks(v, OUTPUT, a, &a->receive, from->degree)
                           : equal_blocks(v, OUTPUT, &a->receive, from->degree, &x->remote_bytes);
-    if (error || !to->degree)
+    if (error || !has_ends(to))
         return error;
     return t->uneven && t->personal
                ? unequal_blocks(v, INPUT, a, &a->send, to->degree)
