@@ -29,6 +29,17 @@ static bool is_regular(const placement *where, int ranks)
     return last && where->members[1] == nodes && where->members[last] == last * nodes;
 }
 
+/* A link that Linux shows as slower than the usual one is limited by a token bucket, which lets a
+ * short call pass at once unless many follow each other. */
+static link_model link_for(const problem *x, const link_model *preference)
+{
+    link_model link = link_between(x->placement, preference);
+    const size_t blocks = has_rank_blocks(x->collective) ? (size_t)x->ranks : 1;
+    if (link.kind == LINK_TCP && !preference->bandwidth && typical_bytes(x) <= link.eager / blocks)
+        link.bandwidth = larger(link.bandwidth, smaller(4 * link.bandwidth, built_in_links[LINK_TCP].bandwidth));
+    return link;
+}
+
 outline outline_of(const problem *x, const link_model *preference)
 {
     const placement *const where = x->placement;
@@ -38,7 +49,7 @@ outline outline_of(const problem *x, const link_model *preference)
                        (x->in_place && is_all_to_all(x->collective) ? TRAIT_IN_PLACE : 0) |
                        (!where || is_regular(where, x->ranks) ? TRAIT_REGULAR : 0);
     const bool serves_root = x->remote_ranks && collective_has_root(x->collective);
-    return (outline){link_between(where, preference),
+    return (outline){link_for(x, preference),
                      size_class(smaller(typical_bytes(x), MOST_BYTES)),
                      x->root < 0 ? x->remote_ranks : x->ranks,
                      serves_root ? 1 : x->remote_ranks,
