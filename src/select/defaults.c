@@ -71,6 +71,9 @@ static method for_unknown_sizes(const problem *x, const outline *o)
 
 method default_method(const problem *x, const link_model *preference)
 {
+    /* Two ranks just swap, so they need not agree on the sizes. */
+    if (x->collective == ALLGATHERV && x->ranks == 2 && !x->remote_ranks)
+        return method_of(&ALLGATHERV_ring);
     outline o = outline_of(x, preference);
     if (!only_pairs_know_sizes(x->collective) || x->remote_ranks || is_neighborhood(x->collective))
         return best_method(x, &o);

@@ -92,11 +92,12 @@ static method method_for_uncut_vector(const problem *x, method usual)
     }
 }
 
-/* Where every block goes straight to its receiver in one message, each follows its sender. */
+/* Where every block goes straight to its receiver in one message, each follows its sender. Open
+ * MPI gathers so on up to 7 ranks at many sizes, and programs may count on it. */
 static bool is_best_sent_directly(const abilities *can, const problem *x, form shape)
 {
-    return x->ranks <= 2 || (x->collective == GATHER &&
-                             (x->ranks == 3 || (shape != BLOCKING && can->host_gathers_directly)));
+    const int most = !can->host_gathers_directly ? 3 : shape == BLOCKING ? 7 : x->ranks;
+    return x->ranks <= (x->collective == GATHER ? most : 2);
 }
 
 void choose_plan(choice *result, const settings *s, const abilities *can, const call *c, form shape)

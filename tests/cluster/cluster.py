@@ -20,7 +20,8 @@ def _placed(rig, shape, nodes):
     found = dict(re.findall(r"rank (\d+) is on node(\d)", report.output))
     assert "".join(found[str(rank)] for rank in range(len(nodes))) == nodes, found
     report.took("p2p")
-    assert _by_node(report) == IN_TWO_LEVELS
+    # On so few ranks, Open MPI lets the senders of a gather differ, so their blocks go directly.
+    assert _by_node(report) == IN_TWO_LEVELS - ({"gather"} if rig.host == "openmpi" else set())
 
 
 def uneven_nodes(rig):

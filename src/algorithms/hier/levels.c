@@ -56,7 +56,9 @@ static void lift(plan *p, const levels *l, const stages *s, size_t slice)
 void enter_leaders(plan *p, const levels *l, group *g)
 {
     *g = (group){.ranks = l->nodes};
-    if (l->where)
+    if (l->where && l->leaders)
+        *g = (group){l->where->members + l->leader, .places = l->where->first, .replaced = NOBODY};
+    else if (l->where)
         *g = (group){l->where->members, .places = l->where->first, .replaced = l->root_node,
                      .stand_in = l->x->root};
     plan_enter(p, g);

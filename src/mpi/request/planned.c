@@ -22,7 +22,12 @@ static size_t own_block(const size_t *starts, int rank)
     return starts[rank + 1] - starts[rank];
 }
 
-status fit_to_plan(call *fitted, const call *given)
+static bool swaps_blocks(const problem *x, const algorithm *a)
+{
+    return a == &ALLGATHERV_ring && x->ranks == 2;
+}
+
+status fit_to_plan(call *fitted, const call *given, const method *how)
 {
     problem *const x = &fitted->problem;
     const ptrdiff_t spare = given->spare;
@@ -35,7 +40,9 @@ status fit_to_plan(call *fitted, const call *given)
         return STATUS_DONE;
     if (spare < 0 && !collective_has_root(x->collective))
         return STATUS_PENDING;
-    if (x->collective == ALLTOALL)
+    if (x->own_bytes > (size_t)spare && swaps_blocks(x, how->algorithm))
+        x->own_bytes -= (size_t)spare;
+    else if (x->collective == ALLTOALL)
         narrow(&fitted->out, x->bytes + (size_t)spare, x->bytes);
     else
         x->in_place = spare < 0 || (x->collective != SCATTER && x->collective != SCATTERV);
@@ -56,7 +63,7 @@ void load_fitted(const call *fitted, const call *given)
 static bool follows_senders(const problem *x, const algorithm *a)
 {
     return !collective_reduces(x->collective) &&
-           (x->remote_ranks || !strncmp(a->name, "linear", strlen("linear")) ||
+           (x->remote_ranks || swaps_blocks(x, a) || !strncmp(a->name, "linear", strlen("linear")) ||
             !strcmp(a->name, "pairwise"));
 }
 
@@ -129,7 +136,7 @@ static status move_data(planned *p, size_t bytes)
     const call *const given = p->given;
     const size_t room = given->problem.bytes;
     const bool gathers = given->problem.collective == GATHER;
-    const status fit = fit_to_plan(&p->call, given);
+    const status fit = fit_to_plan(&p->call, given, &p->choice->method);
     const bool exchanges = given->problem.collective == ALLTOALL;
     const bool overflows = bytes > room || (fit == STATUS_PENDING && exchanges);
     p->verdict = overflows || fit == STATUS_PENDING ? STATUS_TRUNCATED : fit;

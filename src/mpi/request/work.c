@@ -27,7 +27,7 @@ static void end(visit *v, work *w, status outcome)
 
 static status start_offload(work *w)
 {
-    const status fit = fit_to_plan(&w->fitted, w->call);
+    const status fit = fit_to_plan(&w->fitted, w->call, &w->choice->method);
     if (fit == STATUS_PENDING)
         return STATUS_TRUNCATED;
     load_fitted(&w->fitted, w->call);

@@ -23,7 +23,7 @@ static const fit roomy[] = {
 static test_call roomy_call(collective which, form f, fit size_of, bool senders_differ)
 {
     test_call c = plain_call(which, f, size_of.element, size_of.sent);
-    const bool rooms_differ = !(ALLGATHERS >> which & 1);
+    const bool rooms_differ = !(ALLGATHERS >> which & 1) || (which == ALLGATHERV && size == 2);
     for (int who = 0; who < size; who++) {
         /* The rooms run from an exact fit to the whole. */
         const int spare = size_of.room - size_of.sent, step = (who + size_of.sent) % size;
@@ -41,12 +41,14 @@ static bool is_served(collective which, form f, bool senders_differ)
 {
     if (on_one_node() || (ONE_SENDER | POINT_TO_POINT) >> which & 1)
         return true;
+    if (which == ALLGATHERV)
+        return size == 2;
     if (!senders_differ)
-        return which != ALLGATHERV;
+        return true;
     if (which == ALLGATHER || which == ALLTOALL)
         return true;
 #ifdef OPEN_MPI
-    return which == GATHER && (size <= 3 || f != BLOCKING);
+    return which == GATHER && (size <= 7 || f != BLOCKING);
 #else
     (void)f;
     return which == GATHER && size <= 3;
