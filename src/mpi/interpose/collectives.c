@@ -2,6 +2,17 @@
 #include "mpi/dispatch/fast.h"
 #include "mpi/dispatch/serve.h"
 #include "mpi/interpose/export.h"
+#include "mpi/watch/repeats.h"
+
+ALWAYS_INLINE bool fast_repeat(const arguments *a, int *code, const void *returns_to,
+                               uintptr_t frame)
+{
+    const repeat *const r = repeat_begin(a, returns_to, frame);
+    if (!r || !fast_call(a, code, NULL))
+        return false;
+    repeat_end(r, a->collective);
+    return true;
+}
 
 /* The long way and the watched one are functions of their own, so that the fast one stores no
  * arguments. */
@@ -15,9 +26,13 @@
     }                                                                                  \
     __attribute__((noinline)) static int watch_##name parameters                       \
     {                                                                                  \
-        const arguments given = {.comm = comm, SPREAD fields};                         \
+        arguments given;                                                               \
         entry e;                                                                       \
         int code = MPI_SUCCESS;                                                        \
+        if (fast_repeat(&(const arguments){.comm = comm, SPREAD fields}, &code,        \
+                        __builtin_return_address(0), (uintptr_t)&given))               \
+            return code;                                                               \
+        given = (arguments){.comm = comm, SPREAD fields};                              \
         accounts_call(&e, &given, __builtin_return_address(0));                        \
         if ((e.turn != HOSTS_TURN && fast_call(&given, &code, &e)) ||                  \
             (code = serve(&given, &e)) != HANDED_ON)                                   \

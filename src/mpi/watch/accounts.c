@@ -7,7 +7,7 @@
 #include "mpi/watch/call_bytes.h"
 #include "mpi/watch/check.h"
 #include "mpi/watch/lateness.h"
-#include "mpi/watch/sampling.h"
+#include "mpi/watch/repeats.h"
 #include "mpi/watch/totals.h"
 
 /* Once all ranks have started them, agreements end this soon, unless the ranks made different
@@ -15,7 +15,8 @@
  */
 #define LONGEST_AGREEMENT 5.0
 
-#define UNTIMED (-1.0)
+/* A call that lasts longer says nothing of those that went untimed. */
+#define LONGEST_SAMPLE 20e-6
 
 static bool watching, counting, tracing, timing;
 
@@ -52,7 +53,7 @@ void accounts_start(void)
     if ((timing = job.settings.timeout > 0))
         timeout_start();
     if (counting && !tracing && !timing && !job.settings.compare && !job.settings.check)
-        sampling_start();
+        repeats_start();
     watches_start(farewell);
     context *const world = context_of(MPI_COMM_WORLD);
     if (!world->declined) /* a rank that makes no call at all must still say that it ends */
@@ -75,8 +76,8 @@ static const char *label_of(watch *w, const context *x)
 {
     if (!w)
         return x->comm == MPI_COMM_WORLD ? "MPI_COMM_WORLD" : "a communicator of one rank";
-    const uint64_t number = ++w->counted_calls;
-    if (!(number & (number - 1))) {
+    if (++w->counted_calls >= w->next_naming) {
+        w->next_naming = 2 * w->counted_calls;
         watch_rename(w);
         w->label = tallies_label(w->name);
     }
@@ -113,12 +114,6 @@ static size_t blocks_in(collective which, const problem *x, bool is_root)
                                                                               : 1;
 }
 
-static bool goes_untimed(const entry *e)
-{
-    return e->form == BLOCKING && e->is_fast && e->choice.path == PATH_NODE && e->watch &&
-           sampling_skips(e->watch, e->bytes);
-}
-
 ALWAYS_INLINE void enter(entry *e, context *x, const arguments *a)
 {
     const bool rooted = collective_has_root(a->collective);
@@ -127,8 +122,6 @@ ALWAYS_INLINE void enter(entry *e, context *x, const arguments *a)
     e->blocks = blocks_in(a->collective, &x->blank, e->is_root);
     if (counting)
         e->communicator = label_of(e->watch, x);
-    if (sampling.is_on && !goes_untimed(e))
-        e->started = clock_now();
     if (e->watch && (timing || job.settings.check))
         supervise(e, x, a);
 }
@@ -150,6 +143,7 @@ void accounts_call(entry *e, const arguments *a, const void *returns_to)
 {
     e->collective = a->collective;
     e->form = a->form;
+    e->arguments = a;
     e->own_context = NULL;
     e->communicator = NULL;
     e->blocks = 0;
@@ -159,10 +153,10 @@ void accounts_call(entry *e, const arguments *a, const void *returns_to)
     e->site = NULL;
     if (!counting)
         return;
-    e->site = site_of(returns_to, a);
+    e->site = site_of(returns_to, (uintptr_t)a);
     if (job.settings.compare)
         take_turn(e, a);
-    e->started = sampling.is_on ? UNTIMED : clock_now();
+    e->started = clock_now();
 }
 
 /* Whether every rank of the job has had to wait for every other. */
@@ -174,36 +168,37 @@ static bool has_met_world(const entry *e)
             (e->bytes && (which == ALLREDUCE || which == ALLGATHER || which == ALLTOALL)));
 }
 
-ALWAYS_INLINE call_tally *count(const entry *e)
+static void offer_repeat(const entry *e, call_tally *t, size_t block_bytes, double now)
+{
+    const arguments *const a = e->arguments;
+    const repeat r = {e->site,         a->send.count, a->receive.count, a->send.type,
+                      a->receive.type, a->root,       e->is_root,       t,
+                      e->bytes,        block_bytes,   e->watch};
+    repeats_note(e->watch, may_repeat(a) && e->is_fast && e->choice.path == PATH_NODE ? &r : NULL,
+                 now);
+}
+
+static void count(const entry *e, double now)
 {
     const choice *const made = &e->choice;
     const size_t block_bytes = quotient(e->bytes, e->blocks);
+    const double seconds = now > e->started ? now - e->started : 0;
+    tallies_lock();
     call_tally *const t = tally_of((call_kind){
         e->site, e->communicator, made->path == PATH_HOST ? NULL : made->method.algorithm,
         made->reason, e->collective, e->form, made->path, size_class_of(block_bytes)});
-    t->sums.calls++;
-    t->sums.fast_calls += e->is_fast;
-    t->sums.bytes += e->bytes;
-    t->sums.block_bytes += block_bytes;
-    return t;
-}
-
-__attribute__((noinline)) static void end_timed(const entry *e, double started, double now)
-{
-    const double seconds = now > started ? now - started : 0;
-    const bool is_sample = e->started != UNTIMED && seconds < LONGEST_SAMPLE;
-    tallies_lock();
-    call_tally *const t = count(e);
-    const uint32_t others = is_sample ? t->untimed : 0;
+    const uint32_t others = seconds < LONGEST_SAMPLE ? t->untimed : 0;
+    tally_count(t, e->is_fast, e->bytes, block_bytes);
     t->untimed -= others;
     t->sums.seconds += seconds * (1 + others);
-    const trace_place traced = tracing ? trace_note(t, e->bytes, started, now) : 0;
+    const trace_place traced = tracing ? trace_note(t, e->bytes, e->started, now) : 0;
     tallies_unlock();
     if (e->form != BLOCKING || !e->watch || !is_made_by_all(e))
         return;
-    lateness_note(e->watch, (visit){t, started, now, traced, 1 + others, .turn = e->turn},
+    lateness_note(e->watch, (visit){t, e->started, now, traced, 1 + others, .turn = e->turn},
                   e->is_root);
-    sampling_note(e->watch, now);
+    if (repeats.is_on)
+        offer_repeat(e, t, block_bytes, now);
     if (clocks_drift && has_met_world(e))
         clocks_note_meeting(e->watch->context->comm == MPI_COMM_WORLD);
 }
@@ -217,24 +212,17 @@ static void leave(const entry *e)
 void accounts_end(const entry *e)
 {
     leave(e);
-    if (!counting || !e->site)
-        return;
-    if (e->started != UNTIMED || sampling_saw_wait()) {
-        end_timed(e, e->started == UNTIMED ? sampling.wait_began : e->started, clock_now());
-        return;
-    }
-    count(e)->untimed++;
-    if (is_made_by_all(e))
-        lateness_note_untimed(e->watch, collective_has_root(e->collective), e->is_root);
+    if (counting && e->site)
+        count(e, clock_now());
 }
 
 /* The host is not charged with the time in which Tutti found that it would have served the call. */
 void accounts_hand_on(entry *e)
 {
-    if (e->choice.reason != hosts_turn_reason)
-        e->turn = NO_TURN;
-    if (e->site && (e->turn == HOSTS_TURN || e->started == UNTIMED))
+    if (e->choice.reason == hosts_turn_reason)
         e->started = clock_now();
+    else
+        e->turn = NO_TURN;
 }
 
 static const char *name_of(MPI_Comm comm)
@@ -258,7 +246,7 @@ void accounts_end_on_host(entry *e, const arguments *a, int code)
         e->bytes = size.bytes;
         e->blocks = size.blocks;
     }
-    end_timed(e, e->started, now);
+    count(e, now);
 }
 
 void accounts_abandon(const entry *e)

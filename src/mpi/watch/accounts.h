@@ -15,6 +15,7 @@ typedef struct {
     const context *own_context; /* of a persistent request, or NULL */
 
     /* Set by the functions below, and only if job.settings.watched. */
+    const arguments *arguments; /* until the function returns */
     const struct site *site;
     const char *communicator; /* its name, or NULL so far */
     size_t blocks;            /* that the bytes are made of; 0 while those are not known */

@@ -4,7 +4,6 @@
 #include "mpi/host/functions.h"
 #include "mpi/host/progress.h"
 #include "mpi/watch/clock.h"
-#include "mpi/watch/sampling.h"
 
 #include <math.h>
 #include <stdlib.h>

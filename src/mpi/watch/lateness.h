@@ -11,6 +11,9 @@
  * greatest came last. */
 typedef int64_t arrival;
 
+/* Calls that come closer than this need not all be timed. */
+#define DENSE_SPACING 2e-6
+
 /* A call that this rank has timed. */
 typedef struct {
     call_tally *tally;

@@ -77,14 +77,14 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *sear
     return s->found->is_in_binding ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-const site *site_search(const void *returns_to, const void *frame)
+const site *site_search(const void *returns_to, uintptr_t frame)
 {
     site *const nearest = learn(returns_to);
     if (!nearest->is_in_binding)
         return nearest;
     search s = {returns_to, nearest, 0};
     _Unwind_Backtrace(visit_frame, &s);
-    size_t distance = s.stack - (uintptr_t)frame - sizeof(void *);
+    size_t distance = s.stack - frame - sizeof(void *);
     if (distance > FARTHEST || distance % sizeof(void *))
         distance = 0;
     while (distance && word_at(frame, distance) != s.found->returns_to)

@@ -28,17 +28,17 @@ ALWAYS_INLINE site *site_if_known(const void *returns_to)
     return s;
 }
 
-const site *site_search(const void *returns_to, const void *frame);
+const site *site_search(const void *returns_to, uintptr_t frame);
 
 /* The word may be one that the address sanitizer guards. */
-__attribute__((no_sanitize_address)) static inline const void *word_at(const void *frame,
+__attribute__((no_sanitize_address)) static inline const void *word_at(uintptr_t frame,
                                                                        size_t distance)
 {
-    return *(const void *const *)((uintptr_t)frame + distance);
+    return *(const void *const *)(frame + distance);
 }
 
-/* `frame` is an object on the stack of the function that will return there. */
-ALWAYS_INLINE const site *site_of(const void *returns_to, const void *frame)
+/* `frame` is the address of an object on the stack of the function that will return there. */
+ALWAYS_INLINE const site *site_of(const void *returns_to, uintptr_t frame)
 {
     site *s = site_if_known(returns_to);
     const size_t distance = s ? atomic_load_explicit(&s->distance, memory_order_relaxed) : 0;

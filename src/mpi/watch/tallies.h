@@ -60,6 +60,14 @@ ALWAYS_INLINE call_tally *tally_of(call_kind k)
     return tally_create(list, &copy);
 }
 
+ALWAYS_INLINE void tally_count(call_tally *t, bool is_fast, size_t bytes, size_t block_bytes)
+{
+    t->sums.calls++;
+    t->sums.fast_calls += is_fast;
+    t->sums.bytes += bytes;
+    t->sums.block_bytes += block_bytes;
+}
+
 /* One printable copy of each name. It takes the lock itself. */
 const char *tallies_label(const char *name);
 

@@ -22,6 +22,7 @@ static void release(watch *w)
     for (watch_line line = 0; line < LINES; line++)
         messenger_free(&w->lines[line]);
     context_release(w->context);
+    free(w->repeats);
     free(w->members);
     free(w);
 }

@@ -15,7 +15,7 @@ typedef struct watch {
     messenger lines[LINES];
     char name[MPI_MAX_OBJECT_NAME + 32];
     const char *label; /* the name, as the report keeps it */
-    uint64_t calls, counted_calls;
+    uint64_t calls, counted_calls, next_naming;
     struct arrivals *arrivals; /* not yet compared, or NULL */
     double last_timed;         /* when the latest call that was timed ended */
     struct {
@@ -25,6 +25,7 @@ typedef struct watch {
     } stream;                          /* of calls, when it was last looked at */
     size_t batch;                      /* how many the latest had room for */
     uint64_t seed, turns[COLLECTIVES]; /* agreed: what --compare deals the calls by */
+    struct repeat *repeats;            /* or NULL */
     size_t users;                      /* the communicator, and each agreement */
     LIST_ENTRY(watch) link;
 } watch;
