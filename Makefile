@@ -16,7 +16,7 @@ COMPUTING = ^(unit|plans)[.]
 TOOLS = $(abspath $(BUILD))/tools
 export MPICC TOOLS
 
-.PHONY: all demo test test-slow test-sanitized lint install package clean
+.PHONY: all demo test test-slow test-sanitized test-intel lint install package clean
 .NOTPARALLEL:
 
 all:
@@ -36,6 +36,11 @@ test-slow: packages-test all
 
 test-sanitized: packages-test
 	$(MAKE) test BUILD="$(BUILD)/sanitized" SANITIZE=address,undefined MPICC="$(or $(MPICC),mpicc)"
+
+test-intel: packages-test packages-intel
+	cp tests/intel/mpicc "$(TOOLS)/bin/mpicc"
+	cp tests/intel/mpicc "$(TOOLS)/bin/mpifort"
+	$(MAKE) test BUILD="$(BUILD)/intel" MPICC="$(TOOLS)/bin/mpicc"
 
 lint: packages-lint
 	mkdir -p "$(BUILD)"

@@ -7,6 +7,12 @@ foreach(name overheads gpu)
   target_link_libraries(${name} PRIVATE mpi_${host} ${CMAKE_DL_LIBS})
 endforeach()
 
+# Not every host has these types.
+foreach(each ${TUTTI_HOSTS})
+  add_executable(halves-${each} halves.c)
+  target_link_libraries(halves-${each} PRIVATE mpi_${each} ${CMAKE_DL_LIBS})
+endforeach()
+
 # Debian's FFTW is built for Open MPI.
 find_library(FFTW_MPI fftw3_mpi)
 find_path(FFTW_HEADERS fftw3.h)

@@ -1,5 +1,8 @@
 #include "launch.h"
 
+#include "base/quota.h"
+#include "run/preload.h"
+
 #include <errno.h>
 #include <hwloc.h>
 #include <stdio.h>
@@ -7,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The cores that this process may use; hardware threads do not count. */
+/* The cores that this process may keep busy; hardware threads do not count. */
 static int count_cores(void)
 {
     hwloc_topology_t machine;
@@ -21,6 +24,9 @@ static int count_cores(void)
         cores = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_CORE);
     hwloc_bitmap_free(allowed);
     hwloc_topology_destroy(machine);
+    const cpu_quotas quotas = quotas_read("");
+    for (size_t i = 0; i < quotas.count; i++)
+        cores = (int)smaller((size_t)cores, quotas.of[i].millicores / 1000);
     return cores;
 }
 
@@ -71,8 +77,9 @@ void launch(const char *name, launch_preferences preferences, const char *first_
         calloc(LENGTH(launcher) + count_words(chosen->options) + count_words(chosen->crowded) +
                    LENGTH(own) + count_words(given),
                sizeof *command);
-    if (!command) {
+    if (!command || (is_launched() && !preload_launchers_mpi(chosen))) {
         set_error(why, "out of memory");
+        free(command);
         return;
     }
 

@@ -5,6 +5,12 @@ tutti_unsanitized(yield)
 
 # TUTTI_LAUNCH is tests/launch, told about this build.
 set(TUTTI_LAUNCH ${CMAKE_CURRENT_BINARY_DIR}/launch)
+get_filename_component(prefix "${TUTTI_MPIRUN_mpich}/../.." ABSOLUTE)
+if(EXISTS ${prefix}/bin/impi_info)
+  # Intel MPI would give each of a cluster's nodes the same processors.
+  set(intel_variables "export I_MPI_ROOT=\"${prefix}\" FI_PROVIDER_PATH=\"${prefix}/lib\" \
+FI_PROVIDER=tcp I_MPI_PIN=0 PATH=\"${prefix}/bin:$PATH\"")
+endif()
 configure_file(launch.in ${TUTTI_LAUNCH} @ONLY)
 
 # TUTTI_PYTEST-HOST is pytest, told about this build and that host.

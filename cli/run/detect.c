@@ -186,8 +186,7 @@ static void try_words(search *s, const char *text, const char *folder)
     }
 }
 
-/* A launcher is usually installed beside its MPI's library. */
-static void ask_launcher(const host *launcher, finding *found)
+void ask_launcher(const host *launcher, finding *found)
 {
     *found = (finding){SIGN_LAUNCHER, {"the launcher"}, {.host = launcher}};
     path parent, prefix, pattern;

@@ -22,3 +22,5 @@ bool find_program(const char *name, path *found);
 
 /* Where a script names programs of several MPIs, one of `expected` wins. */
 void detect_mpi(char *const *command, const host *expected, finding *found);
+/* A launcher is usually installed beside its MPI's library. If not, the soname stays empty. */
+void ask_launcher(const host *launcher, finding *found);

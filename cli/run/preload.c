@@ -50,6 +50,24 @@ static bool preload_allocator(const path *core, error_text *why)
     return preload(&library) || set_error(why, "out of memory");
 }
 
+/* A build for Debian's MPICH has a stand-in for its library, and so also serves this soname. */
+static bool has_stand_in(const host *of, const char *soname, path *stand_in)
+{
+    return !strcmp(soname, "libmpi.so.12") &&
+           find_host_file(of, "lib/tutti/libtutti-stand-in-", ".so", stand_in, &(error_text){0});
+}
+
+bool preload_launchers_mpi(const host *chosen)
+{
+    finding launcher;
+    path library, stand_in;
+    ask_launcher(chosen, &launcher);
+    if (!has_stand_in(chosen, launcher.linkage.soname, &stand_in) ||
+        !find_host_file(chosen, "lib/libtutti-", ".so", &library, &(error_text){0}))
+        return true;
+    return preload(&stand_in) && preload(&launcher.linkage.mpi) && preload(&library);
+}
+
 bool preload_tutti(const host *chosen, const finding *program, error_text *why)
 {
     const linkage *loads = &program->linkage;
@@ -66,7 +84,8 @@ bool preload_tutti(const host *chosen, const finding *program, error_text *why)
         return false;
     if (!probe_linkage(core.text, &tutti))
         return set_error(why, "%.300s is not a library for this machine", core.text);
-    if (*loads->soname && *tutti.soname && strcmp(loads->soname, tutti.soname) != 0)
+    if (*loads->soname && *tutti.soname && strcmp(loads->soname, tutti.soname) != 0 &&
+        !has_stand_in(chosen, loads->soname, &(path){""}))
         return set_error(
             why,
             "%.150s uses %.150s, but Tutti is built for %.50s; build it with that MPI's "

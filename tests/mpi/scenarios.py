@@ -83,6 +83,8 @@ def cases_on_cluster(rig):
 def _habits(rig, ranks, *names, **variables):
     left_out = ["first_bcast_after_idup"]
     left_out += [] if rig.has_hook else NEED_HOOK
+    if rig.is_intel:  # it serves requests with a user's operation, and runs that under its lock
+        left_out += ["interpreter_lock", "no_operation_inside_start"]
     # The host's own sockets cannot reach a guarded page.
     left_out += ["guarded_pages"] if "x" in str(ranks) else ["success_means_right_data"]
     report = rig.run(ranks, "cases", *names, *(f"-{name}" for name in left_out), **variables)
@@ -227,11 +229,12 @@ def large_counts(rig):
 
 
 def _force_each(rig, ranks, count, most, values, on="p2p", inter=False):
-    """Each job forces one algorithm of every collective that has one left."""
+    """Each job forces one algorithm of every collective that has one left. Those that need a
+    topology are in neighbors.py."""
     queues = {}
     for entry in rig.catalogue():
         fits = entry["on_device"] if on == "device" else entry["in_shared_memory"] == (on == "node")
-        if fits and entry["between_groups"] == inter:
+        if fits and entry["between_groups"] == inter and "neighbor" not in entry["collective"]:
             queues.setdefault(entry["collective"], []).append(entry)
     for seed, entries in enumerate(itertools.zip_longest(*queues.values())):
         entries = [entry for entry in entries if entry]
@@ -350,7 +353,7 @@ def no_progress_hook(rig):
 
 
 def fortran(rig):
-    for binding in (77, 90, 2008):
+    for binding in (77, 90) if rig.is_intel else (77, 90, 2008):  # it has MPICH's modules
         program = rig.compile("mpifort", "bindings.F90", f"-DBINDING={binding}",
                               "-fallow-argument-mismatch", "-ffree-line-length-none", "-w")
         report = rig.report_of(3, "tutti", "run", program)

@@ -14,17 +14,17 @@ instruction_set best_instruction_set(void)
 
 reduce_kernel *reduce_kernel_in(instruction_set set, operation op, element type)
 {
-    static kernel_table *const tables[] = {
-        [SET_PORTABLE] = &reduce_loops_portable,
+    static kernel_table *const tables[][3] = {
+        [SET_PORTABLE] = {&reduce_loops_portable, &reduce_halves_portable, &reduce_wide},
 #ifdef __x86_64__
-        [SET_AVX2] = &reduce_loops_avx2,
-        [SET_AVX512] = &reduce_loops_avx512,
+        [SET_AVX2] = {&reduce_loops_avx2, &reduce_halves_avx2, &reduce_wide},
+        [SET_AVX512] = {&reduce_loops_avx512, &reduce_halves_avx512, &reduce_wide},
 #endif
     };
-    if (op >= OPERATIONS || type >= ELEMENTS)
-        return NULL;
-    reduce_kernel *const kernel = (*tables[set])[type][op];
-    return kernel ? kernel : reduce_wide[type][op];
+    reduce_kernel *kernel = NULL;
+    for (size_t i = 0; op < OPERATIONS && type < ELEMENTS && !kernel && i < LENGTH(*tables); i++)
+        kernel = (*tables[set][i])[type][op];
+    return kernel;
 }
 
 reduce_kernel *reduce_kernel_for(operation op, element type)
@@ -44,6 +44,8 @@ size_t element_size(element type)
         [ELEMENT_U16] = 2,
         [ELEMENT_U32] = 4,
         [ELEMENT_U64] = 8,
+        [ELEMENT_HALF] = 2,
+        [ELEMENT_BFLOAT] = 2,
         [ELEMENT_FLOAT] = 4,
         [ELEMENT_DOUBLE] = 8,
         [ELEMENT_LONG_DOUBLE] = sizeof(long double),

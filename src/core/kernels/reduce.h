@@ -30,6 +30,8 @@ typedef enum {
     ELEMENT_U16,
     ELEMENT_U32,
     ELEMENT_U64,
+    ELEMENT_HALF,   /* IEEE binary16 */
+    ELEMENT_BFLOAT, /* the upper half of a float */
     ELEMENT_FLOAT,
     ELEMENT_DOUBLE,
     ELEMENT_LONG_DOUBLE,
@@ -59,7 +61,7 @@ reduce_kernel *reduce_kernel_for(operation op, element type);
 size_t element_size(element type);
 
 /* Only tests and benchmarks need to pick an instruction set. A processor that has one of these has
- * all before it. */
+ * all before it. AArch64's vectors are part of its portable set. */
 typedef enum { SET_PORTABLE, SET_AVX2, SET_AVX512 } instruction_set;
 
 instruction_set best_instruction_set(void);
@@ -68,3 +70,4 @@ reduce_kernel *reduce_kernel_in(instruction_set set, operation op, element type)
 
 typedef reduce_kernel *const kernel_table[ELEMENTS][OPERATIONS];
 extern kernel_table reduce_loops_portable, reduce_loops_avx2, reduce_loops_avx512, reduce_wide;
+extern kernel_table reduce_halves_portable, reduce_halves_avx2, reduce_halves_avx512;

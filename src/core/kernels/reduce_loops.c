@@ -1,10 +1,6 @@
 /* The kernels that vectorise. This file is compiled once for each instruction set. */
 #include "core/kernels/reduce_macros.h"
 
-#ifndef TABLE
-#define TABLE reduce_loops_portable
-#endif
-
 /* C multiplies complex numbers by the school formula, and looks for lost infinities only where
  * that gives NaN. So a block goes through the formula, and is redone in plain C if it holds a NaN.
  * The parts are kept apart, since GCC fuses an interleaved multiply and add even when told not to.
@@ -118,7 +114,7 @@ LOCATED(f64_f64, double, double, uint64_t)
 LOCATED_IN_THIRDS(i64_i32, int64_t)
 LOCATED_IN_THIRDS(f64_i32, double)
 
-kernel_table TABLE = {
+kernel_table TABLE(reduce_loops) = {
     [ELEMENT_I8] = {INTEGER_ROW(i8, u8)},
     [ELEMENT_I16] = {INTEGER_ROW(i16, u16)},
     [ELEMENT_I32] = {INTEGER_ROW(i32, u32)},

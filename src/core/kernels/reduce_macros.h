@@ -3,6 +3,14 @@
 
 #include "core/kernels/reduce.h"
 
+/* A table's name ends in the instruction set that its file is being compiled for. */
+#ifndef SET
+#define SET portable
+#endif
+#define JOINED(name, set) name##_##set
+#define TABLE_IN(name, set) JOINED(name, set)
+#define TABLE(name) TABLE_IN(name, SET)
+
 /* Declares a name for a type that may lie at any address, in memory of any type. */
 #define LOOSE(type, name) typedef type __attribute__((aligned(1), may_alias)) name
 

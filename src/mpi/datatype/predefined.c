@@ -1,8 +1,13 @@
 #include "mpi/datatype/predefined.h"
 
+#include "base/environment.h"
 #include "mpi/datatype/type_shape.h"
 #include "mpi/host/functions.h"
 #include "mpi/host/job.h"
+
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
 
 typedef struct {
     MPI_Datatype handle;
@@ -50,6 +55,18 @@ static const named_type named_types[] = {
     {MPI_REAL4, FAMILY_REAL}, {MPI_REAL8, FAMILY_REAL},
     {MPI_COMPLEX8, FAMILY_COMPLEX}, {MPI_COMPLEX16, FAMILY_COMPLEX},
 #endif
+#ifdef MPIX_C_FLOAT16
+    {MPIX_C_FLOAT16, FAMILY_HALF},
+#endif
+#ifdef MPI_REAL2
+    {MPI_REAL2, FAMILY_HALF},
+#endif
+#ifdef MPIX_BFLOAT16
+    {MPIX_BFLOAT16, FAMILY_BFLOAT},
+#endif
+#ifdef MPIX_C_BF16
+    {MPIX_C_BF16, FAMILY_BFLOAT},
+#endif
 #ifdef MPI_REAL16
     {MPI_REAL16, FAMILY_QUAD},
 #endif
@@ -69,12 +86,23 @@ void for_each_predefined_type(void (*visit)(MPI_Datatype, type_family))
         visit(named_types[i].handle, named_types[i].family);
 }
 
+static type_family family_by_name(MPI_Datatype handle)
+{
+    char name[MPI_MAX_OBJECT_NAME] = "";
+    int length;
+    PMPI_Type_get_name(handle, name, &length);
+    return text_matches(name, "MPIX_@(C_BF16|BFLOAT16)")                           ? FAMILY_BFLOAT
+           : text_matches(name, "@(MPIX_C_FLOAT16|MPI?(X)_SHORT_FLOAT|MPI_REAL2)") ? FAMILY_HALF
+                                                                                   : FAMILY_NONE;
+}
+
 type_family parameterized_family(MPI_Datatype handle)
 {
     const int combiner = type_combiner(handle);
     return combiner == MPI_COMBINER_F90_INTEGER   ? FAMILY_FORTRAN_INTEGER
            : combiner == MPI_COMBINER_F90_REAL    ? FAMILY_REAL
            : combiner == MPI_COMBINER_F90_COMPLEX ? FAMILY_COMPLEX
+           : combiner == MPI_COMBINER_NAMED       ? family_by_name(handle)
                                                   : FAMILY_NONE;
 }
 
@@ -104,6 +132,8 @@ static const struct {
     [FAMILY_FORTRAN_LOGICAL] = {LOGIC, 4, {ELEMENT_U8, ELEMENT_U16, ELEMENT_U32, ELEMENT_U64}},
     [FAMILY_BYTE] = {BITWISE, 1, {ELEMENT_U8}},
     [FAMILY_REAL] = {ORDERED, 2, {ELEMENT_FLOAT, ELEMENT_DOUBLE}},
+    [FAMILY_HALF] = {ORDERED, 1, {ELEMENT_HALF}},
+    [FAMILY_BFLOAT] = {ORDERED, 1, {ELEMENT_BFLOAT}},
     [FAMILY_LONG_DOUBLE] = {ORDERED, 1, {ELEMENT_LONG_DOUBLE}},
     [FAMILY_COMPLEX] = {ARITHMETIC, 2, {ELEMENT_FLOAT_COMPLEX, ELEMENT_DOUBLE_COMPLEX}},
     [FAMILY_LONG_COMPLEX] = {ARITHMETIC, 1, {ELEMENT_LONG_DOUBLE_COMPLEX}},

@@ -15,6 +15,8 @@ typedef enum {
     FAMILY_FORTRAN_LOGICAL,
     FAMILY_BYTE,
     FAMILY_REAL,
+    FAMILY_HALF,
+    FAMILY_BFLOAT,
     FAMILY_LONG_DOUBLE,
     FAMILY_COMPLEX,
     FAMILY_LONG_COMPLEX,
@@ -31,7 +33,8 @@ typedef enum {
 void predefined_start(void);
 
 void for_each_predefined_type(void (*visit)(MPI_Datatype, type_family));
-/* Of a type from MPI_Type_create_f90_integer or its kin; FAMILY_NONE for any other. */
+/* Of a type from MPI_Type_create_f90_integer or its kin, or of a 16-bit float that the host has and
+ * its header lacks. FAMILY_NONE for any other. */
 type_family parameterized_family(MPI_Datatype handle);
 
 /* Finds the family's element of this size, and returns a bit for each operation allowed on it. */

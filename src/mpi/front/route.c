@@ -60,7 +60,7 @@ static bool in_one_library(const void *a, const void *b)
 
 /* It lies beside this library's own file, wherever links to that lie. The loader's note of the
  * folder still holds after the program has changed its own. */
-static void *load_core(void)
+static void *load_own(const char *name, int mode)
 {
     char folder[PATH_MAX], file[2 * PATH_MAX];
     const char *const own = file_of((const void *)&core);
@@ -68,8 +68,18 @@ static void *load_core(void)
     snprintf(file, sizeof file, "%s/%s", folder, basename(own));
     if (realpath(file, folder))
         *strrchr(folder, '/') = '\0';
-    snprintf(file, sizeof file, "%s/" CORE_FILE, folder);
-    return dlopen(file, RTLD_LAZY | RTLD_LOCAL);
+    snprintf(file, sizeof file, "%s/%s", folder, name);
+    return dlopen(file, mode | RTLD_LOCAL);
+}
+
+/* For an MPI with the core's ABI and another soname. The core does not name it, so its symbols must
+ * be global. */
+static bool adopt_twin(const void *mark)
+{
+    void *const twin = strcmp(HOST_SONAME, "libmpich.so.12") ? NULL : if_loaded("libmpi.so.12");
+    return twin && dlsym(twin, MARK) == mark &&
+           dlopen(file_of(mark), RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL) &&
+           load_own("tutti/libtutti-stand-in-mpich.so", RTLD_LAZY);
 }
 
 void route_open(void)
@@ -80,10 +90,13 @@ void route_open(void)
     void *const own_mpi = if_loaded(HOST_SONAME);
     /* There is none if the linker dropped it, because Tutti defines all that the program calls. */
     mpi = mark ? if_loaded(file_of(mark)) : NULL;
-    if (mark && !(own_mpi && dlsym(own_mpi, MARK) == mark)) {
+    const void *const own_mark = own_mpi ? dlsym(own_mpi, MARK) : NULL;
+    const bool is_twin = mark && !own_mark && adopt_twin(mark);
+    if (mark && own_mark != mark && !is_twin) {
         set_error(&why_not, "the program uses %.300s, but this Tutti is built for " HOST_SONAME,
                   file_of(mark));
-    } else if (!(core = load_core())) {
+    } else if (!(core =
+                     load_own(CORE_FILE, is_twin ? RTLD_NOW : RTLD_LAZY))) { /* it may be older */
         set_error(&why_not, "%s", dlerror());
     } else {
         void (*find_functions)(void *(*)(const char *));

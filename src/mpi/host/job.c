@@ -37,9 +37,14 @@ int job_take_tags(void)
     return -1;
 }
 
+int job_context_number(int first)
+{
+    return first / CONTEXT_TAGS;
+}
+
 void job_return_tags(int first)
 {
-    const int number = first / CONTEXT_TAGS;
+    const int number = job_context_number(first);
     if (first >= 0)
         atomic_fetch_and(&taken[number / WORD_BITS], ~((uint64_t)1 << number % WORD_BITS));
 }

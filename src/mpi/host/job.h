@@ -50,6 +50,8 @@ enum { MOST_CONTEXTS = 1 << 20, MOST_TIMED_CONTEXTS = 1 << 16 };
 unsigned job_context_limit(void);
 /* The first of CONTEXT_TAGS tags, for messages to this rank. -1 if all are taken. */
 int job_take_tags(void);
+/* Of the context whose first tag this is. It is below the limit. */
+int job_context_number(int first);
 /* Ignores -1. */
 void job_return_tags(int first);
 

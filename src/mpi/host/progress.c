@@ -359,7 +359,7 @@ void progress_start(void)
 void progress_before_finalize(void)
 {
 #ifndef OPEN_MPI
-    if (mover == NOTHING || job.forked)
+    if (job.forked || mover == NOTHING || (mover == WAIT_LOOP && !any_rank_has_thread))
         return;
     mover = OWN_POLLS;
     progress_thread_stop();

@@ -1,5 +1,6 @@
 #include "mpi/init/node_peers.h"
 
+#include "base/quota.h"
 #include "mpi/comm/courier.h"
 #include "mpi/host/agree.h"
 #include "mpi/host/progress.h"
@@ -29,6 +30,7 @@ typedef struct {
 /* What the meeting needs for each rank of the node. It is taken at once, so that it fails once. */
 typedef struct {
     introduction *introductions;
+    cpu_quotas *quotas;
     int *processors;
     place *places;
     local_rank *local_ranks;
@@ -125,7 +127,10 @@ static void set_up_node(MPI_Comm local, int me, int count, const lists *l)
     introduction *const all = l->introductions;
     host.MPI_Allgather(&mine, sizeof mine, MPI_BYTE, all, sizeof mine, MPI_BYTE, local);
     host.MPI_Allreduce(MPI_IN_PLACE, &usable, sizeof usable, MPI_BYTE, MPI_BOR, local);
-    n->crowded = count > CPU_COUNT_S(sizeof usable, usable.parts);
+    const cpu_quotas quotas = quotas_read("");
+    host.MPI_Allgather(&quotas, sizeof quotas, MPI_BYTE, l->quotas, sizeof quotas, MPI_BYTE, local);
+    n->crowded = count > CPU_COUNT_S(sizeof usable, usable.parts) ||
+                 quotas_are_exceeded(l->quotas, (size_t)count);
     locate(local, me, count, l);
     n->local_ranks = l->local_ranks;
 
@@ -148,11 +153,13 @@ static void set_up_node(MPI_Comm local, int me, int count, const lists *l)
 static bool meet(MPI_Comm local, int me, int count)
 {
     const size_t n = (size_t)count;
-    const lists l = {calloc(n, sizeof *l.introductions), calloc(n, sizeof *l.processors),
-                     calloc(n, sizeof *l.places), calloc(n, sizeof *l.local_ranks)};
+    const lists l = {calloc(n, sizeof *l.introductions), calloc(n, sizeof *l.quotas),
+                     calloc(n, sizeof *l.processors), calloc(n, sizeof *l.places),
+                     calloc(n, sizeof *l.local_ranks)};
     job.node.local_ranks = l.local_ranks;
     job.homes = calloc((size_t)job.ranks, sizeof *job.homes);
-    const bool has_room = l.introductions && l.processors && l.places && l.local_ranks && job.homes;
+    const bool has_room =
+        l.introductions && l.quotas && l.processors && l.places && l.local_ranks && job.homes;
     const bool met = all_say(has_room, job.world) && has_room;
     if (met) {
         set_up_node(local, me, count, &l);
@@ -161,6 +168,7 @@ static bool meet(MPI_Comm local, int me, int count)
                            job.world);
     }
     free(l.introductions);
+    free(l.quotas);
     free(l.processors);
     free(l.places);
     return met;

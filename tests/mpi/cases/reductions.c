@@ -1,6 +1,9 @@
 /* The order and the arithmetic of reductions. */
 #include "cases/cases.h"
 
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
 #include <string.h>
 #include <unistd.h>
 
@@ -217,7 +220,56 @@ static void bitwise_allreduce(void)
     }
 }
 
+#ifdef MPIX_C_FLOAT16
+/* A whole number up to 256, which both formats hold exactly. */
+static uint16_t as_16_bits(int number, bool is_bfloat)
+{
+    uint32_t bits;
+    memcpy(&bits, &(float){(float)number}, sizeof bits);
+    return (uint16_t)(is_bfloat ? bits >> 16 : number ? (bits - ((127 - 15) << 23)) >> 13 : 0);
+}
+
+static void reduce_16_bits(MPI_Datatype type, bool is_bfloat)
+{
+    EACH_LENGTH(n)
+    {
+        uint16_t *const mine = scratch(2 * n), *const sums = scratch(2 * n),
+                        *const most = scratch(2 * n);
+        for (int i = 0; i < n; i++)
+            mine[i] = as_16_bits(value(rank, i) % 8, is_bfloat);
+        MPI_Allreduce(mine, sums, n, type, MPI_SUM, WORLD);
+        MPI_Scan(mine, most, n, type, MPI_MAX, WORLD);
+        for (int i = 0; i < n; i++) {
+            int sum = 0, largest = 0;
+            for (int who = 0; who < size; who++) {
+                sum += value(who, i) % 8;
+                largest = who <= rank && value(who, i) % 8 > largest ? value(who, i) % 8 : largest;
+            }
+            CHECK(sums[i] == as_16_bits(sum, is_bfloat), "sum %d is %04x", i, sums[i]);
+            CHECK(most[i] == as_16_bits(largest, is_bfloat), "maximum %d is %04x", i, most[i]);
+        }
+    }
+}
+
+static void sixteen_bit_floats(void)
+{
+    reduce_16_bits(MPIX_C_FLOAT16, false);
+#if defined(MPIX_BFLOAT16)
+    reduce_16_bits(MPIX_BFLOAT16, true);
+#elif defined(MPICH_NUMVERSION)
+    const MPI_Datatype intels_bfloat = 0x4c000247; /* its MPIX_C_BF16 */
+    static char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    MPI_Get_library_version(version, &(int){0});
+    if (strstr(version, "Intel(R) MPI"))
+        reduce_16_bits(intels_bfloat, true);
+#endif
+}
+#endif
+
 const test_case reductions[] = {
+#ifdef MPIX_C_FLOAT16
+    CASE(sixteen_bit_floats, 1),
+#endif
     CASE(noncommutative_op, 1),
     CASE(maxloc_padded, 1),
     CASE(small_integer_wraparound, 1),

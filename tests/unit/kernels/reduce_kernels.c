@@ -123,6 +123,21 @@ typedef struct {
     static const scalar name = {sizeof(type), make_##name, is_nan_##name, apply_##name,    \
                                 multiply_##name};
 
+/* half_kernels.c checks the values of the 16-bit floats. Here each element alone must give what it
+ * gives in a row. */
+#define NARROW(name, element, infinite)                                                    \
+    static bool is_nan_##name(const char *at)                                              \
+    {                                                                                      \
+        return (load_u16(at) & INT16_MAX) > (infinite);                                    \
+    }                                                                                      \
+    static bool apply_##name(operation op, char *out, const char *left, const char *right) \
+    {                                                                                      \
+        if (op <= OP_MAX)                                                                  \
+            reduce_kernel_in(SET_PORTABLE, op, element)(out, left, right, 2);              \
+        return op <= OP_MAX;                                                               \
+    }                                                                                      \
+    static const scalar name = {2, make_u16, is_nan_##name, apply_##name, NULL};
+
 #define PAIR(value, index)                                                          \
     static void locate_##value##_##index(operation op, char *out, const char *left, \
                                          const char *right)                         \
@@ -147,6 +162,8 @@ INTEGER(u8, uint8_t)
 INTEGER(u16, uint16_t)
 INTEGER(u32, uint32_t)
 INTEGER(u64, uint64_t)
+NARROW(f16, ELEMENT_HALF, 0x7c00)
+NARROW(bf16, ELEMENT_BFLOAT, 0x7f80)
 REAL(f32, float)
 REAL(f64, double)
 REAL(extended, long double)
@@ -175,6 +192,8 @@ static const struct {
     [ELEMENT_U16] = {.first = &u16},
     [ELEMENT_U32] = {.first = &u32},
     [ELEMENT_U64] = {.first = &u64},
+    [ELEMENT_HALF] = {.first = &f16},
+    [ELEMENT_BFLOAT] = {.first = &bf16},
     [ELEMENT_FLOAT] = {.first = &f32},
     [ELEMENT_DOUBLE] = {.first = &f64},
     [ELEMENT_LONG_DOUBLE] = {.first = &extended},
