@@ -67,7 +67,7 @@ static status wait_for_one(transport *t, transport_request *handles, size_t *unu
 typedef struct {
     problem problem;
     size_t count;
-    int partners; /* 0: all */
+    int partners;               /* 0: all */
     int *counts[2], *places[2]; /* of the input and the output, by rank */
     size_t *starts[2];
 } cell;
@@ -152,8 +152,9 @@ static void check(const cell *c, const double *out)
         return;
     for (int from = 0; from < (t->collects ? x->ranks : 1); from++)
         for (size_t i = 0; i < (size_t)c->counts[1][from]; i++)
-            require(*out++ == (t->reduces ? (item(0, 0, i) + item(x->ranks - 1, 0, i)) * x->ranks / 2
-                                          : item(from, t->personal ? x->rank : 0, i)),
+            require(*out++ == (t->reduces
+                                   ? (item(0, 0, i) + item(x->ranks - 1, 0, i)) * x->ranks / 2
+                                   : item(from, t->personal ? x->rank : 0, i)),
                     "a result is wrong");
 }
 
@@ -162,12 +163,15 @@ static double time_call(runner *r, const cell *c, const method *how, double star
 {
     const problem *const x = &c->problem;
     const coll_traits *const t = traits_of(x->collective);
-    double *const in = calloc((t->personal ? c->starts[0][x->ranks] / sizeof *in : c->count) + 1, sizeof *in);
-    double *const out = calloc((t->collects ? c->starts[1][x->ranks] / sizeof *in : c->count) + 1, sizeof *in);
+    double *const in =
+        calloc((t->personal ? c->starts[0][x->ranks] / sizeof *in : c->count) + 1, sizeof *in);
+    double *const out =
+        calloc((t->collects ? c->starts[1][x->ranks] / sizeof *in : c->count) + 1, sizeof *in);
     require(in && out, "out of memory");
     for (int to = 0; to < (t->personal ? x->ranks : 1); to++)
         for (int i = 0; i < c->counts[0][to]; i++)
-            (x->collective == BCAST ? out : in)[c->places[0][to] + i] = item(x->rank, to, (size_t)i);
+            (x->collective == BCAST ? out : in)[c->places[0][to] + i] =
+                item(x->rank, to, (size_t)i);
     const reducer sum = {reduce_kernel_for(OP_SUM, ELEMENT_DOUBLE), .unit = sizeof(double)};
 
     require(simgrid_get_clock() < start, "a call took too long");
@@ -264,10 +268,12 @@ int main(int argc, char **argv)
     for (int i = 3; i < argc; i++) {
         read_cell(argv[i], &c);
         method how = is_host || is_default ? (method){0} : forced_method(x, argv[1]);
-        const double seconds = is_default ? time_tutti(r, &c, &how, &start)
-                                          : time_call(r, &c, is_host ? NULL : &how, start += seconds_per_run);
+        const double seconds =
+            is_default ? time_tutti(r, &c, &how, &start)
+                       : time_call(r, &c, is_host ? NULL : &how, start += seconds_per_run);
         if (x->rank == 0)
-            printf("%s %.3f %s\n", argv[i], seconds * 1e6, is_host ? "-" : method_format(&how).text);
+            printf("%s %.3f %s\n", argv[i], seconds * 1e6,
+                   is_host ? "-" : method_format(&how).text);
         fflush(stdout);
     }
     free(starts);

@@ -36,7 +36,8 @@ static link_model link_for(const problem *x, const link_model *preference)
     link_model link = link_between(x->placement, preference);
     const size_t blocks = has_rank_blocks(x->collective) ? (size_t)x->ranks : 1;
     if (link.kind == LINK_TCP && !preference->bandwidth && typical_bytes(x) <= link.eager / blocks)
-        link.bandwidth = larger(link.bandwidth, smaller(4 * link.bandwidth, built_in_links[LINK_TCP].bandwidth));
+        link.bandwidth =
+            larger(link.bandwidth, smaller(4 * link.bandwidth, built_in_links[LINK_TCP].bandwidth));
     return link;
 }
 

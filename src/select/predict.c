@@ -133,7 +133,8 @@ static void list_options(options *to, const outline *o, const setting *s, const 
     else if (which == PARAMETER_SEGMENT)
         add_sizes(to, s->bytes, shortest_segment(s));
     else
-        add_sizes(to, s->bytes * times + s->excess, slices_vector ? smaller(32 * KiB, s->link.eager) : 256);
+        add_sizes(to, s->bytes * times + s->excess,
+                  slices_vector ? smaller(32 * KiB, s->link.eager) : 256);
 }
 
 /* Tries rising radices until they are clearly too wide, and gives the least time. */
@@ -196,8 +197,9 @@ static size_t rank(const problem *x, const outline *o, bool plans, candidate *ra
     setting s = setting_of(o);
     /* On one node, or with a node for each rank, there is only one level. But allgathers and most
      * allreduces have no other way to go in slices. */
-    const bool has_levels = o->nodes > 1 && (o->widest > 1 || o->collective == ALLGATHER ||
-                                             o->collective == ALLGATHERV || o->collective == ALLREDUCE);
+    const bool has_levels =
+        o->nodes > 1 && (o->widest > 1 || o->collective == ALLGATHER ||
+                         o->collective == ALLGATHERV || o->collective == ALLREDUCE);
     size_t count = 0;
     FOR_EACH_ALGORITHM (a) {
         if (a->collective != x->collective || !a->steps != plans || !algorithm_applies(a, x) ||

@@ -101,7 +101,8 @@ static way challenge(way w, challenger change, const contest_kind *kind)
         w.streams_message = !w.streams_message;
     } else if (change == SHORTER_FRAGMENTS && cuts && w.fragment_shift > SHORTEST_SHIFT) {
         w.fragment_shift--;
-    } else if (change == LONGER_FRAGMENTS && cuts && w.fragment_shift < (kind->may_lengthen ? LONGEST_SHIFT : 0)) {
+    } else if (change == LONGER_FRAGMENTS && cuts &&
+               w.fragment_shift < (kind->may_lengthen ? LONGEST_SHIFT : 0)) {
         w.fragment_shift++;
     }
     return w;

@@ -153,10 +153,12 @@ ballot team_vote(team *t, ballot mine)
     const uint64_t number = ++t->votes;
     ballot sum = {0};
     mailbox_of(t, t->rank)->votes[number % 2].ballot = mine;
-    atomic_store_explicit(&mailbox_of(t, t->rank)->votes[number % 2].number, number, memory_order_release);
+    atomic_store_explicit(&mailbox_of(t, t->rank)->votes[number % 2].number, number,
+                          memory_order_release);
     for (int rank = 0; rank < t->ranks; rank++) {
         const mailbox *const box = mailbox_of(t, rank);
-        for (unsigned turns = 0; atomic_load_explicit(&box->votes[number % 2].number, memory_order_acquire) != number;)
+        for (unsigned turns = 0;
+             atomic_load_explicit(&box->votes[number % 2].number, memory_order_acquire) != number;)
             node_idle(t->node, &turns);
         sum.digest += box->votes[number % 2].ballot.digest;
         sum.objections += box->votes[number % 2].ballot.objections;

@@ -156,9 +156,9 @@ static method choose_method(chooser *c, const sweep *w, const scenario *s)
     method how = w->how;
     for (parameter i = 0; i < PARAMETERS && !w->keeps_parameters; i++)
         if (how.algorithm->parameters[i].taken)
-            how.value[i] =
-                (how.algorithm->uses_envelopes && i == PARAMETER_FRAGMENT ? capacities
-                                               : options[i])[choose(c, LENGTH(options[i]))];
+            how.value[i] = (how.algorithm->uses_envelopes && i == PARAMETER_FRAGMENT
+                                ? capacities
+                                : options[i])[choose(c, LENGTH(options[i]))];
     return how;
 }
 

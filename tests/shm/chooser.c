@@ -9,8 +9,9 @@
 #include <cmocka.h>
 
 static scoreboard board;
-static const contest_kind kind = {ALLTOALL,         .ranks = 2,       .bytes = MiB,
-                                  .may_lend = true, .may_pull = true, .may_cut = true, .may_lengthen = true};
+static const contest_kind kind = {
+    ALLTOALL,         .ranks = 2,      .bytes = MiB,        .may_lend = true,
+    .may_pull = true, .may_cut = true, .may_lengthen = true};
 static uint32_t calls;
 
 /* Each respect in which a way differs from the best costs a third more. */

@@ -59,9 +59,9 @@ static estimate cost(const setting *s)
     const size_t share = divide_up(s->bytes, slices * leaders);
     setting one = *s;
     one.link.per_byte *= leaders;
-    estimate e = in_two_levels(
-        &one, slices, share,
-        repeated(leaders, then(within(s, REDUCE, share), within(s, BCAST, share))));
+    estimate e =
+        in_two_levels(&one, slices, share,
+                      repeated(leaders, then(within(s, REDUCE, share), within(s, BCAST, share))));
     e.effort *= leaders;
     return then(e, (estimate){.work = STEP_TIME}); /* a tie goes to one leader */
 }

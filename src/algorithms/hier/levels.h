@@ -15,7 +15,7 @@ typedef struct {
     int nodes, node, root_node;
     int size, widest;  /* ranks on this node, and on the fullest */
     int index, leader; /* within this node. The root leads its own */
-    int leaders; /* unless 0, the first so many of each node lead, each among its likes */
+    int leaders;       /* unless 0, the first so many of each node lead, each among its likes */
     bool in_order;     /* positions are ranks */
     span sets;         /* see claim_sets */
     size_t set_bytes;

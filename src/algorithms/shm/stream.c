@@ -268,7 +268,8 @@ static bool overwrites_unsent(const transfer *x, range part, range place)
 {
     const flow *const f = &x->flow;
     return must_cut_alike(f) && x->is_sending &&
-           part.at + part.bytes > x->sent * (has_table(f) ? fragment_for_table(x) : fragment_bytes(x, place.bytes, true));
+           part.at + part.bytes > x->sent * (has_table(f) ? fragment_for_table(x)
+                                                          : fragment_bytes(x, place.bytes, true));
 }
 
 /* Returns whether more is to come. */

@@ -194,7 +194,8 @@ static void expect_envelope(exchange *e, const partner *source, int envelopes, c
     if (envelopes)
         receive_bytes(e, source->rank,
                       (flight){OPEN, source, spare ? spare : borrow(e, room), room,
-                               .envelopes = envelopes - 1}, 0, room);
+                               .envelopes = envelopes - 1},
+                      0, room);
 }
 
 static void deliver(exchange *e, edge_run edges, const char *data, size_t bytes, bool is_in_place)

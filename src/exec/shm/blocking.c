@@ -12,8 +12,8 @@ static void adapt(transfer *x)
     x->stopwatch.kind = (contest_kind){.may_lend = (streams || x->steps->lends) && may_lend,
                                        .may_pull = streams && f->direction != ALL_TO_ROOT,
                                        .may_cut = streams && f->longest <= 8 * MiB,
-/* A receiver in place must not be overtaken. */
-.may_lengthen = !is_all_to_all(which)};
+                                       /* A receiver in place must not be overtaken. */
+                                       .may_lengthen = !is_all_to_all(which)};
     f->way.lends &= f->longest >= x->threshold && may_lend;
     stopwatch_start(&x->stopwatch, f, &x->call, which);
     x->threshold = CONTESTED_BYTES;

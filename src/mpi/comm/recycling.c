@@ -104,7 +104,8 @@ context *recycling_find(context *parent, MPI_Comm made)
     context *const x = s.context;
     const bool is_sound = x && is_as_new(x) && x->team->blocking.failure == STATUS_DONE &&
                           x->team->nonblocking.failure == STATUS_DONE;
-    const ballot sum = team_vote(parent->team, (ballot){is_sound ? vote_for(x) : 0, made != MPI_COMM_NULL && !is_sound});
+    const ballot sum = team_vote(
+        parent->team, (ballot){is_sound ? vote_for(x) : 0, made != MPI_COMM_NULL && !is_sound});
     if (sum.digest || sum.objections) {
         discard(s);
         return NULL;

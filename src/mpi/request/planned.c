@@ -63,8 +63,8 @@ void load_fitted(const call *fitted, const call *given)
 static bool follows_senders(const problem *x, const algorithm *a)
 {
     return !collective_reduces(x->collective) &&
-           (x->remote_ranks || swaps_blocks(x, a) || !strncmp(a->name, "linear", strlen("linear")) ||
-            !strcmp(a->name, "pairwise"));
+           (x->remote_ranks || swaps_blocks(x, a) ||
+            !strncmp(a->name, "linear", strlen("linear")) || !strcmp(a->name, "pairwise"));
 }
 
 /* ---- Running one plan ---- */

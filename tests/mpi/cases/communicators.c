@@ -108,7 +108,8 @@ static void one_rank_in_place(void)
 {
     enum { N = 200000 };
     for (int call = 0; size == 2 && call < 60; call++) {
-        int *const mine = my_ints((size_t)size * N), *const got = rank ? blank_ints((size_t)size * N) : mine;
+        int *const mine = my_ints((size_t)size * N), *const got =
+                                                         rank ? blank_ints((size_t)size * N) : mine;
         MPI_Alltoall(rank ? mine : MPI_IN_PLACE, N, MPI_INT, got, N, MPI_INT, WORLD);
         expect_blocks("alltoall", got, 1, (size_t)rank * N, N);
         release_buffers();
@@ -116,9 +117,6 @@ static void one_rank_in_place(void)
 }
 
 const test_case communicators[] = {
-    CASE(copies_cross_a_bcast, 2), CASE(one_rank_in_place, 2),
-    CASE(made_again_and_again, 1),
-    CASE(intercomm_unequal, 2),
-    CASE(wildcard_isolation, 1),
-    {0},
+    CASE(copies_cross_a_bcast, 2), CASE(one_rank_in_place, 2),  CASE(made_again_and_again, 1),
+    CASE(intercomm_unequal, 2),    CASE(wildcard_isolation, 1), {0},
 };

@@ -15,7 +15,8 @@ static estimate cost(const setting *s)
                 (dimensions - in_node) * partners * s->crowd);
 }
 
-#define ENVELOPES .uses_envelopes = true, .parameters[PARAMETER_FRAGMENT] = {true, 7 * KiB}, SEGMENT(0)
+#define ENVELOPES \
+    .uses_envelopes = true, .parameters[PARAMETER_FRAGMENT] = {true, 7 * KiB}, SEGMENT(0)
 #define BETWEEN_NEIGHBORS(which)                          \
     ALGORITHM(which, combined, NULL, cost, 0, ENVELOPES); \
     ALGORITHM(which, node_combined, NULL, cost, 0, ENVELOPES, BY_NODE)
