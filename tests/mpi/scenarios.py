@@ -54,6 +54,13 @@ def cases(rig):
                "-lifetimes").where(form=BLOCKING).took("node", "p2p")
 
 
+def recycled_contexts(rig):
+    """Each communicator makes one call, which is fast only if an earlier one has resolved it."""
+    calls = rig.run(3, "cases", "made_again_and_again").where(collective="reduce_scatter_block")
+    calls.took("node")
+    assert calls.fast_calls() > calls.calls() / 2
+
+
 def shapes(rig):
     rig.run(2, "shapes").where(collective="allgather").took("node")
 
@@ -302,9 +309,10 @@ def algorithms_on_device(rig):
 
 def sleeping_rank(rig):
     rig.needs_hook()
-    report = rig.run(4, "cases", "sleeping")
-    report.where(form=NONBLOCKING).took("node")
-    assert report.where(form=NONBLOCKING).values("collective") >= set(OFFLOADED)
+    for ranks in (2, 4):
+        report = rig.run(ranks, "cases", "sleeping")
+        report.where(form=NONBLOCKING).took("node")
+        assert report.where(form=NONBLOCKING).values("collective") >= set(OFFLOADED)
 
 
 def requests_stay_on_node(rig):

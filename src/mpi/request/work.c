@@ -233,12 +233,10 @@ static bool is_alone(const queue *q, const transfer *x)
 static void advance_alone(work *w, bool spins)
 {
     queue *const q = &w->context->queue;
+    q->pending.advance = advance_for_hook;
+    pending_enter(&q->pending); /* a message that has no room in the pool polls the host */
     const bool has_ended = nonblocking_advance_lone(&q->posted, spins);
-    if (q->pending.is_listed == has_ended) {
-        q->pending.advance = advance_for_hook;
-        pending_enter(&q->pending);
-        pending_leave(&q->pending, !has_ended);
-    }
+    pending_leave(&q->pending, !has_ended);
     if (!has_ended) {
         progress_arm();
         return;
