@@ -24,8 +24,7 @@ all:
 	$(COMPILE) "$(BUILD)" -j $(JOBS)
 
 demo: packages-demo
-	$(CONFIGURE) "$(BUILD)"
-	$(COMPILE) "$(BUILD)" -j $(JOBS) --target demo
+	@examples/demo "$(BUILD)" $(JOBS) $(CHOICES)
 
 test: packages-test all
 	$(CTEST) -j $(JOBS) -LE slow -R '$(COMPUTING)' $(if $(SKIP),-E '$(SKIP)')
