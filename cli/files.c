@@ -11,7 +11,7 @@
 /* A regular file is written beside its place, and then renamed. A pipe or a device cannot be. */
 typedef struct {
     FILE *file;
-    path target, draft; /* the draft's name is empty if there is none */
+    file_path target, draft; /* the draft's name is empty if there is none */
 } output;
 
 static bool open_output(output *o, const char *name)

@@ -78,7 +78,7 @@ bool is_mpi_library(const char *soname, const host **of)
     return false;
 }
 
-bool format_path(path *to, const char *format, ...)
+bool format_path(file_path *to, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -87,7 +87,7 @@ bool format_path(path *to, const char *format, ...)
     return length >= 0 && (size_t)length < sizeof to->text;
 }
 
-bool prefix_of_program(const char *program, path *prefix)
+bool prefix_of_program(const char *program, file_path *prefix)
 {
     if (!realpath(program, prefix->text))
         return false;
@@ -99,10 +99,10 @@ bool prefix_of_program(const char *program, path *prefix)
     return true;
 }
 
-bool find_host_file(const host *of, const char *before, const char *after, path *found,
+bool find_host_file(const host *of, const char *before, const char *after, file_path *found,
                     error_text *why)
 {
-    path prefix;
+    file_path prefix;
     if (!prefix_of_program("/proc/self/exe", &prefix) ||
         !format_path(found, "%s/%s%s%s", prefix.text, before, of->name, after))
         return set_error(why, "cannot find where Tutti is installed: is /proc mounted?");

@@ -28,13 +28,13 @@ bool is_mpi_library(const char *soname, const host **of);
 
 typedef struct {
     char text[PATH_MAX];
-} path;
+} file_path;
 
 /* False if the result is too long. */
-__attribute__((format(printf, 2, 3))) bool format_path(path *to, const char *format, ...);
+__attribute__((format(printf, 2, 3))) bool format_path(file_path *to, const char *format, ...);
 /* The folder above the one that holds a program, as /usr for /usr/bin/env. */
-bool prefix_of_program(const char *program, path *prefix);
+bool prefix_of_program(const char *program, file_path *prefix);
 
 /* PREFIX/<before><host's name><after>, found from this command's own place. */
-bool find_host_file(const host *of, const char *before, const char *after, path *found,
+bool find_host_file(const host *of, const char *before, const char *after, file_path *found,
                     error_text *why);

@@ -64,7 +64,7 @@ void launch(const char *name, launch_preferences preferences, const char *first_
             char *const *arguments, error_text *why)
 {
     const host *chosen = choose_host(preferences, why);
-    path stem, program;
+    file_path stem, program;
     format_path(&stem, "libexec/tutti/%s-", name);
     if (!chosen || !find_host_file(chosen, stem.text, "", &program, why))
         return;

@@ -32,7 +32,7 @@ static bool is_file(const char *name, int mode)
     return stat(name, &facts) == 0 && S_ISREG(facts.st_mode) && access(name, mode) == 0;
 }
 
-bool find_program(const char *name, path *found)
+bool find_program(const char *name, file_path *found)
 {
     if (strchr(name, '/'))
         return format_path(found, "%s", name) && is_file(name, X_OK);
@@ -111,7 +111,7 @@ static void try_script(search *s, const char *file)
     if (stream)
         fclose(stream);
     if (length && strlen(text) == length) {
-        path folder;
+        file_path folder;
         format_path(&folder, "%.*s", (int)(basename(file) - file), file);
         char *body = text;
         const bool has_interpreter = !strncmp(text, "#!", 2);
@@ -134,7 +134,7 @@ static void try_file(search *s, const char *file, mpi_sign sign)
     if (is_over(s) || !is_new(s, file))
         return;
     s->after_shell |= is_shell(file);
-    path module;
+    file_path module;
     if (is_python(file) && probe_mpi4py(file, &module))
         try_linkage(s, module.text, SIGN_MPI4PY);
     else if (!try_linkage(s, file, sign) && !is_python(file))
@@ -143,7 +143,7 @@ static void try_file(search *s, const char *file, mpi_sign sign)
 
 /* Replaces a leading $NAME or ${NAME}. One that the script sets for itself, such as $HERE/app, is
  * taken for the script's folder, and so is what stands before $(...)/app. */
-static bool expand(const char *word, const char *folder, path *result)
+static bool expand(const char *word, const char *folder, file_path *result)
 {
     const char *rest = word + strcspn(word, "/");
     if (*word == '$') {
@@ -160,7 +160,7 @@ static bool expand(const char *word, const char *folder, path *result)
 
 static void try_word(search *s, const char *word, const char *folder)
 {
-    path name, file;
+    file_path name, file;
     s->words++;
     if (*word == '-' || !expand(word, folder, &name))
         return;
@@ -179,7 +179,7 @@ static void try_words(search *s, const char *text, const char *folder)
     static const char separators[] = " \t\r\n\"'`;&|()<>=";
     while (*(text += strspn(text, separators)) && !is_over(s)) {
         const size_t length = strcspn(text, separators);
-        path word;
+        file_path word;
         if (format_path(&word, "%.*s", (int)smaller(length, PATH_MAX), text))
             try_word(s, word.text, folder);
         text += length;
@@ -189,7 +189,7 @@ static void try_words(search *s, const char *text, const char *folder)
 void ask_launcher(const host *launcher, finding *found)
 {
     *found = (finding){SIGN_LAUNCHER, {"the launcher"}, {.host = launcher}};
-    path parent, prefix, pattern;
+    file_path parent, prefix, pattern;
     glob_t libraries;
     if (!format_path(&parent, "/proc/%d/exe", (int)getppid()) ||
         !prefix_of_program(parent.text, &prefix) ||
@@ -210,7 +210,7 @@ void detect_mpi(char *const *command, const host *expected, finding *found)
     search s = {.expected = expected, .found = found};
     found->sign = NO_SIGN;
     found->linkage = (linkage){0};
-    path program;
+    file_path program;
     if (!find_program(command[0], &program))
         return;
     try_file(&s, program.text, SIGN_LINKED);

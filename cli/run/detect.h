@@ -13,12 +13,12 @@ typedef enum {
 
 typedef struct {
     mpi_sign sign;
-    path user;       /* the program, module or launcher that gave the sign */
+    file_path user;  /* the program, module or launcher that gave the sign */
     linkage linkage; /* of a launcher, at least the host */
 } finding;
 
 /* Looks for `name` as execvp does. */
-bool find_program(const char *name, path *found);
+bool find_program(const char *name, file_path *found);
 
 /* Where a script names programs of several MPIs, one of `expected` wins. */
 void detect_mpi(char *const *command, const host *expected, finding *found);

@@ -20,11 +20,11 @@ static bool set_list(const char *variable, const char *front, const char *back)
 }
 
 /* LD_PRELOAD cannot hold a space. Such a library goes by its name, and its folder is searched. */
-static bool preload(const path *library)
+static bool preload(const file_path *library)
 {
     const char *name = library->text;
     if (strchr(name, ' ')) {
-        path folder;
+        file_path folder;
         name = basename(name);
         format_path(&folder, "%.*s", (int)(name - library->text), library->text);
         if (!set_list("LD_LIBRARY_PATH", folder.text, getenv("LD_LIBRARY_PATH")))
@@ -40,9 +40,9 @@ static bool wants_zero_copy(void)
 }
 
 /* It lies beside the core, and goes before any allocator that the user preloads. */
-static bool preload_allocator(const path *core, error_text *why)
+static bool preload_allocator(const file_path *core, error_text *why)
 {
-    path library;
+    file_path library;
     format_path(&library, "%.*slibtutti-allocator.so", (int)(basename(core->text) - core->text),
                 core->text);
     if (!is_dynamic(library.text))
@@ -51,7 +51,7 @@ static bool preload_allocator(const path *core, error_text *why)
 }
 
 /* A build for Debian's MPICH has a stand-in for its library, and so also serves this soname. */
-static bool has_stand_in(const host *of, const char *soname, path *stand_in)
+static bool has_stand_in(const host *of, const char *soname, file_path *stand_in)
 {
     return !strcmp(soname, "libmpi.so.12") &&
            find_host_file(of, "lib/tutti/libtutti-stand-in-", ".so", stand_in, &(error_text){0});
@@ -60,7 +60,7 @@ static bool has_stand_in(const host *of, const char *soname, path *stand_in)
 bool preload_launchers_mpi(const host *chosen)
 {
     finding launcher;
-    path library, stand_in;
+    file_path library, stand_in;
     ask_launcher(chosen, &launcher);
     if (!has_stand_in(chosen, launcher.linkage.soname, &stand_in) ||
         !find_host_file(chosen, "lib/libtutti-", ".so", &library, &(error_text){0}))
@@ -71,7 +71,7 @@ bool preload_launchers_mpi(const host *chosen)
 bool preload_tutti(const host *chosen, const finding *program, error_text *why)
 {
     const linkage *loads = &program->linkage;
-    path library, core;
+    file_path library, core;
     linkage tutti;
     if (!find_host_file(chosen, "lib/libtutti-", ".so", &library, why))
         return false;
@@ -85,7 +85,7 @@ bool preload_tutti(const host *chosen, const finding *program, error_text *why)
     if (!probe_linkage(core.text, &tutti))
         return set_error(why, "%.300s is not a library for this machine", core.text);
     if (*loads->soname && *tutti.soname && strcmp(loads->soname, tutti.soname) != 0 &&
-        !has_stand_in(chosen, loads->soname, &(path){""}))
+        !has_stand_in(chosen, loads->soname, &(file_path){""}))
         return set_error(
             why,
             "%.150s uses %.150s, but Tutti is built for %.50s; build it with that MPI's "
@@ -97,7 +97,7 @@ bool preload_tutti(const host *chosen, const finding *program, error_text *why)
 
     if (wants_zero_copy() && !preload_allocator(&core, why))
         return false;
-    const path *sanitizer = *loads->sanitizer.text ? &loads->sanitizer : &tutti.sanitizer;
+    const file_path *sanitizer = *loads->sanitizer.text ? &loads->sanitizer : &tutti.sanitizer;
     return (preload(&library) && (!*sanitizer->text || preload(sanitizer))) ||
            set_error(why, "out of memory");
 }

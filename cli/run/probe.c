@@ -54,7 +54,7 @@ static bool read_at(int file, void *to, size_t bytes, size_t offset)
 }
 
 /* The loader that a program names. A library names none. */
-static bool find_loader(const char *name, path *loader)
+static bool find_loader(const char *name, file_path *loader)
 {
     const int file = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
@@ -79,7 +79,7 @@ static bool find_loader(const char *name, path *loader)
 
 bool is_dynamic(const char *file)
 {
-    return find_loader(file, &(path){""});
+    return find_loader(file, &(file_path){""});
 }
 
 /* A line is "\tNAME => PATH (ADDRESS)", "\tNAME => not found" or "\tPATH (ADDRESS)". */
@@ -108,8 +108,8 @@ static void take_library(char *line, void *result)
 bool probe_linkage(const char *file, linkage *found)
 {
     *found = (linkage){0};
-    path real; /* $ORIGIN is the folder of the real file, not of a link to it */
-    path loader = {""}, own_loader = {""};
+    file_path real; /* $ORIGIN is the folder of the real file, not of a link to it */
+    file_path loader = {""}, own_loader = {""};
     if (!realpath(file, real.text) || !find_loader(real.text, &loader))
         return false;
     find_loader("/proc/self/exe", &own_loader);
@@ -129,7 +129,7 @@ static void take_module(char *line, void *module)
         format_path(module, "%s", line);
 }
 
-bool probe_mpi4py(const char *python, path *module)
+bool probe_mpi4py(const char *python, file_path *module)
 {
     /* The working folder is taken off the path, as it is when Python runs a script. */
     static const char question[] = "import sys\n"

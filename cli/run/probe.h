@@ -7,8 +7,8 @@
 typedef struct {
     char soname[NAME_MAX + 1]; /* of its MPI */
     const host *host;          /* NULL for an ABI that Tutti does not know */
-    path mpi;                  /* empty also where the loader cannot find that MPI */
-    path sanitizer;            /* AddressSanitizer's runtime, which must be loaded first */
+    file_path mpi;             /* empty also where the loader cannot find that MPI */
+    file_path sanitizer;       /* AddressSanitizer's runtime, which must be loaded first */
     char missing[NAME_MAX + 1];
 } linkage;
 
@@ -17,4 +17,4 @@ bool is_dynamic(const char *file);
 bool probe_linkage(const char *file, linkage *found);
 
 /* The extension module that `import mpi4py.MPI` would load. */
-bool probe_mpi4py(const char *python, path *module);
+bool probe_mpi4py(const char *python, file_path *module);
