@@ -133,7 +133,7 @@ static extent *add_segment(heap *h, size_t bytes)
     }
     madvise(tags, tag_bytes, MADV_NOHUGEPAGE);
     madvise(base, bytes, MADV_HUGEPAGE);
-    madvise(base, bytes, MADV_DONTFORK); /* see heap_fork.h */
+    madvise(base, bytes, MADV_DONTFORK); /* see heap_copy.h */
     const unsigned number = h->segment_count;
     h->segments[number] = (heap_segment){base, bytes, id, tags + 1, NULL};
     h->segment_count = number + 1;

@@ -272,7 +272,7 @@ void pool_include_heap(pool *p, const heap *own)
 pool_ref pool_ref_in_heap(pool *p, const void *address)
 {
     const heap_segment *const s = heap_segment_of(p->heap, address);
-    if (!s)
+    if (!s || p->heap->is_private) /* a child's ids name its parent's memory */
         return 0;
     atomic_uint *const number = &p->heap_numbers[s - p->heap->segments];
     if (!*number) {

@@ -4,7 +4,7 @@ set(scenarios
   node every_operation all_forms between_groups many_ranks cluster large_counts
   habits callbacks bcast_after_idup calls_that_differ
   fast_path shapes recycled_contexts
-  heap sleeping_rank requests_stay_on_node no_device waits_in_any_call no_progress_hook
+  heap zero_copy sleeping_rank requests_stay_on_node no_device waits_in_any_call no_progress_hook
   fortran fortran_loaded_late mpi4py exported_symbols
   handed_to_host forced_algorithm_gives_way mistyped_settings settings_that_differ)
 set(long_scenarios synthetic_topologies algorithms algorithms_on_device repeated_calls

@@ -405,6 +405,13 @@ def heap(rig):
     rig.run(2, "heap", "private", TUTTI_HEAP="3M", TUTTI_POOL=0)
 
 
+def zero_copy(rig):
+    if "libasan" in rig.preloads():
+        skip("the sanitizer serves malloc")
+    for mode in ("malloc", "forked"):
+        rig.report_of(2, "tutti", "run", "--zero-copy", rig.program("heap"), mode).took("node")
+
+
 def exported_symbols(rig):
     names = {line.split()[-1] for line in output_of("nm", "-D", "--defined-only",
                                                     rig.library).splitlines()}

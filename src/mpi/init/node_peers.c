@@ -143,7 +143,7 @@ static void set_up_node(MPI_Comm local, int me, int count, const lists *l)
         log_line("the node of rank %d uses messages alone: its ranks cannot share %d times %s of "
                  "System V memory",
                  job.rank, count, format_bytes(job.settings.pool_share).text);
-    if (n->pool && count > 1 && job.settings.heap_share)
+    if (n->pool && count > 1 && (job.settings.heap_share || job.settings.zero_copy))
         n->heap = share_heaps(local, me, count);
     if (!n->heap)
         zero_copy_decline();
