@@ -1,9 +1,12 @@
 /* Cases for a job on several hosts. Each argument names one. */
 #include "support/job.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/shm.h>
+#include <unistd.h>
 
 /* Rank r's word i. With the reduction below, it stands for the map x -> a x + b. */
 static uint64_t word_of(int r, size_t i)
@@ -248,6 +251,28 @@ static void far_ahead(void)
         MPI_Send(NULL, 0, MPI_BYTE, other, 0, WORLD);
 }
 
+/* After each call, the root stays out of MPI until the receiver has ended it. No host sends these
+ * messages eagerly. */
+static void absent_root(void)
+{
+    enum { CALLS = 520, BYTES = 64 << 10, MOST_SECONDS = 5 };
+    int id = rank ? 0 : shmget(IPC_PRIVATE, sizeof(atomic_int), 0600);
+    atomic_int *ended = rank ? NULL : shmat(id, NULL, 0);
+    if (rank == 0)
+        shmctl(id, IPC_RMID, NULL);
+    MPI_Bcast(&id, 1, MPI_INT, 0, WORLD);
+    ended = rank ? shmat(id, NULL, 0) : ended;
+    CHECK((intptr_t)ended != -1, "the hosts share no memory");
+    doing("leaving MPI after each call");
+    for (int i = 1; i <= CALLS; i++) {
+        MPI_Bcast(rank ? out : in, BYTES, MPI_BYTE, 0, WORLD);
+        *ended += rank == size - 1;
+        for (const double start = MPI_Wtime(); *ended < i; usleep(20))
+            CHECK(MPI_Wtime() - start < MOST_SECONDS, "call %d still needs its root", i);
+    }
+    shmdt(ended);
+}
+
 /* The second broadcast must end while the root of the first has not yet started any. */
 static void side_by_side(void)
 {
@@ -288,6 +313,7 @@ int main(int argc, char **argv)
                  {"many_communicators", many_communicators},
                  {"changing_pattern", changing_pattern},
                  {"far_ahead", far_ahead},
+                 {"absent_root", absent_root},
                  {"side_by_side", side_by_side},
                  {"show_hosts", show_hosts}};
     MPI_Init(&argc, &argv);

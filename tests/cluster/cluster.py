@@ -59,6 +59,10 @@ def far_ahead(rig):
     rig.run("2x1", "across", "far_ahead").took("p2p")
 
 
+def absent_root(rig):
+    rig.run("2x1", "across", "absent_root", TUTTI_BCAST="linear").took("p2p")
+
+
 def link_figures(rig):
     """On a link where only the number of hops counts, no broadcast is worth a pipeline."""
     slow_to_start = "tcp:latency=1s,bandwidth=1000Gbit,eager=1G"

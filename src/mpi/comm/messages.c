@@ -116,10 +116,11 @@ static status send_confirming(messenger *m, int peer, const void *from, size_t b
     pending_message *const l = m->windows ? new_pending_message(m, 0) : NULL;
     if (!l)
         return posted(m, MPI_ERR_NO_MEM, l, handle);
-    l->window = &m->windows[peer];
     const address to = m->peers[peer];
-    return posted(m, window_confirm(l->window, to.world_rank, to.tag + m->offset, from, bytes), l,
-                  handle);
+    send_window *const w = &m->windows[peer];
+    const int code = window_confirm(w, to.world_rank, to.tag + m->offset, from, bytes, &l->request);
+    l->window = l->request == MPI_REQUEST_NULL ? w : NULL;
+    return posted(m, code, l, handle);
 }
 
 static status send_to(transport *t, int peer, const void *from, size_t bytes, bool confirms,

@@ -12,6 +12,8 @@
 enum { NANOSECONDS_PER_BYTE = 60, RECORD_BYTES = 512 };
 /* A receiver is more often late than blocked, so patience begins high, and wears off by eighths. */
 enum { FIRST_PATIENCE = 8, MOST_PATIENCE = 1000000000 };
+/* On every host and network. */
+#define SURELY_EAGER KiB
 
 typedef struct confirmation {
     MPI_Request request;
@@ -30,8 +32,25 @@ static bool is_received(confirmation *c)
     return ended;
 }
 
-int window_confirm(send_window *w, int world_rank, int tag, const void *from, size_t bytes)
+static int try_eagerly(send_window *w, int world_rank, int tag, const void *from, size_t bytes,
+                       MPI_Request *request)
 {
+    int ended = 0, which;
+    MPI_Status result;
+    const int code = PMPI_Isend(from, (int)bytes, MPI_BYTE, world_rank, tag, job.world, request);
+    if (!code)
+        progress_test_some(1, request, &ended, &which, &result);
+    if (!ended)
+        return code;
+    w->eager_bytes = bytes;
+    return result.MPI_ERROR;
+}
+
+int window_confirm(send_window *w, int world_rank, int tag, const void *from, size_t bytes,
+                   MPI_Request *request)
+{
+    if (bytes > larger(w->eager_bytes, SURELY_EAGER))
+        return try_eagerly(w, world_rank, tag, from, bytes, request);
     confirmation *const c = malloc(sizeof *c + bytes);
     if (!c)
         return MPI_ERR_NO_MEM;
