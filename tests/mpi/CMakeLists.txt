@@ -28,5 +28,6 @@ foreach(host ${TUTTI_HOSTS})
     QUICK ${scenarios} ON_FIRST_HOST ${long_scenarios} SLOW ${slow_scenarios})
   tutti_scenarios(neighbors.py ${host} QUICK halos_on_a_node halos_between_nodes
     ON_FIRST_HOST halos_by_each_algorithm halos_without_a_pool halos_checked halos_from_fortran
+      halos_with_an_absent_rank
     SLOW halos_at_length)
 endforeach()

@@ -1,5 +1,5 @@
 """The neighbourhood collectives. Each function here is a test, as in scenarios.py."""
-from rig import BLOCKING
+from rig import BLOCKING, NONBLOCKING, PERSISTENT
 
 NAMES = tuple(f"neighbor_{name}"
               for name in ("allgather", "allgatherv", "alltoall", "alltoallv", "alltoallw"))
@@ -31,7 +31,7 @@ def halos_between_nodes(rig):
 def halos_by_each_algorithm(rig):
     for ranks, choice in ((4, "shm_stream:fragment=300"), (4, "shm_single_copy:threshold=100"),
                           (4, "combined:fragment=100"),
-                          ("2x2", "node_combined:fragment=2k")):
+                          ("2x2", "node_combined:fragment=2k,segment=5k")):
         report = _run(rig, ranks, 6, "truncation", "late_rank", choice=choice)
         assert report.values("algorithm") == {choice.partition(":")[0]}
 
@@ -39,6 +39,14 @@ def halos_by_each_algorithm(rig):
 def halos_without_a_pool(rig):
     for ranks, algorithm in ((3, "combined"), ("2x3", "node_combined")):
         assert _run(rig, ranks, 6, "truncation", TUTTI_POOL=0).values("algorithm") == {algorithm}
+
+
+def halos_with_an_absent_rank(rig):
+    rig.needs_hook()
+    for ranks, path in ((3, "node"), ("2x2", "p2p")):
+        report = rig.run(ranks, "neighbors", 3, 0, "absent_loner").where(collective=NAMES)
+        report.where(form=(BLOCKING, NONBLOCKING)).took(path)
+        report.where(form=PERSISTENT).took("host")
 
 
 def halos_checked(rig):

@@ -158,6 +158,7 @@ void context_connect(context *x, const endpoint *all)
         queues &= all[peer].has_queue;
         links = link_facts_join(links, all[peer].link);
         x->may_outlive_job |= all[peer].has_session;
+        x->topology.has_loner |= all[peer].is_loner;
     }
     if (x->placement)
         placement_learn(x->placement, links);
@@ -171,6 +172,18 @@ void context_connect(context *x, const endpoint *all)
     x->is_ready = true;
 }
 
+static bool is_loner(const context *x)
+{
+    int kind = MPI_UNDEFINED, in = 1, out = 0, is_weighted;
+    if (x->blank.ranks > 1 && !x->blank.remote_ranks)
+        PMPI_Topo_test(x->comm, &kind);
+    if (kind == MPI_DIST_GRAPH)
+        PMPI_Dist_graph_neighbors_count(x->comm, &in, &out, &is_weighted);
+    else if (kind == MPI_GRAPH)
+        PMPI_Graph_neighbors_count(x->comm, x->blank.rank, &in);
+    return !in && !out;
+}
+
 static void agree(context *x)
 {
     endpoint mine, *const all = job_allocate((size_t)peer_count(x), sizeof *all);
@@ -178,6 +191,7 @@ static void agree(context *x)
         if (!is_neighbour(x, rank))
             find_placement(x);
     prepare(x, true, true, &mine);
+    mine.is_loner = is_loner(x);
     exchange_endpoints(x, &mine, all);
     context_connect(x, all);
     free(all);

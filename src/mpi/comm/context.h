@@ -34,6 +34,7 @@ typedef struct context {
         /* Or NULL. The second, between nodes, has the edges within this rank's team. */
         neighborhood *whole, *on_node;
         bool is_graph;               /* as far as is known */
+        bool has_loner;              /* agreed: some rank of the graph has no edges */
         nonblocking_queue transfers; /* on those edges */
         unsigned exchanges[2];       /* so far, blocking and not */
     } topology;
@@ -51,7 +52,7 @@ typedef struct context {
 /* What each rank tells the others. */
 typedef struct {
     int tag; /* -1: this rank can do nothing */
-    bool has_queue, has_session;
+    bool has_queue, has_session, is_loner;
     link_facts link;  /* zeros within one node */
     pool_ref mailbox; /* 0: it has no team */
     group_address queue;

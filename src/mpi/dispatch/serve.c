@@ -123,6 +123,9 @@ static const char *objection_to_request(const context *x, const arguments *a)
         return "a user's operation must not run on the progress thread";
     if (a->form == PERSISTENT && x->may_outlive_job)
         return "with a session, the request may outlive MPI_Finalize";
+    /* PETSc does so, and the ranks of the request would never meet. */
+    if (a->form == PERSISTENT && is_neighborhood(a->collective) && x->topology.has_loner)
+        return "a rank without neighbours may leave the request out";
     return a->form == PERSISTENT && job_context_limit() < FEWEST_CONTEXTS
                ? "the host has too few tags"
                : NULL;

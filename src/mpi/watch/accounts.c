@@ -99,6 +99,8 @@ __attribute__((noinline)) static void supervise(entry *e, context *x, const argu
 /* Hosts pass over an empty call, so some programs make it on some ranks only. */
 static bool is_made_by_all(const entry *e)
 {
+    if (is_neighborhood(e->collective))
+        return !e->watch->context->topology.has_loner;
     return e->bytes || e->collective == BARRIER || only_pairs_know_sizes(e->collective) ||
            e->watch->context->blank.remote_ranks;
 }

@@ -99,6 +99,14 @@ graph *band_graph(int reach)
     return distributed(g);
 }
 
+graph *ring_without_first(void)
+{
+    graph *const g = empty_graph();
+    for (int from = 1; from < size; from++)
+        add_edge(g, from, 1 + from % (size - 1));
+    return distributed(g);
+}
+
 graph *random_graph(void)
 {
     enum { GRID, DIRECTED, UNDIRECTED, MOSTLY_MUTUAL, KINDS };

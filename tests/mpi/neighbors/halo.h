@@ -20,6 +20,7 @@ int roll(int sides);
 graph *random_graph(void);
 /* Ranks that are up to so far apart are neighbours. */
 graph *band_graph(int reach);
+graph *ring_without_first(void);
 graph *grid(int dimensions, const int *sides, const int *periodic);
 
 typedef struct {

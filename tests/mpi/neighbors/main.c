@@ -24,6 +24,14 @@ static void name(const halo *h, const char *subject)
           collective_name(h->which), h->typical, h->spare, h->seed);
 }
 
+static bool has_loner(const graph *g)
+{
+    bool found = false;
+    for (int r = 0; r < size; r++)
+        found |= !g->degree[SOURCES][r] && !g->degree[DESTINATIONS][r];
+    return found && size > 1;
+}
+
 /* Several calls are under way at once, with other collectives among them. The ranks wait for them
  * in different orders. */
 static void random_calls(unsigned seed)
@@ -37,6 +45,8 @@ static void random_calls(unsigned seed)
         *h = (halo){g, NEIGHBOR_ALLGATHER + (unsigned)i % KINDS,
                     .seed = seed * AT_ONCE + (unsigned)i};
         h->form = (form)roll(forms);
+        if (h->form == PERSISTENT && has_loner(g)) /* the host would get it, faults and all */
+            h->form = NONBLOCKING;
         h->is_large = roll(2);
         h->typical = sizes[roll(COUNT(sizes))];
         h->spare = roll(4) ? 0 : sizes[roll(COUNT(sizes))];
@@ -147,6 +157,22 @@ static void late_rank(void)
     drop(g);
 }
 
+/* As in PETSc, a rank without edges makes none of the calls. */
+static void absent_loner(void)
+{
+    static halo h;
+    graph *const g = ring_without_first();
+    for (int i = 0; rank && i < 2 * forms; i++) {
+        h = (halo){g, NEIGHBOR_ALLTOALLV, (form)(i / 2), .typical = i % 2 ? 20000 : 2,
+                   .seed = (unsigned)i};
+        name(&h, "an absent rank");
+        halo_prepare(&h);
+        CHECK(run_once(&h) == MPI_SUCCESS, "the call has failed");
+        halo_release(&h);
+    }
+    drop(g);
+}
+
 enum { SIDE = 24, CELLS = SIDE * SIDE * SIDE, FACES = 6 };
 
 static MPI_Datatype face(int which, bool is_ghost)
@@ -227,11 +253,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"truncation", truncation},
-                 {"bad_arguments", bad_arguments},
-                 {"late_rank", late_rank},
-                 {"faces", faces},
-                 {"one_way", one_way}};
+    } cases[] = {{"truncation", truncation}, {"bad_arguments", bad_arguments},
+                 {"late_rank", late_rank},   {"absent_loner", absent_loner},
+                 {"faces", faces},           {"one_way", one_way}};
     MPI_Init(&argc, &argv);
     join_job();
     CHECK(argc > 2, "usage: neighbors FORMS GRAPHS [CASE]...");
