@@ -28,7 +28,7 @@ class Explain(Case):
     def test_times_the_algorithms_of_a_large_node(self):
         text = self.explain("allreduce", "-n", 64, "-s", "512")
         rows = re.findall(r"^([* ]) (shm_[a-z_]+)\S* +[\d.]+ us +([\d.]+) us$", text, re.M)
-        self.assertEqual([row[0] for row in rows], ["*", " ", " ", " ", " "])
+        self.assertEqual([row[0] for row in rows], ["*", *" " * 5])
         self.assertEqual(min(rows, key=lambda row: float(row[2]))[:2], ("*", "shm_doubling"))
 
     def test_takes_the_names_of_functions(self):

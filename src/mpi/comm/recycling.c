@@ -107,7 +107,9 @@ context *recycling_find(context *parent, MPI_Comm made)
     const ballot sum = team_vote(
         parent->team, (ballot){is_sound ? vote_for(x) : 0, made != MPI_COMM_NULL && !is_sound});
     if (sum.digest || sum.objections) {
-        discard(s);
+        /* A rank that kept one more than the others would never fall into step again. */
+        for (; s.context; s = take_like(made))
+            discard(s);
         return NULL;
     }
     if (x) {
