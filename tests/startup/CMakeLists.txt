@@ -1,6 +1,6 @@
 # The functions of startup.py.
 set(quick
-  other_mpi linked_alone disabled fault_tolerant survivor
+  other_mpi linked_alone disabled fault_tolerant survivor split_threads
   single_copy_follows_host single_copy_follows_files uncertain_formats)
 set(on_first_host
   stub_mpi no_mpi two_fronts missing_core disabled_on_one_rank foreign_variables rank_without_tutti

@@ -201,6 +201,14 @@ def rank_without_tutti(rig):
     _each(names_the_cause, ((0, 1), (2, 0)))
 
 
+def split_threads(rig):
+    if not rig.is_intel:
+        skip("only Intel MPI has the thread-split model")
+    report = _whole_report(rig, 2, *_hello(rig), I_MPI_THREAD_SPLIT=1, I_MPI_THREAD_RUNTIME="openmp",
+                           I_MPI_THREAD_MAX=2, MPIR_CVAR_DEFAULT_THREAD_LEVEL="MPI_THREAD_MULTIPLE")
+    _left_to_host(report, "I_MPI_THREAD_SPLIT")
+
+
 def fault_tolerant(rig):
     if rig.host == "openmpi" and not _is_open_mpi_5(rig):
         skip("this Open MPI has no fault tolerance")

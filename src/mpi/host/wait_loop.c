@@ -3,6 +3,7 @@
 #include "base/environment.h"
 #include "mpi/host/agree.h"
 #include "mpi/host/imports.h"
+#include "mpi/host/intel.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -82,17 +83,10 @@ static int hook_and_yield(void)
     return yields ? sched_yield() : 0;
 }
 
-static bool host_is_intel(void)
-{
-    static char version[MPI_MAX_LIBRARY_VERSION_STRING];
-    int length;
-    return !PMPI_Get_library_version(version, &length) && text_matches(version, "Intel(R) MPI*");
-}
-
 void wait_loop_prepare(void)
 {
     any_function *unbound;
-    if (yield_is_redirected || !host_is_intel() ||
+    if (yield_is_redirected || !host_is_intel() || host_splits_threads() ||
         text_matches(getenv("TUTTI_DISABLE"), SWITCHED_ON) ||
         text_matches(getenv("I_MPI_WAIT_MODE"), SWITCHED_ON) || /* it sleeps instead */
         !import_redirect(HOST_LIBRARY, "sched_yield", (any_function *)hook_and_yield, &unbound))

@@ -4,6 +4,7 @@
 #include "mpi/datatype/datatype.h"
 #include "mpi/datatype/predefined.h"
 #include "mpi/host/agree.h"
+#include "mpi/host/intel.h"
 #include "mpi/host/progress.h"
 #include "mpi/host/wait_loop.h"
 #include "mpi/init/devices.h"
@@ -88,6 +89,8 @@ static const char *start_serving(void)
     const bool ready = !pthread_atfork(NULL, NULL, leave_in_child);
     if (job.settings.disable)
         return "TUTTI_DISABLE is on";
+    if (!all_say(!job.threaded || !host_splits_threads(), job.world))
+        return "I_MPI_THREAD_SPLIT or I_MPI_ASYNC_PROGRESS is on";
     if (!gpus_survey())
         return "buffers may be on a GPU of Level Zero's (see TUTTI_GPU_BUFFERS)";
     stop_unless_all(job.rank > 0 || job_rules_read(&why), &why);

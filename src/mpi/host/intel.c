@@ -1,0 +1,20 @@
+#include "mpi/host/intel.h"
+
+#include "base/environment.h"
+
+#include <mpi.h>
+#include <stdlib.h>
+
+bool host_is_intel(void)
+{
+    static char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    return !PMPI_Get_library_version(version, &length) && text_matches(version, "Intel(R) MPI*");
+}
+
+bool host_splits_threads(void)
+{
+    return (text_matches(getenv("I_MPI_THREAD_SPLIT"), SWITCHED_ON) ||
+            text_matches(getenv("I_MPI_ASYNC_PROGRESS"), SWITCHED_ON)) &&
+           host_is_intel();
+}
