@@ -51,17 +51,20 @@ static void allreduce_by_leaders(plan *p, const task *x)
                &(stages){lift_shares, sum_share, lower_shares});
 }
 
-/* The leaders share the link, but each has a processor of its own. */
+/* The leaders share the link, but each has a processor of its own. An empty share is free. */
 static estimate cost(const setting *s)
 {
     const size_t slices = piece_count(s->bytes, s->slice);
-    const size_t leaders = smaller(s->fanout, s->is_regular ? s->ranks / s->nodes : 1);
+    const size_t most = smaller(s->fanout, s->is_regular ? s->ranks / s->nodes : 1);
+    const size_t leaders = smaller(most, piece_count(s->bytes, sizeof(double)));
     const size_t share = divide_up(s->bytes, slices * leaders);
     setting one = *s;
     one.link.per_byte *= leaders;
-    estimate e =
-        in_two_levels(&one, slices, share,
-                      repeated(leaders, then(within(s, REDUCE, share), within(s, BCAST, share))));
+    /* Steps on the node path take turns. Trees of messages run side by side, and a rank is a leaf
+     * in all but its own. */
+    estimate inside = then(within(s, REDUCE, share), within(s, BCAST, share));
+    inside.work += (leaders - 1) * inside.work / (s->shares_memory ? 1 : 4);
+    estimate e = in_two_levels(&one, slices, share, inside);
     e.effort *= leaders;
     return then(e, (estimate){.work = STEP_TIME}); /* a tie goes to one leader */
 }
