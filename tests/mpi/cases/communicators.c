@@ -87,6 +87,27 @@ static void made_again_and_again(void)
     }
 }
 
+/* The report holds on to a freed communicator's context until the world has made more calls. */
+static void copied_at_leisure(void)
+{
+    MPI_Comm comm, late = MPI_COMM_NULL;
+    for (int cycle = 0, share, found; cycle < 14; cycle++) {
+        MPI_Comm_dup(WORLD, &comm);
+        if (late != MPI_COMM_NULL)
+            MPI_Comm_free(&late);
+        MPI_Reduce_scatter_block(my_ints(size), &share, 1, MPI_INT, MPI_SUM, comm);
+        expect_sum("share", &share, 1, 0, size, rank, 1);
+        if (cycle == 3 && rank == 0)
+            late = comm;
+        else
+            MPI_Comm_free(&comm);
+        for (int i = 0; i < 2000; i++) {
+            MPI_Iprobe(MPI_ANY_SOURCE, 0, WORLD, &found, MPI_STATUS_IGNORE);
+            MPI_Barrier(WORLD);
+        }
+    }
+}
+
 /* Hosts buffer a short broadcast, so its root may make it before a copy, and the others after. */
 static void copies_cross_a_bcast(void)
 {
@@ -117,6 +138,11 @@ static void one_rank_in_place(void)
 }
 
 const test_case communicators[] = {
-    CASE(copies_cross_a_bcast, 2), CASE(one_rank_in_place, 2),  CASE(made_again_and_again, 1),
-    CASE(intercomm_unequal, 2),    CASE(wildcard_isolation, 1), {0},
+    CASE(copies_cross_a_bcast, 2),
+    CASE(one_rank_in_place, 2),
+    CASE(made_again_and_again, 1),
+    CASE(copied_at_leisure, 1),
+    CASE(intercomm_unequal, 2),
+    CASE(wildcard_isolation, 1),
+    {0},
 };
