@@ -165,12 +165,27 @@ static void print_shm_rows(const study *s, FILE *to)
     fputc('\n', to);
 }
 
+static void print_link_source(const study *s, FILE *to)
+{
+    const placement *const where = s->scenario.placement;
+    const link_model *const given = &s->settings.link;
+    if (where && given->bandwidth)
+        fputs("      the bandwidth is from TUTTI_LINK or the rules\n", to);
+    else if (where && where->bandwidth && !given->kind)
+        fprintf(to, "      the bandwidth is %s, as Linux tells it\n", machine_link()->source);
+    else if (where)
+        fprintf(to, "      the bandwidth is a typical one%s\n",
+                given->kind ? "" : ", since Linux tells none");
+    fputc('\n', to);
+}
+
 static bool print_study(const void *what, FILE *to)
 {
     const study *const s = what;
     const link_model link = link_between(s->scenario.placement, &s->settings.link);
-    fprintf(to, "%s\nruns: %s\nby:   %s\nlink: %s\n\n", s->subject.text, s->answer.text,
+    fprintf(to, "%s\nruns: %s\nby:   %s\nlink: %s\n", s->subject.text, s->answer.text,
             s->cause.text, link_format(&link).text);
+    print_link_source(s, to);
     if (s->made.path == PATH_NODE)
         print_shm_rows(s, to);
     if (!has_plan(&s->made))
@@ -257,8 +272,10 @@ int command_explain(int argc, char **argv)
         return answer_options(&explain_options, outcome, &why);
     s.asked = &q;
     placement *const where = q.nodes > 1 ? placement_deal(q.ranks, q.nodes, q.round_robin) : NULL;
+    link_facts own = machine_link()->facts;
+    own.machine = 0; /* the other nodes are like this one, not containers on it */
     if (where)
-        where->has_fabric = machine_has_fabric();
+        placement_learn(where, own);
     set_error(&why, "out of memory");
     const bool done =
         (where || q.nodes == 1) && read_settings(&s.settings, &why) && explain(&s, where, &why);

@@ -22,11 +22,6 @@ link_reading link_read(const char *sysfs);
 /* Of this node, read once. */
 const link_reading *machine_link(void);
 
-static inline bool machine_has_fabric(void)
-{
-    return machine_link()->facts.has_fabric;
-}
-
 /* What holds of both nodes. */
 link_facts link_facts_join(link_facts a, link_facts b);
 /* Takes what holds of all its nodes. */

@@ -9,7 +9,7 @@ SVG = "{http://www.w3.org/2000/svg}"
 
 class Explain(Case):
     def explain(self, *words, env=None):
-        return self.call(TUTTI, "explain", *words, env=env).stdout
+        return self.call(TUTTI, "explain", *words, env={"TUTTI_LINK": "tcp", **(env or {})}).stdout
 
     def answer(self, *words, env=None):
         return re.search(r"runs: (.*?), .*\nby: +(.*)", self.explain(*words, env=env)).groups()

@@ -76,6 +76,8 @@ def link_figures(rig):
 
     assert broadcasts(TUTTI_LINK="tcp") & {"pipeline", "double_tree", "circulant"}
     assert broadcasts(TUTTI_LINK=slow_to_start) == broadcasts(TUTTI_RULES=rules) == {"linear"}
+    said = rig.launch("2x1", "tutti", "explain", "bcast", "--ranks=2", "--nodes=2").stdout
+    assert "bandwidth=10Gbit" in said and "as Linux tells it" in said
 
 
 def random_calls_on_many_shapes(rig):

@@ -211,3 +211,15 @@ passage gate_pass(gate *g, interval own)
     atomic_store_explicit(&line->passes, g->passes, memory_order_release);
     return *await(g, &g->lines[0]);
 }
+
+link_facts gate_link(const gate *g)
+{
+    link_facts all = machine_link()->facts, *const each = calloc((size_t)g->ranks, sizeof *each);
+    if (gate_all(g, each) && each) {
+        MPI_Allgather(&all, sizeof all, MPI_BYTE, each, sizeof all, MPI_BYTE, MPI_COMM_WORLD);
+        for (int rank = 0; rank < g->ranks; rank++)
+            all = link_facts_join(all, each[rank]);
+    }
+    free(each);
+    return all;
+}

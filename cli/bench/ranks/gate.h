@@ -2,7 +2,7 @@
  * and the host's allreduce among the nodes' leaders. Times are nanoseconds on rank 0's clock. */
 #pragma once
 
-#include "base/basics.h"
+#include "select/link_facts.h"
 
 #include <mpi.h>
 
@@ -39,4 +39,6 @@ void gate_close(gate *g);
 void gate_set_clocks(gate *g);
 passage gate_pass(gate *g, interval own);
 bool gate_all(const gate *g, bool own);
+/* What holds of all ranks' links. */
+link_facts gate_link(const gate *g);
 int64_t gate_now(const gate *g);

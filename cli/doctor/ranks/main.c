@@ -32,18 +32,6 @@ static void try_calls(void)
     MPI_Comm_free(&node);
 }
 
-static link_facts link_of_all(const gate *g)
-{
-    link_facts all = machine_link()->facts, *const each = calloc((size_t)g->ranks, sizeof *each);
-    if (gate_all(g, each) && each) {
-        MPI_Allgather(&all, sizeof all, MPI_BYTE, each, sizeof all, MPI_BYTE, MPI_COMM_WORLD);
-        for (int rank = 0; rank < g->ranks; rank++)
-            all = link_facts_join(all, each[rank]);
-    }
-    free(each);
-    return all;
-}
-
 int main(void)
 {
     static examination found;
@@ -58,7 +46,7 @@ int main(void)
     found.ranks = g.ranks;
     found.nodes = g.nodes;
     found.is_crowded = g.crowded;
-    found.link = link_of_all(&g);
+    found.link = gate_link(&g);
     g.allreduce(&(int){process_is_unbound()}, &found.unbound_ranks, 1, MPI_INT, MPI_SUM,
                 MPI_COMM_WORLD);
     name_host(found.host, sizeof found.host);

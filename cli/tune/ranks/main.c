@@ -211,7 +211,7 @@ static placement *find_placement(gate *g)
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
         return NULL;
     }
-    where->has_fabric = gate_all(g, machine_has_fabric());
+    placement_learn(where, gate_link(g));
     return where;
 }
 
