@@ -14,3 +14,7 @@ foreach(host ${TUTTI_HOSTS})
       tune_like rough_edges doctor
     SLOW million_traced_calls compare_at_length)
 endforeach()
+
+# Beside another job, a rank may wait longer for a core than these make it wait for its peer.
+list(GET TUTTI_HOSTS 0 host)
+set_tests_properties(report.${host}.causes report.${host}.dense_streams PROPERTIES RUN_SERIAL ON)

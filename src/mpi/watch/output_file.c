@@ -80,8 +80,17 @@ int output_take(output_file *f)
 
 void output_release(output_file *f)
 {
-    if (f->is_plain && !ftruncate(f->descriptor, lseek(f->descriptor, 0, SEEK_CUR)))
+    if (!f->is_plain)
+        return;
+    f->left_bytes = (size_t)lseek(f->descriptor, 0, SEEK_CUR);
+    if (!ftruncate(f->descriptor, (off_t)f->left_bytes))
         flock(f->descriptor, LOCK_UN);
+}
+
+bool output_was_taken_over(const output_file *f)
+{
+    struct stat now;
+    return f->left_bytes && !fstat(f->descriptor, &now) && (size_t)now.st_size != f->left_bytes;
 }
 
 static bool write_all(int descriptor, const char *text, size_t bytes)

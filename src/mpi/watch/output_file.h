@@ -9,6 +9,7 @@ typedef struct {
     char name[PATH_MAX]; /* empty if there is no such file */
     bool is_plain;       /* it can be written again and again, unlike a pipe */
     int descriptor;      /* 0 until this rank has opened it */
+    size_t left_bytes;   /* as this rank last left it */
 } output_file;
 
 /* In the pattern, %j is the job's number, and %% a percent sign. */
@@ -21,5 +22,7 @@ int output_take(output_file *f);
 void output_release(output_file *f);
 /* A kill at any moment leaves the old text or the new one, with blanks after it. */
 bool output_replace(output_file *f, const char *text);
+/* Whether another rank has written it since this one did. */
+bool output_was_taken_over(const output_file *f);
 /* False if writing has failed after all. */
 bool output_close(output_file *f);

@@ -59,6 +59,8 @@ static report_facts facts_at(double now)
 /* The launcher's SIGKILL may come at any moment, so the quick parts go first. */
 static void leave_own(const char *until, bool is_end)
 {
+    if (output_was_taken_over(&json)) /* by the rank that is ending the job */
+        return;
     ledger calls = {0};
     report r = {0};
     report_facts known = facts_at(clock_now());
