@@ -12,15 +12,15 @@
 
 static const link_model in_memory = {0};
 
-typedef enum { STREAM, FOLD, SLICED, TREE, SINGLE_COPY, KINDS } kind;
+typedef enum { STREAM, FOLD, SLICED, TREE, SINGLE_COPY, ZERO_COPY, KINDS } kind;
 
 /* Every call needs one of these, and a search by name would take longer than a short call. */
 static method by_kind[COLLECTIVES][KINDS];
 
 __attribute__((constructor)) static void look_up_kinds(void)
 {
-    static const char *const names[KINDS] = {"shm_stream", "shm_fold", "shm_sliced", "shm_tree",
-                                             "shm_single_copy"};
+    static const char *const names[KINDS] = {"shm_stream", "shm_fold",        "shm_sliced",
+                                             "shm_tree",   "shm_single_copy", "shm_zero_copy"};
     for (collective which = 0; which < COLLECTIVES; which++)
         for (kind k = 0; k < KINDS; k++)
             if (algorithm_named(which, names[k]))
@@ -52,10 +52,17 @@ static size_t single_copy_threshold(const node *n, const problem *x)
 /* Whether a sum is long enough for a handshake, in which its ranks may then choose to lend. */
 static bool gains_by_handshake(const node *n, const problem *x, form shape)
 {
-    const size_t each = x->bytes / (size_t)x->ranks;
-    return shape == BLOCKING &&
-           ((n->heap && 2 * each >= ZERO_COPY_BYTES) ||
-            (n->single_copy && !n->crowded && x->ranks <= FAN_IN && each >= 64 * KiB));
+    return shape == BLOCKING && n->single_copy && !n->crowded && x->ranks <= FAN_IN &&
+           x->bytes / (size_t)x->ranks >= 64 * KiB;
+}
+
+/* The same where buffers may lie in the heap. */
+static bool gains_by_zero_copy(const node *n, const problem *x, form shape)
+{
+    const algorithm *const a = by_kind[x->collective][ZERO_COPY].algorithm;
+    const size_t slices = is_reduce_scatter(x->collective) ? 2 : (size_t)x->ranks;
+    return n->heap && a && shm_may_lend(n, shape) && algorithm_applies(a, x) &&
+           2 * problem_longest_block(x) / slices >= ZERO_COPY_BYTES;
 }
 
 static void consider_lending(method *best, const node *n, const problem *x, form shape)
@@ -131,8 +138,11 @@ bool select_shm(method *best, const node *n, const problem *x, form shape)
         *best = for_large_team(n, x, shape);
     if (is_sum && (!is_large || n->crowded) && gains_by_slicing(n, x, shape))
         *best = by_kind[x->collective][SLICED];
-    if (is_sum || best->algorithm->steps->twin)
+    const bool is_served = !loses_to_a_plan(best, n, x);
+    if (gains_by_zero_copy(n, x, shape) && (is_sum || !is_large))
+        *best = by_kind[x->collective][ZERO_COPY];
+    else if (is_sum || best->algorithm->steps->twin)
         consider_lending(best, n, x, shape);
     best->adapts = true;
-    return !loses_to_a_plan(best, n, x);
+    return is_served;
 }

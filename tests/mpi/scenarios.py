@@ -56,7 +56,7 @@ def cases(rig):
 
 def recycled_contexts(rig):
     """Each communicator makes one call, which is fast only if an earlier one has resolved it."""
-    calls = rig.run(3, "cases", "made_again_and_again").where(collective="reduce_scatter_block")
+    calls = rig.run(2, "cases", "copied_at_leisure").where(collective="reduce_scatter_block")
     calls.took("node")
     assert calls.fast_calls() > calls.calls() / 2
 
@@ -410,6 +410,10 @@ def zero_copy(rig):
         skip("the sanitizer serves malloc")
     for mode in ("malloc", "forked"):
         rig.report_of(2, "tutti", "run", "--zero-copy", rig.program("heap"), mode).took("node")
+    for form in (BLOCKING, NONBLOCKING) if rig.host == "openmpi" else (BLOCKING,):
+        report = rig.report_of(3, "tutti", "bench", "--alloc-mem", "-c", REDUCTIONS, "-s", "96k", "-t", 5,
+                               "--form", form, TUTTI_HEAP="16M")
+        assert len(report.where(form=form, algorithm="shm_zero_copy").values("collective")) == 6
 
 
 def exported_symbols(rig):
