@@ -2,6 +2,13 @@
 #pragma once
 
 #include "mpi/comm/context.h"
+#include "mpi/host/job.h"
+
+/* A rank without edges may leave their calls out, and would then number the others differently. */
+static inline bool serves_only_neighbors(const context *x)
+{
+    return x->topology.has_loner && !job.settings.reproducible;
+}
 
 /* Local. Sets x->blank.neighborhood, on first use, if there is a topology. False without memory. */
 bool topology_describe(context *x, MPI_Comm comm);

@@ -1,6 +1,7 @@
 /* Short calls that fast.h does not take itself: those with uneven blocks, derived types or a user's
  * operation, and nonblocking ones. */
 #include "exec/shm/eager_call.h"
+#include "mpi/comm/topology.h"
 #include "mpi/dispatch/fast.h"
 #include "mpi/request/request.h"
 
@@ -147,7 +148,7 @@ static bool start(decoder *d, context *x, entry *e)
 
 bool fast_call_short(const arguments *a, context *x, int *code, entry *e)
 {
-    if (x->declined)
+    if (x->declined || serves_only_neighbors(x))
         return false;
     size_t space[2 * DATATYPE_ROOM / sizeof(size_t)];
     decoder d = {a, resolved_eager_below(&x->resolved, &x->can, &x->blank, a->collective, a->form),

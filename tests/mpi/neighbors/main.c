@@ -170,6 +170,9 @@ static void absent_loner(void)
         CHECK(run_once(&h) == MPI_SUCCESS, "the call has failed");
         halo_release(&h);
     }
+    int ranks = 1;
+    MPI_Allreduce(MPI_IN_PLACE, &ranks, 1, MPI_INT, MPI_SUM, g->comm);
+    CHECK(ranks == size, "a sum on the graph gave %d", ranks);
     drop(g);
 }
 
