@@ -27,6 +27,7 @@ static inline size_t larger(size_t a, size_t b)
 /* Most sizes are powers of two, and on some processors a division takes as long as a cache miss. */
 static inline size_t quotient(size_t n, size_t by)
 {
+    ASSUME(by);
     return by & (by - 1) ? n / by : n >> __builtin_ctzll(by);
 }
 

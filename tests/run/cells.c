@@ -147,8 +147,8 @@ static int count_combined(exchange *e, survey *surveys, int calls, int partners,
             const int to = (from + distance) % e->ranks;
             e->room[from][to] = e->sent[from][to] = distance <= partners || !from ? bytes : 0;
         }
-    ASSUME(e->ranks > 0);
     while (calls--) {
+        ASSUME(e->ranks > 0);
         method how[MOST_RANKS] = {0};
         for (int rank = 0; rank < e->ranks; rank++) {
             describe(e, rank);

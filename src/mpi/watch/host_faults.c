@@ -59,8 +59,8 @@ static bool is_located(MPI_Op op)
 /* Some hosts saturate narrow integers, and some compare unsigned ones as signed. */
 static bool host_is_exact(const arguments *a)
 {
-    const MPI_Op op = a->op;
-    const MPI_Datatype type = a->send.type;
+    MPI_Op op = a->op;
+    MPI_Datatype type = a->send.type;
     if (is_arithmetic(op) || is_extreme(op))
         return is_wide_signed(type) || (is_arithmetic(op) && is_wide_unsigned(type));
     if (is_located(op))

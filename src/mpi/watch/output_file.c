@@ -113,7 +113,7 @@ bool output_replace(output_file *f, const char *text)
     char *const whole = malloc(padded);
     if (whole) {
         memset(whole, ' ', padded);
-        memcpy(whole, text, length);
+        memcpy(whole, text, length + 1);
         whole[length] = '\n';
     }
     const bool written = whole && write_all(descriptor, whole, padded);

@@ -15,7 +15,8 @@ call_tally *tally_create(call_tally **list, const call_kind *kind)
 {
     call_tally *const t = job_allocate(1, sizeof *t);
     *t = (call_tally){*kind, *list, .older = newest};
-    return newest = *list = t;
+    newest = *list = t;
+    return t;
 }
 
 const char *tallies_label(const char *name)
