@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 enum { STACK_BYTES = 128 << 10, MOST_CALLS = 24, SHARE_BYTES = 8 << 20, FRUITLESS_ROUNDS = 3 };
+enum { LOOKS_IN_A_TURN = 1 << 14 };
 
 typedef struct {
     ucontext_t context;
@@ -31,6 +32,7 @@ static struct {
     shm_data data;
     live_messages messages;
     int begun[MOST_CALLS]; /* by so many ranks */
+    unsigned looks;        /* at flags, with no other event between them */
     bool has_moved, has_failed;
     error_text cause;
 } job;
@@ -83,6 +85,10 @@ static void observe(const shm_event *e)
     live_message *subject;
     require(live_messages_follow(&job.messages, job.running, e, &subject, &job.cause));
     job.trial->watch(job.running, e, subject);
+    /* A sender spins on an offer that has been accepted, which its receiver needs a turn to end. */
+    job.looks = e->kind == SHM_ACQUIRE ? job.looks + 1 : 0;
+    if (job.looks % LOOKS_IN_A_TURN == LOOKS_IN_A_TURN - 1)
+        idle(NULL);
     if (e->kind == SHM_EXPECT || e->kind == SHM_READ || e->kind == SHM_ACQUIRE ||
         e->kind == SHM_CLAIM || (e->kind == SHM_COPY && !subject))
         return;
