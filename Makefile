@@ -16,7 +16,7 @@ COMPUTING = ^(unit|plans)[.]
 TOOLS = $(abspath $(BUILD))/tools
 export MPICC TOOLS
 
-.PHONY: all demo test test-slow test-sanitized test-intel lint install package clean
+.PHONY: all demo test test-slow test-sanitized test-intel test-arm lint install package clean
 .NOTPARALLEL:
 
 all:
@@ -40,6 +40,13 @@ test-intel: packages-test packages-intel
 	cp tests/intel/mpicc "$(TOOLS)/bin/mpicc"
 	cp tests/intel/mpicc "$(TOOLS)/bin/mpifort"
 	$(MAKE) test BUILD="$(BUILD)/intel" MPICC="$(TOOLS)/bin/mpicc"
+
+test-arm: packages-arm
+	cp tests/arm/mpicc "$(TOOLS)/arm64/mpicc"
+	cmake -S . -B "$(BUILD)/arm" -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake \
+		-DARM_ROOT="$(TOOLS)/arm64" -DMPICC="$(TOOLS)/arm64/mpicc"
+	$(COMPILE) "$(BUILD)/arm" -j $(JOBS) --target arm-tests
+	cd "$(BUILD)/arm" && ctest --output-on-failure --no-tests=error --timeout 600 -j $(JOBS) -R '^arm[.]'
 
 lint: packages-lint
 	mkdir -p "$(BUILD)"

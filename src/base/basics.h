@@ -12,7 +12,17 @@
 #define KiB ((size_t)1 << 10)
 #define MiB ((size_t)1 << 20)
 
+/* The least sizes of a line and a page, which serve as grains: larger ones only cost some speed.
+ * Whatever goes to the kernel is cut by getpagesize(). */
 enum { CACHE_LINE = 64, PAGE_BYTES = 4096, NOBODY = -1 };
+
+/* Shared words this far apart do not slow each other on any processor of the kind. Those of x86-64
+ * fetch lines in pairs, and AArch64's lines have up to 256 bytes. */
+#if defined(__aarch64__)
+enum { APART = 256 };
+#else
+enum { APART = 128 };
+#endif
 
 static inline size_t smaller(size_t a, size_t b)
 {

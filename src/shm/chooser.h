@@ -54,7 +54,7 @@ enum { CHAMPION_TIMES = 4, CONTEST_BITS = 8, CONTESTS = 1 << CONTEST_BITS };
 
 typedef struct {
     /* Both are relaxed. The key is set once. */
-    _Alignas(2 * CACHE_LINE) _Atomic uint64_t key;
+    _Alignas(APART) _Atomic uint64_t key;
     _Atomic uint32_t advice;
 
     /* Acquired and released by the rank that enters a time. It guards the rest. */

@@ -35,7 +35,8 @@ typedef struct {
 /* Another rank of a channel. */
 typedef struct {
     outbox *box;
-    _Atomic step_number finished; /* as last seen, by any thread */
+    /* As last seen, by any thread. Released and acquired, to pass on what the outbox's promises. */
+    _Atomic step_number finished;
     int local_rank;
     struct inbox *inbox; /* see courier.c */
 } peer;

@@ -43,24 +43,25 @@ typedef struct {
 _Static_assert(sizeof(slot) == SLOT_SIZE, "a short message travels with its flag");
 
 typedef struct {
-    _Alignas(2 * CACHE_LINE) slot slots[OUTBOX_SLOTS];
+    _Alignas(APART) slot slots[OUTBOX_SLOTS];
 
     /* Released after the owner's last look at the messages up to this step, and acquired before
      * their senders use that memory again. */
-    _Alignas(2 * CACHE_LINE) _Atomic step_number finished;
+    _Alignas(APART) _Atomic step_number finished;
     /* The first step of its latest call, plus the signature. Relaxed: it guards no data. */
     _Atomic uint64_t latest_call;
     /* Hints for ranks that share a processor. Relaxed. */
     _Atomic step_number waiting_in;
     atomic_int processor;
-    /* Its latest timed call, which is sequentially consistent and publishes that call's start. */
+    /* Its latest timed call, which publishes that call's start. Each rank stores its own and then
+     * loads the others', so only sequential consistency lets the last one see them all. */
     _Atomic uint64_t lap, lap_start;
 
     /* The process's overflow_tables while this channel has messages there, and otherwise 0.
      * Relaxed: each of their slots has its own stamp. */
-    _Alignas(2 * CACHE_LINE) _Atomic pool_ref overflow;
+    _Alignas(APART) _Atomic pool_ref overflow;
     /* Only the first rank's is used. Any rank sets it, once, to the status that ends the channel.
-     */
+     * It guards no data. */
     atomic_int failure;
     /* These are set before the ranks connect. */
     uint64_t salt;       /* tells this channel's stamps from others' among the overflow slots */
@@ -72,7 +73,7 @@ typedef struct {
  * of those is twice as long as the last. */
 enum { OVERFLOW_SLOTS = 2048, OVERFLOW_WAYS = 2, OVERFLOW_TABLES = 16 };
 
-/* Each is released once, when it is clear. */
+/* Each is released once, when it is clear, and acquired before its slots are read. */
 typedef _Atomic pool_ref overflow_tables[OVERFLOW_TABLES];
 
 /* The golden stride keeps the rounds of successive calls apart. */

@@ -13,11 +13,12 @@
 #include <unistd.h>
 
 /* A ref is a segment's number in the directory, then an offset. Segment 0 holds the shares. */
-enum { OFFSET_BITS = 48, SEGMENTS = 4096, HEADER_BYTES = 20 << 10, GRAIN = 2 * CACHE_LINE };
+enum { OFFSET_BITS = 48, SEGMENTS = 4096, HEADER_BYTES = 20 << 10, GRAIN = APART };
 
 typedef struct {
     uint64_t secret;
     size_t share;
+    /* Any rank writes these two. They are sequentially consistent. */
     atomic_uint further_segments;
     atomic_uint directory[SEGMENTS]; /* their ids plus 1, once those are written */
 } header;
@@ -39,7 +40,7 @@ struct pool {
     atomic_uint reach;
     const heap *heap;                        /* or NULL */
     atomic_uint heap_numbers[HEAP_SEGMENTS]; /* in the directory; 0 until a segment is named */
-    _Atomic(char *) mapped[SEGMENTS];
+    _Atomic(char *) mapped[SEGMENTS];        /* released once attached, and acquired */
 };
 
 static void *attach(int segment)

@@ -8,13 +8,15 @@
 /* What a rank keeps in the pool for a team. */
 typedef struct {
     outbox blocking, nonblocking;
-    /* Two take turns, since a rank may be one vote ahead. The number is released after the ballot.
-     */
-    _Alignas(2 * CACHE_LINE) struct {
+    /* Two take turns, since a rank may be one vote ahead. The number is released after the ballot,
+     * and acquired before that is read. */
+    _Alignas(APART) struct {
         _Atomic uint64_t number;
         ballot ballot;
     } votes[2];
-    atomic_int holdouts; /* ranks that may still look here; each takes itself off */
+    /* Ranks that may still look here. Each takes itself off after its last look, which releases,
+     * and the owner acquires 0 before it frees the mailbox. */
+    atomic_int holdouts;
 } mailbox;
 
 bool node_open(node *n)

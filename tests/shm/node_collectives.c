@@ -452,8 +452,22 @@ static void has_no_races(void **state)
         run_ranks((setup){ranks, true, ranks == 3, 30000, 900 / ranks, .has_heap = ranks < 9});
 }
 
-int main(void)
+static void a_little_of_each_way(void **state)
 {
+    (void)state;
+    run_threads((setup){3, .most_words = 100003, .has_heap = true}, rank_of_zero_copy);
+    for (int ranks = 2; ranks <= 9; ranks += ranks - 1)
+        run_ranks((setup){ranks, true, ranks == 3, 30000, 200 / ranks, .has_heap = ranks == 5});
+}
+
+/* Any argument asks for the few tests that suit an emulator. */
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest brief[] = {cmocka_unit_test(a_little_of_each_way),
+                                       cmocka_unit_test(senders_get_credit),
+                                       cmocka_unit_test(call_numbers_wrap)};
+    if (argc > 1)
+        return cmocka_run_group_tests(brief, NULL, NULL);
     const struct CMUnitTest watched[] = {cmocka_unit_test(has_no_races)};
     if (ONE_MAPPING)
         return cmocka_run_group_tests(watched, NULL, NULL);

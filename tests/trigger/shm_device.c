@@ -97,7 +97,8 @@ static void idle_queues_are_small_and_leave_nothing(void **state)
     job_run(&(test_device){&shm_device, .share = 2 * MiB}, 4, many_queues);
 }
 
-int main(void)
+/* Any argument asks for shorter runs, which suit an emulator. */
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_count_outgrows_its_word),
@@ -105,5 +106,6 @@ int main(void)
         cmocka_unit_test(declines_what_it_cannot_do),
         cmocka_unit_test(idle_queues_are_small_and_leave_nothing),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL) + run_device_suite("staging", staging, false);
+    return cmocka_run_group_tests(tests, NULL, NULL) +
+           run_device_suite("staging", staging, argc > 1);
 }

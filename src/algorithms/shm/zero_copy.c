@@ -18,8 +18,9 @@ typedef enum { UNCLAIMED, CLAIMED, SUMMED } slice_state;
 typedef struct {
     location in, out;
     unsigned reach; /* see pool_attach_all */
-    atomic_uchar consent;
-    atomic_uchar slice; /* SUMMED is released after the work, and acquired */
+    /* Both are first published by the stamp, and any rank may then change them by an exchange. */
+    atomic_uchar consent; /* it guards no data */
+    atomic_uchar slice;   /* SUMMED is released after the work, and acquired */
 } notice;
 _Static_assert(sizeof(notice) <= SLOT_BYTES, "a notice travels with its flag");
 

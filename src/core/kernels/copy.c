@@ -3,6 +3,18 @@
 #include "base/clock.h"
 
 #include <stdatomic.h>
+#include <unistd.h>
+
+#if !defined(__x86_64__)
+size_t line_bytes = CACHE_LINE;
+
+__attribute__((constructor)) static void ask_line_bytes(void)
+{
+    const long told = sysconf(_SC_LEVEL1_DCACHE_LINESIZE);
+    if (told > CACHE_LINE)
+        line_bytes = (size_t)told;
+}
+#endif
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -60,6 +72,47 @@ void copy_streaming(void *to, const void *from, size_t bytes)
 {
     copy_by_lines(to, from, bytes, stream_avx2, stream_avx512);
     _mm_sfence();
+}
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+
+/* Barriers order a non-temporal store like any other, so it needs no fence of its own. */
+ALWAYS_INLINE void copy_pair(char *to, const char *from, bool streams)
+{
+    const uint8x16_t low = vld1q_u8((const uint8_t *)from),
+                     high = vld1q_u8((const uint8_t *)from + 16);
+    char(*const pair)[32] = (void *)to;
+    if (streams)
+        __asm__("stnp %q1, %q2, %0" : "=Q"(*pair) : "w"(low), "w"(high));
+    else
+        __asm__("stp %q1, %q2, %0" : "=Q"(*pair) : "w"(low), "w"(high));
+}
+
+/* A line that is written whole, from its start, need not be fetched. */
+ALWAYS_INLINE void copy_by_lines(char *to, const char *from, size_t bytes, bool streams)
+{
+    const size_t line = line_bytes;
+    if (bytes < 4 * line) {
+        memcpy(to, from, bytes);
+        return;
+    }
+    const size_t head = -(uintptr_t)to & (line - 1), end = bytes - ((bytes - head) & (line - 1));
+    memcpy(to, from, head);
+    for (size_t at = head; at < end; at += CACHE_LINE) {
+        copy_pair(to + at, from + at, streams);
+        copy_pair(to + at + 32, from + at + 32, streams);
+    }
+    memcpy(to + end, from + end, bytes - end);
+}
+
+void copy_by_vectors(void *to, const void *from, size_t bytes)
+{
+    copy_by_lines(to, from, bytes, false);
+}
+
+void copy_streaming(void *to, const void *from, size_t bytes)
+{
+    copy_by_lines(to, from, bytes, true);
 }
 #else
 void copy_by_vectors(void *to, const void *from, size_t bytes)

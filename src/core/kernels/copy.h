@@ -5,11 +5,23 @@
 
 #include <string.h>
 
+/* The length of this processor's cache lines: a multiple of CACHE_LINE. */
+#if defined(__x86_64__)
+static const size_t line_bytes = CACHE_LINE;
+#else
+extern size_t line_bytes;
+#endif
+
 /* On some processors, AMD's Zen 3 among them, a string copy crawls if the destination lies just
  * past the source within a page. Both memcpy and the kernel use one for long copies. */
 static inline bool slows_string_copy(uintptr_t to, uintptr_t from)
 {
+#if defined(__x86_64__)
     return (to - from - 1) % PAGE_BYTES < CACHE_LINE - 1;
+#else
+    (void)to, (void)from;
+    return false;
+#endif
 }
 
 void copy_by_vectors(void *to, const void *from, size_t bytes);
@@ -48,7 +60,7 @@ void copy_streaming(void *to, const void *from, size_t bytes);
 /* Starts taking ownership of cache lines. */
 static inline void prefetch_to_write(const char *start, size_t bytes)
 {
-    for (size_t i = 0; i < bytes; i += CACHE_LINE)
+    for (size_t i = 0; i < bytes; i += line_bytes)
 #if defined(__x86_64__)
         /* Compilers emit this only when told that it exists. Where it does not, it does nothing. */
         __asm__ volatile("prefetchw %0" : : "m"(start[i]));

@@ -26,22 +26,25 @@ static int missing(void)
     return MPI_ERR_OTHER;
 }
 
+typedef void any_function(void);
+
 /* ISO C has no cast from dlsym's result to a function. */
-static void aim(void *target, const char *name)
+static any_function *function_of(const char *name)
 {
-    int (*function)(void) = missing;
+    any_function *function = (any_function *)missing;
     const void *const found = route_of(name);
     if (found)
         memcpy(&function, &found, sizeof found);
-    memcpy(target, &function, sizeof function);
+    return function;
 }
 
 static void prepare(const char *first_called);
 
-/* The label gives the exported name, which mpi.h has declared with other types. */
+/* The label gives the exported name, which mpi.h has declared with other types. The target is
+ * atomic, so that a thread which finds it aimed also finds the core ready. */
 #define EXPORT(name, parameters, passed)                                              \
     static int first_##name parameters;                                               \
-    static int(*target_##name) parameters = first_##name;                             \
+    static int(*_Atomic target_##name) parameters = first_##name;                     \
     static int first_##name parameters                                                \
     {                                                                                 \
         prepare(#name);                                                               \
@@ -63,7 +66,7 @@ static void prepare(const char *first_called);
 #define FOR_NAME EXPORT
 FOR_ALL_NAMES
 #undef FOR_NAME
-#define FOR_NAME(name, ...) aim((void *)&target_##name, #name);
+#define FOR_NAME(name, parameters, ...) target_##name = (int(*) parameters)function_of(#name);
 
 static void aim_all(void)
 {

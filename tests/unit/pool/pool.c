@@ -98,7 +98,7 @@ static void *churn(void *number)
         } else if (step >= HELD) {
             sizes[k] = (size_t)nrand48(seed) % 1000;
             refs[k] = pool_allocate(p, sizes[k], WITHIN_SHARE);
-            if (!refs[k] || (uintptr_t)pool_address(p, refs[k]) % (2 * CACHE_LINE))
+            if (!refs[k] || (uintptr_t)pool_address(p, refs[k]) % APART)
                 return NULL;
             memset(pool_address(p, refs[k]), mark, sizes[k]);
         }

@@ -59,7 +59,7 @@ typedef struct {
 
     size_t contexts, next_context;
     device_group *groups[MOST_CONTEXTS]; /* one that has failed stays until the end */
-    atomic_uchar alarms[MOST_CONTEXTS];  /* written by peers */
+    atomic_uchar alarms[MOST_CONTEXTS];  /* written by peers; they guard no data */
 } network;
 
 struct device_group {

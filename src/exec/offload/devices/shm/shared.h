@@ -1,4 +1,5 @@
-/* What the shm device keeps in the pool, where any rank of the group may act on it. */
+/* What the shm device keeps in the pool, where any rank of the group may act on it. Access to
+ * its atomic words is sequentially consistent, unless their comments say otherwise. */
 #pragma once
 
 #include "exec/offload/device.h"
@@ -7,7 +8,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* A count, a mark of failure and the list of waiting triggers, in one word. See counter.c. */
+/* A count, a mark of failure and the list of waiting triggers, in one word. See counter.c. Each
+ * swap releases the data that it counts and the triggers that it lists, and acquires those of
+ * others. */
 typedef _Atomic uint64_t shared_counter;
 
 /* What moves, and how it meets the window. */
@@ -32,19 +35,21 @@ typedef struct {
 
 typedef struct {
     trigger trigger;
-    atomic_bool spent; /* its owner may use the record again */
+    atomic_bool spent; /* released once it is copied; its owner acquires that before reuse */
 } posted_trigger;
 
 typedef struct {
+    /* Published by the signal that lets the sender's transfer fire. */
     pool_ref to, seed;
     pool_ref arrivals;
     bool seed_is_right;
-    atomic_bool closed; /* its owner has given up */
+    atomic_bool closed; /* its owner has given up. Read relaxed: it guards no data */
 
     /* A large transfer that has fired, cut into pieces for any rank to claim. Whoever holds a piece
-     * keeps the transfer from ending, and so may read the rest. */
+     * keeps the transfer from ending, and so may read the rest. `unclaimed` is released after the
+     * rest is written, and each claim acquires it. */
     alignas(CACHE_LINE) _Atomic uint64_t unclaimed; /* the first piece, and one past the last */
-    atomic_uint unfinished;
+    atomic_uint unfinished; /* each piece's copy is released here, to whoever ends the last */
     payload payload;
     pool_ref next_held;
 } shared_window;
