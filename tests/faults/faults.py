@@ -262,9 +262,28 @@ def sixty_four_ranks(rig):
 
 
 def sessions(rig):
-    report = rig.report_of(2, "tutti", "run", rig.program("sessions"), counted_ranks=1)
-    report.took("host")
-    assert report.calls() == 4 and all("session" in why for why in report.values("reason"))
+    rig.needs_hook()
+    report = rig.run(3, "sessions", "alone")
+    early_ranks = 2 if rig.host == "openmpi" else 1
+    early = report.where(reason="the communicator does not stem from a session's that Tutti serves")
+    assert early.calls() == 3 * early_ranks - 1  # one came before Tutti had started
+    sums = report.where(collective="allreduce", path=("node", "p2p", "device"))
+    assert [sums.where(form=form).calls() for form in FORMS] == [11, 11, 6]
+    report.where(collective="scan").took("host" if rig.host == "openmpi" else "node")
+
+
+def sessions_of_some_ranks(rig):
+    if rig.host == "abi" or (rig.host == "mpich" and rig.has_own_hook):
+        skip("this MPI hangs unless every rank makes a communicator")
+    report = rig.run(3, "sessions", "some", counted_ranks=1)
+    assert report.values("reason") == {"no session has made a communicator of the whole job"}
+
+
+def sessions_in_threads(rig):
+    rig.needs_hook()
+    report = rig.run(2, "sessions", "threads")
+    report.took("node")
+    assert report.calls() == 2 * 2 * 202
 
 
 def _beside_init(rig, order):
@@ -278,6 +297,23 @@ def session_beside_init(rig):
         # MPICH 5 keeps Tutti going until the session ends, so it counts the later calls too.
         sums = _beside_init(rig, order).where(collective="allreduce")
         assert (sums.calls(), sums.where(path="node").calls()) == ((4, 4) if rig.host == "openmpi" else (8, 6))
+
+
+def init_after_session(rig):
+    rig.needs_hook()
+    if rig.is_intel:
+        skip("this MPI cannot call MPI_Init after a session")
+    report = rig.run(2, "sessions", "init_later")
+    report.took("node")
+    assert report.calls() == 2 * 8
+
+
+def session_after_the_last(rig):
+    if not rig.has_own_hook:
+        skip("this MPI cannot start twice")
+    report = rig.run(2, "sessions", "twice")
+    report.took("node")
+    assert report.calls() == 2 * 2
 
 
 def start_after_finalize(rig):

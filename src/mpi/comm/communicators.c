@@ -83,11 +83,17 @@ static int detach(MPI_Comm comm, int key, void *value, void *extra)
     return MPI_SUCCESS;
 }
 
-bool communicators_start(void)
+void communicators_add_world(void)
 {
     world = context_open(MPI_COMM_WORLD);
+}
+
+bool communicators_start(void)
+{
+    if (!job.by_session)
+        communicators_add_world();
     return PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, detach, &keyval, NULL) == MPI_SUCCESS &&
-           context_attach(MPI_COMM_SELF);
+           (job.by_session || context_attach(MPI_COMM_SELF));
 }
 
 void communicators_stop(void)

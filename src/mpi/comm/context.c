@@ -96,7 +96,7 @@ static void prepare(context *x, bool wants_team, bool wants_queue, endpoint *min
     mine->tag = x->tag = job_take_tags();
     if (x->placement)
         mine->link = machine_link()->facts;
-    mine->has_session = job.has_session;
+    mine->has_session = job.has_session && !job.by_session;
     if (x->blank.remote_ranks)
         return;
     if (wants_team && job.node.pool)

@@ -84,9 +84,9 @@ bool hints_are_given(MPI_Info info)
 int hints_apply(MPI_Comm comm, MPI_Info info)
 {
     context *x = context_of(comm);
-    if (!x)
+    if (!x && !job.by_session)
         x = context_attach(comm);
-    if (x->declined || x->blank.remote_ranks)
+    if (!x || x->declined || x->blank.remote_ranks)
         return MPI_SUCCESS;
     preference preferences[COLLECTIVES] = {0};
     error_text why;

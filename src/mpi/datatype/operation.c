@@ -4,6 +4,7 @@
 #include "exec/p2p/scratch_pool.h"
 #include "mpi/datatype/predefined.h"
 #include "mpi/host/errors.h"
+#include "mpi/host/job.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -114,5 +115,5 @@ bool reducer_describe(host_reducer *r, MPI_Op handle, const datatype *type)
     r->commutes = commutes;
     r->reducer.apply = apply_user;
     r->reducer.wants_whole = type->predefined;
-    return true;
+    return job_can_reduce_locally();
 }

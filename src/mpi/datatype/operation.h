@@ -12,5 +12,6 @@ typedef struct {
 } host_reducer;
 
 /* False if the operation is predefined and MPI does not define it on this type. A host may, as an
- * extension, so the verdict is left to it. */
+ * extension, so the verdict is left to it. Also if the host cannot run a user's function for Tutti.
+ */
 bool reducer_describe(host_reducer *r, MPI_Op handle, const datatype *type);

@@ -175,21 +175,22 @@ static bool host_shares_truth(void)
            !PMPI_Reduce_local(&(int){1}, &both, 1, MPI_LOGICAL, MPI_LAND) && both == 1;
 }
 
-/* A host without Fortran refuses the question, through the handler of the world or of self. */
+/* A host without Fortran refuses the question, through the handler of the world or of self. A
+ * session has neither to set aside, so it cannot ask. */
 void predefined_start(void)
 {
     MPI_Comm comms[] = {MPI_COMM_WORLD, MPI_COMM_SELF};
     MPI_Errhandler handlers[LENGTH(comms)];
-    for (size_t i = 0; i < LENGTH(comms); i++) {
+    for (size_t i = 0; !job.by_session && i < LENGTH(comms); i++) {
         PMPI_Comm_get_errhandler(comms[i], &handlers[i]);
         PMPI_Comm_set_errhandler(comms[i], MPI_ERRORS_RETURN);
     }
-    if (!host_shares_long_double())
+    if (!job_can_reduce_locally() || !host_shares_long_double())
         uncertain_families |=
             1 << FAMILY_LONG_DOUBLE | 1 << FAMILY_LONG_COMPLEX | 1 << FAMILY_LONG_DOUBLE_WITH_INT;
-    if (!host_shares_truth())
+    if (job.by_session || !host_shares_truth())
         uncertain_families |= 1 << FAMILY_FORTRAN_LOGICAL;
-    for (size_t i = 0; i < LENGTH(comms); i++) {
+    for (size_t i = 0; !job.by_session && i < LENGTH(comms); i++) {
         PMPI_Comm_set_errhandler(comms[i], handlers[i]);
         PMPI_Errhandler_free(&handlers[i]);
     }

@@ -171,11 +171,14 @@ static bool needs_fixed_order(const arguments *a)
 
 static int route(const arguments *a, entry *e)
 {
-    if (job.declined)
-        return hand_on(e, job.declined);
+    const char *const declined = job.declined;
+    if (declined)
+        return hand_on(e, declined);
     if (a->comm == MPI_COMM_NULL || !a->comm)
         return hand_on(e, "the communicator is not valid");
     context *x = context_of(a->comm);
+    if (!x && job.by_session)
+        return hand_on(e, "the communicator does not stem from a session's that Tutti serves");
     if (!x && !waits_for_all(a) && !(a->form == BLOCKING && needs_fixed_order(a)))
         return hand_on(e, "the communicator awaits a barrier or the like");
     if (!x)

@@ -100,9 +100,9 @@ static inline bool decode_sum(decoder *d, packed_call *p, host_reducer *users, c
         return false;
     const operation op = predefined_operation(a->op);
     if (!(p->kernel = type->kernels[op])) {
-        if (op < OPERATIONS || a->form != BLOCKING || job.settings.reproducible)
+        if (op < OPERATIONS || a->form != BLOCKING || job.settings.reproducible ||
+            !reducer_describe(users, a->op, type))
             return false;
-        reducer_describe(users, a->op, type);
         p->users = &users->reducer;
     }
     p->out = (char *)a->receive.address;

@@ -17,7 +17,7 @@ unsigned job_context_limit(void)
     static atomic_uint limit;
     if (!limit) {
         int *largest, found = 0;
-        PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, (void *)&largest, &found);
+        PMPI_Comm_get_attr(job_default_comm(), MPI_TAG_UB, (void *)&largest, &found);
         limit = (unsigned)smaller((found ? (size_t)*largest : INT16_MAX) / CONTEXT_TAGS,
                                   job.settings.timeout > 0 ? MOST_TIMED_CONTEXTS : MOST_CONTEXTS);
     }

@@ -1,4 +1,4 @@
-/* What Tutti keeps for the whole job, from MPI_Init to the start of MPI_Finalize. */
+/* What Tutti keeps for the whole job, from its start to its stop (see init/lifecycle.h). */
 #pragma once
 
 #include "exec/offload/device.h"
@@ -14,11 +14,15 @@ typedef struct {
 } home;
 
 typedef struct {
-    const char *declined; /* why every call goes to the host; NULL while Tutti runs */
+    /* Why every call goes to the host; NULL while Tutti runs. Clearing it publishes the rest. */
+    const char *_Atomic declined;
     settings settings;
     int rank, ranks;
     bool threaded;
     atomic_bool has_session;
+    /* Agreed: a session has started Tutti. MPI_COMM_WORLD need not exist, and older communicators
+     * may have calls in flight on the host. */
+    bool by_session;
     bool forked; /* this is a rank's child, which must leave the job alone */
     /* Private copies, whose errors are returned. All of Tutti's messages travel on them. */
     MPI_Comm world, self;
@@ -28,6 +32,22 @@ typedef struct {
 } job_state;
 
 extern job_state job;
+
+/* For what concerns the process and no communicator of the program's. */
+static inline MPI_Comm job_default_comm(void)
+{
+    return job.by_session ? job.world : MPI_COMM_WORLD;
+}
+
+/* Agreed. Open MPI's MPI_Reduce_local crashes outside MPI_Init and MPI_Finalize. */
+static inline bool job_can_reduce_locally(void)
+{
+#ifdef OPEN_MPI
+    return !job.by_session;
+#else
+    return true;
+#endif
+}
 
 /* For the job's own messages between different ranks. */
 enum { JOB_TAG = 0 };

@@ -173,12 +173,12 @@ static int complete(MPI_Request *request, int *ended, MPI_Status *result)
 {
     MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
-    if (!job.threaded && PMPI_Comm_get_errhandler(MPI_COMM_WORLD, &handler) == MPI_SUCCESS)
-        PMPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    if (!job.threaded && PMPI_Comm_get_errhandler(job_default_comm(), &handler) == MPI_SUCCESS)
+        PMPI_Comm_set_errhandler(job_default_comm(), MPI_ERRORS_RETURN);
 #endif
     const int code = ended ? host.MPI_Test(request, ended, result) : host.MPI_Wait(request, result);
     if (handler != MPI_ERRHANDLER_NULL) {
-        PMPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+        PMPI_Comm_set_errhandler(job_default_comm(), handler);
         PMPI_Errhandler_free(&handler);
     }
     return code;

@@ -244,15 +244,18 @@
 
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
 #define HAS_SESSIONS
-#define FOR_SESSION_INIT(X) \
+#define FOR_SESSIONS(X) \
+    X(MPI_Session_finalize, (MPI_Session *session), (session)) \
+    X(MPI_Comm_create_from_group, (MPI_Group group, const char *tag, MPI_Info info, \
+      MPI_Errhandler handler, MPI_Comm *made), (group, tag, info, handler, made)) \
     X(MPI_Session_init, (MPI_Info info, MPI_Errhandler handler, MPI_Session *session), \
       (info, handler, session))
 #else
-#define FOR_SESSION_INIT(X)
+#define FOR_SESSIONS(X)
 #endif
 
 #define FOR_OTHER_FUNCTIONS(X) \
-    FOR_COMPLETIONS(X) FOR_POLLS(X) FOR_POLLED_WAITS(X) FOR_SESSION_INIT(X) \
+    FOR_COMPLETIONS(X) FOR_POLLS(X) FOR_POLLED_WAITS(X) FOR_SESSIONS(X) \
     X(MPI_Init, (int *argc, char ***argv), (argc, argv)) \
     X(MPI_Init_thread, (int *argc, char ***argv, int wanted, int *given), \
       (argc, argv, wanted, given)) \

@@ -15,13 +15,17 @@
 #include "mpi/init/tolerance.h"
 #include "mpi/request/request.h"
 #include "mpi/watch/accounts.h"
+#include "mpi/watch/repeats.h"
 #include "mpi/watch/totals.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static bool serving;
+static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
+static bool has_begun, has_stopped, serving;
+static atomic_bool has_parted;
+static pid_t lone_reporter;
 
 /* Ends the job in good order if any rank has an error. The first such rank logs it. */
 static void stop_unless_all(bool content, const error_text *why)
@@ -31,7 +35,10 @@ static void stop_unless_all(bool content, const error_text *why)
         return;
     if (first == job.rank)
         log_line("%s", why->text);
-    PMPI_Finalize();
+    if (job.by_session)
+        host.MPI_Barrier(job.world);
+    else
+        PMPI_Finalize();
     exit(EXIT_FAILURE);
 }
 
@@ -122,15 +129,16 @@ static const char *part_for_good(void)
     PMPI_Comm_free(&job.self);
     job.world = job.self = 0;
     job.ranks = 1;
+    has_parted = true;
     return "the job is fault-tolerant";
 }
 
-static int stop(MPI_Comm comm, int key, void *value, void *extra)
+void lifecycle_stop(void)
 {
-    (void)comm, (void)key, (void)value, (void)extra;
-    if (job.forked)
-        return MPI_SUCCESS;
-    job.declined = "MPI_Finalize has begun";
+    if (job.forked || has_stopped)
+        return;
+    has_stopped = true;
+    job.declined = job.by_session ? "all earlier sessions have ended" : "MPI_Finalize has begun";
     accounts_close();
     if (serving) {
         /* Nobody may still need memory that only this rank has mapped. */
@@ -145,6 +153,12 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra)
     node_peers_part();
     /* MPICH 5 would end the job for freeing job.world with a stray call's message in it. */
     job.world = job.self = 0;
+}
+
+static int stop(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)value, (void)extra;
+    lifecycle_stop();
     return MPI_SUCCESS;
 }
 
@@ -164,19 +178,25 @@ void lifecycle_prepare(void)
     wait_loop_prepare();
 }
 
-int lifecycle_start(int code)
+static MPI_Comm make_self(void)
 {
-    wait_loop_tidy();
-    if (code != MPI_SUCCESS)
-        return code;
-    int level;
-    PMPI_Query_thread(&level);
-    job.threaded = level == MPI_THREAD_MULTIPLE;
-    PMPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
-    PMPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
-    muster();
-    job.world = job_copy_of(MPI_COMM_WORLD);
-    job.self = job_copy_of(MPI_COMM_SELF);
+    MPI_Group world, alone;
+    MPI_Comm self;
+    PMPI_Comm_group(job.world, &world);
+    PMPI_Group_incl(world, 1, &job.rank, &alone);
+    host.MPI_Comm_create_group(job.world, alone, JOB_TAG, &self);
+    PMPI_Group_free(&alone);
+    PMPI_Group_free(&world);
+    return self;
+}
+
+static void start_on(MPI_Comm world)
+{
+    has_begun = true;
+    job.world = world;
+    PMPI_Comm_rank(world, &job.rank);
+    PMPI_Comm_size(world, &job.ranks);
+    job.self = make_self();
 
     agree_on_settings();
     const char *const objection = ranks_may_die() ? part_for_good() : start_serving();
@@ -184,8 +204,93 @@ int lifecycle_start(int code)
         PMPI_Comm_set_errhandler(job.world, MPI_ERRORS_RETURN);
         PMPI_Comm_set_errhandler(job.self, MPI_ERRORS_RETURN);
     }
-    stop_in_finalize();
     totals_note_aside(objection);
     job.declined = objection;
+}
+
+int lifecycle_start(int code)
+{
+    wait_loop_tidy();
+    if (code != MPI_SUCCESS)
+        return code;
+    int level;
+    PMPI_Query_thread(&level);
+    if (level == MPI_THREAD_MULTIPLE)
+        lifecycle_allow_threads();
+    pthread_mutex_lock(&start_lock);
+    if (!has_begun) {
+        muster(MPI_COMM_WORLD, "MPI_Init");
+        start_on(job_copy_of(MPI_COMM_WORLD));
+        stop_in_finalize();
+    }
+    pthread_mutex_unlock(&start_lock);
     return code;
+}
+
+void lifecycle_start_on(MPI_Comm world)
+{
+    job.by_session = true;
+    start_on(world);
+}
+
+/* Only Open MPI raises the level of a running process, and it switches its own locks on like this.
+ */
+void lifecycle_allow_threads(void)
+{
+    if (job.threaded)
+        return;
+    job.threaded = job.node.threaded = true;
+    repeats.is_on = false;
+}
+
+static void report_unless_begun(void)
+{
+    if (getpid() == lone_reporter && !has_begun)
+        accounts_close();
+}
+
+static void report_alone(void)
+{
+    error_text why;
+    job.ranks = 1;
+    lone_reporter = getpid();
+    const bool understood = settings_read(&job.settings, environ, &why);
+    job.settings.check = false;
+    if (understood && accounts_open(&why))
+        atexit(report_unless_begun);
+    else
+        log_line("%s", why.text);
+}
+
+void lifecycle_await(bool is_first_rank)
+{
+    if (!lifecycle_try_lock())
+        return;
+    if (!has_begun) {
+        job.declined = "no session has made a communicator of the whole job";
+        totals_note_aside(job.declined);
+        if (is_first_rank && !lone_reporter)
+            report_alone();
+    }
+    lifecycle_unlock();
+}
+
+bool lifecycle_try_lock(void)
+{
+    return !pthread_mutex_trylock(&start_lock);
+}
+
+void lifecycle_unlock(void)
+{
+    pthread_mutex_unlock(&start_lock);
+}
+
+bool lifecycle_has_begun(void)
+{
+    return has_begun;
+}
+
+bool lifecycle_has_parted(void)
+{
+    return has_parted;
 }

@@ -2,66 +2,69 @@
  * rank without Tutti. */
 #include "mpi/init/muster.h"
 
+#include "base/text.h"
 #include "mpi/host/functions.h"
-#include "mpi/host/job.h"
 #include "mpi/watch/clock.h"
 
 #include <sched.h>
 
 enum { TAG_GREETING = 32766, TAG_ROUND = 32767 };
 
-static void send_to(long rank, int tag)
+static void send_to(MPI_Comm comm, long rank, int tag)
 {
     MPI_Request request;
-    PMPI_Isend(NULL, 0, MPI_BYTE, (int)rank, tag, MPI_COMM_WORLD, &request);
+    PMPI_Isend(NULL, 0, MPI_BYTE, (int)rank, tag, comm, &request);
     host.MPI_Request_free(&request);
 }
 
-static bool has_come(long rank, int tag)
+static bool has_come(MPI_Comm comm, long rank, int tag)
 {
     int found;
-    HOST_IPROBE((int)rank, tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    HOST_IPROBE((int)rank, tag, comm, &found, MPI_STATUS_IGNORE);
     return found;
 }
 
-static void receive_from(long rank, int tag)
+static void receive_from(MPI_Comm comm, long rank, int tag)
 {
-    PMPI_Recv(NULL, 0, MPI_BYTE, (int)rank, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    PMPI_Recv(NULL, 0, MPI_BYTE, (int)rank, tag, comm, MPI_STATUS_IGNORE);
 }
 
 /* Each rank greets those 1, 2, 4... above it. One that is greeted leaves the talking to the lower
  * rank, so that there is a speaker whichever ranks are missing, and rarely a second. */
-static void speak_unless_greeted(void)
+static void speak_unless_greeted(MPI_Comm comm, int me, const char *function)
 {
-    for (long step = 1; step <= job.rank; step *= 2)
-        if (has_come(job.rank - step, TAG_GREETING))
+    for (long step = 1; step <= me; step *= 2)
+        if (has_come(comm, me - step, TAG_GREETING))
             return;
-    log_line("rank %d is still waiting for other ranks in MPI_Init. Probably some have not loaded "
+    log_line("rank %d is still waiting for other ranks in %s. Probably some have not loaded "
              "Tutti: start every rank with `tutti run`, or pass LD_PRELOAD on to all nodes (Open "
              "MPI: mpirun -x LD_PRELOAD)",
-             job.rank);
+             me, function);
 }
 
-void muster(void)
+void muster(MPI_Comm comm, const char *function)
 {
+    int me, ranks;
+    PMPI_Comm_rank(comm, &me);
+    PMPI_Comm_size(comm, &ranks);
     /* A larger job takes longer to connect: 3.5 s are allowed for 2 ranks, and 11 s for 65,536. */
-    const int doublings = 31 - __builtin_clz((unsigned)job.ranks);
+    const int doublings = 31 - __builtin_clz((unsigned)ranks);
     const double deadline = monotonic_seconds() + 3 + 0.5 * doublings;
     bool overdue = false;
-    for (long step = 1; job.rank + step < job.ranks; step *= 2)
-        send_to(job.rank + step, TAG_GREETING);
-    for (long step = 1; step < job.ranks; step *= 2) {
-        const long from = (job.rank - step + job.ranks) % job.ranks;
-        send_to((job.rank + step) % job.ranks, TAG_ROUND);
-        while (!has_come(from, TAG_ROUND)) {
+    for (long step = 1; me + step < ranks; step *= 2)
+        send_to(comm, me + step, TAG_GREETING);
+    for (long step = 1; step < ranks; step *= 2) {
+        const long from = (me - step + ranks) % ranks;
+        send_to(comm, (me + step) % ranks, TAG_ROUND);
+        while (!has_come(comm, from, TAG_ROUND)) {
             sched_yield();
             if (!overdue && monotonic_seconds() > deadline) {
                 overdue = true;
-                speak_unless_greeted();
+                speak_unless_greeted(comm, me, function);
             }
         }
-        receive_from(from, TAG_ROUND);
+        receive_from(comm, from, TAG_ROUND);
     }
-    for (long step = 1; step <= job.rank; step *= 2)
-        receive_from(job.rank - step, TAG_GREETING);
+    for (long step = 1; step <= me; step *= 2)
+        receive_from(comm, me - step, TAG_GREETING);
 }

@@ -6,6 +6,7 @@
 #include "mpi/host/job.h"
 #include "mpi/host/progress.h"
 #include "mpi/init/lifecycle.h"
+#include "mpi/init/sessions.h"
 #include "mpi/interpose/export.h"
 #include "mpi/request/request.h"
 #include "mpi/watch/clock.h"
@@ -14,23 +15,33 @@
 
 #include <string.h>
 
+static int start(int code)
+{
+    if (lifecycle_start(code) == MPI_SUCCESS)
+        sessions_note_init();
+    return code;
+}
+
 MPI_FUNCTION(MPI_Init, (int *argc, char ***argv), (argc, argv))
 {
     lifecycle_prepare();
-    return lifecycle_start(host.MPI_Init(argc, argv));
+    return start(host.MPI_Init(argc, argv));
 }
 
 MPI_FUNCTION(MPI_Init_thread, (int *argc, char ***argv, int wanted, int *given),
              (argc, argv, wanted, given))
 {
     lifecycle_prepare();
-    return lifecycle_start(host.MPI_Init_thread(argc, argv, wanted, given));
+    return start(host.MPI_Init_thread(argc, argv, wanted, given));
 }
 
 MPI_FUNCTION(MPI_Finalize, (void), ())
 {
-    progress_before_finalize();
-    return host.MPI_Finalize();
+    if (!job.by_session) /* or else Tutti's own session keeps the host going */
+        progress_before_finalize();
+    const int code = host.MPI_Finalize();
+    sessions_note_finalize();
+    return code;
 }
 
 MPI_FUNCTION(MPI_Abort, (MPI_Comm comm, int exit_code), (comm, exit_code))
@@ -49,6 +60,13 @@ static void set_up(MPI_Comm comm, MPI_Comm parent, bool is_graph)
         turns_note_made(comm, began);
 }
 
+/* The two sides of a new intercommunicator have different parents, and would not agree. */
+static bool serves_child_of(MPI_Comm parent, const char *constructor)
+{
+    return !job.declined && (!job.by_session || (context_of(parent) &&
+                                                 strcmp(constructor, "MPI_Intercomm_create") != 0));
+}
+
 /* Whether all ranks of the parent take part, and get a communicator of one group. */
 #define SPANS_PARENT(name) \
     (strcmp(#name, "MPI_Comm_create_group") != 0 && strcmp(#name, "MPI_Intercomm_create") != 0)
@@ -58,7 +76,7 @@ static void set_up(MPI_Comm comm, MPI_Comm parent, bool is_graph)
     MPI_FUNCTION(name, parameters, passed)                                                        \
     {                                                                                             \
         const int code = host.name passed;                                                        \
-        if (!code && !job.declined)                                                               \
+        if (!code && serves_child_of(comm, #name))                                                \
             set_up(*made, SPANS_PARENT(name) ? comm : MPI_COMM_NULL, strcasestr(#name, "graph")); \
         return code;                                                                              \
     }

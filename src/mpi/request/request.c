@@ -216,7 +216,7 @@ request *request_if_started(MPI_Request handle)
 /* The program may have freed the communicator. */
 static int raise_at(const request *r, int error_class)
 {
-    return raise_error(r->context->comm == MPI_COMM_NULL ? MPI_COMM_WORLD : r->context->comm,
+    return raise_error(r->context->comm == MPI_COMM_NULL ? job_default_comm() : r->context->comm,
                        r->entry.collective, error_class);
 }
 

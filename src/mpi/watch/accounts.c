@@ -56,7 +56,8 @@ void accounts_start(void)
         repeats_start();
     watches_start(farewell);
     context *const world = context_of(MPI_COMM_WORLD);
-    if (!world->declined) /* a rank that makes no call at all must still say that it ends */
+    if (world &&
+        !world->declined) /* a rank that makes no call at all must still say that it ends */
         watch_of(world);
     if (job.settings.check || timing)
         progress_keep_watch(keep_watch);
