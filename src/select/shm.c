@@ -61,7 +61,7 @@ static bool gains_by_zero_copy(const node *n, const problem *x, form shape)
 {
     const algorithm *const a = by_kind[x->collective][ZERO_COPY].algorithm;
     const size_t slices = is_reduce_scatter(x->collective) ? 2 : (size_t)x->ranks;
-    return n->heap && a && shm_may_lend(n, shape) && algorithm_applies(a, x) &&
+    return n->heap && a && shm_sum_may_lend(n, shape) && algorithm_applies(a, x) &&
            2 * problem_longest_block(x) / slices >= ZERO_COPY_BYTES;
 }
 
@@ -74,7 +74,7 @@ static void consider_lending(method *best, const node *n, const problem *x, form
     const method *const lending = &by_kind[x->collective][SINGLE_COPY];
     if (lending->algorithm && algorithm_applies(lending->algorithm, x) &&
         (collective_reduces(x->collective) ? gains_by_handshake(n, x, shape)
-                                           : longest >= threshold && shm_may_lend(n, shape))) {
+                                           : longest >= threshold)) {
         *best = *lending;
         best->value[PARAMETER_THRESHOLD] = threshold;
     }

@@ -29,6 +29,7 @@ static void describe_edges(flow *f, team *t, const call *c)
                 .longest = problem_longest_block(x),
                 .personal = traits_of(x->collective)->personal,
                 .mutual = true};
+    f->way.streams_output = f->longest * (size_t)x->neighborhood->sources.degree >= STREAMED_BYTES;
 }
 
 void flow_describe(flow *f, team *t, const call *c)

@@ -28,6 +28,7 @@ typedef struct {
     bool crowded;       /* agreed: the local ranks outnumber their processors */
     bool threaded;      /* several threads may be in collectives at once */
     void (*poll)(void); /* keeps the host's messages and Tutti's own requests moving */
+    bool poll_yields;   /* when idle. A second yield would cost another turn of the scheduler */
     pool *heap;         /* all local ranks have one, or none */
     const courier *courier;
     /* Agreed: whatever MPI call a rank waits in, it keeps its nonblocking calls moving. */

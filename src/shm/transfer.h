@@ -75,6 +75,13 @@ size_t fragment_bytes(const transfer *x, size_t block_bytes, bool personal);
 /* The same as the flow's way has it, for a sender that tells its receivers. */
 size_t own_fragment_bytes(const transfer *x, size_t block_bytes, bool personal);
 
+/* Otherwise a receiver needs nothing of a sender that has made an offer, and the offer holds up
+ * neither its sender nor the sender's later calls for a receiver that is away. */
+static inline bool transfer_may_await_others(const transfer *x)
+{
+    return !x->is_nonblocking || (x->flow.mutual && x->flow.team->node->always_progresses);
+}
+
 static inline size_t round_count(size_t block_bytes, size_t fragment)
 {
     return block_bytes <= fragment ? 1 : divide_up(block_bytes, fragment);

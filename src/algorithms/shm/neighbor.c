@@ -2,9 +2,9 @@
  * as hold them, and reads those of its sources in whatever order they come. A message begins with
  * a table that says whose each part is, and how long its block. */
 #include "algorithms/shm/shm.h"
+#include "algorithms/shm/stream.h"
 #include "base/clock.h"
 #include "core/edge_blocks.h"
-#include "shm/offer.h"
 
 #include <stdlib.h>
 
@@ -250,7 +250,7 @@ static void set_bit(uint64_t *bits, int i, bool value)
 static void answer(transfer *x, int sender, const entry *e, offer *o, int edge)
 {
     const size_t at = place_to_fill(problem_of(x), edge).at;
-    offer_accept(o, &x->flow, buffer_address(x->flow.out.data, at, e->block_bytes));
+    answer_offer(x, o, sender, (range){at, e->block_bytes});
     offer_fetch(o, &x->flow, sender, e->block_bytes);
     x->offered++;
 }

@@ -210,6 +210,17 @@ static progress send(transfer *x)
 
 /* ---- Receiving ---- */
 
+/* A refusal would need the sender again. */
+void answer_offer(transfer *x, offer *o, int sender, range place)
+{
+    const flow *const f = &x->flow;
+    char *const to = buffer_address(f->out.data, place.at, place.bytes);
+    if (!transfer_may_await_others(x) && !offer_suits(o, to) && transfer_get_scratch(x))
+        offer_fetch_through(o, f, sender, place, x->scratch);
+    else
+        offer_accept(o, f, to);
+}
+
 /* This rank's part of a message. */
 typedef struct {
     size_t block_bytes;
@@ -252,17 +263,6 @@ static void note_more(transfer *x, int sender, bool more)
     *word = (*word & ~((uint64_t)1 << sender % 64)) | (uint64_t)more << sender % 64;
 }
 
-/* A refusal would need the sender again, which a call that goes one way promises not to. */
-static void answer(transfer *x, offer *o, int sender, range place)
-{
-    const flow *const f = &x->flow;
-    char *const to = must_cut_alike(f) ? NULL : buffer_address(f->out.data, place.at, place.bytes);
-    if (x->is_nonblocking && !f->mutual && !offer_suits(o, to) && transfer_get_scratch(x))
-        offer_fetch_through(o, f, sender, place, x->scratch);
-    else
-        offer_accept(o, f, to);
-}
-
 /* Only if the sender is not in place as well. */
 static bool overwrites_unsent(const transfer *x, range part, range place)
 {
@@ -285,7 +285,10 @@ static bool take_delivery(transfer *x, int sender, message m, range place)
         return false;
     }
     if (can_answer) {
-        answer(x, (offer *)p.data, sender, (range){place.at, p.block_bytes});
+        if (must_cut_alike(f))
+            offer_accept((offer *)p.data, f, NULL);
+        else
+            answer_offer(x, (offer *)p.data, sender, (range){place.at, p.block_bytes});
         x->offered++;
     } else if (!p.is_offer && overwrites_unsent(x, p.part, place)) {
         x->outcome = STATUS_MISMATCH;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "shm/offer.h"
+#include "shm/transfer.h"
 
 typedef struct {
     uint64_t block_bytes;
@@ -24,3 +25,6 @@ static inline size_t place_in_message(size_t at, size_t bytes, bool is_offer)
 {
     return is_offer || bytes >= KiB ? round_up(at, CACHE_LINE) : at;
 }
+
+/* Accepts an offer for that part of the output, or fetches it in some other way, or refuses it. */
+void answer_offer(transfer *x, offer *o, int sender, range place);

@@ -8,7 +8,8 @@ static void adapt(transfer *x)
     flow *const f = &x->flow;
     const collective which = x->whole->problem.collective;
     const bool streams = x->steps->twin;
-    const bool may_lend = shm_may_lend(f->team->node, x->is_nonblocking ? NONBLOCKING : BLOCKING);
+    const bool may_lend =
+        streams || shm_sum_may_lend(f->team->node, x->is_nonblocking ? NONBLOCKING : BLOCKING);
     x->stopwatch.kind = (contest_kind){.may_lend = (streams || x->steps->lends) && may_lend,
                                        .may_pull = streams && f->direction != ALL_TO_ROOT,
                                        .may_cut = streams && f->longest <= 8 * MiB,

@@ -4,8 +4,8 @@
 #include "algorithms/catalogue.h"
 #include "shm/transfer.h"
 
-/* The sender of an offer must attend to it until it has been answered, or withdraw it. */
-static inline bool shm_may_lend(const node *n, form shape)
+/* Its ranks then need each other until it has ended. */
+static inline bool shm_sum_may_lend(const node *n, form shape)
 {
     return shape == BLOCKING || n->always_progresses;
 }

@@ -35,12 +35,10 @@ static bool receive_next(nonblocking_queue *all, transfer *urgent)
            (urgent && urgent != all->oldest && urgent->steps->send && transfer_receive(urgent));
 }
 
-/* In a call that goes one way, an offer holds up neither its sender nor the sender's later calls
- * for a receiver that is away. Returns whether it has been withdrawn. Those that have been accepted
- * then end soon. */
+/* Returns whether the offer has been withdrawn. Those that have been accepted then end soon. */
 static bool withdraw_if_due(transfer *x)
 {
-    if (x->flow.mutual)
+    if (transfer_may_await_others(x))
         return false;
     const uint64_t now = monotonic_nanoseconds();
     if (!x->offered_at)

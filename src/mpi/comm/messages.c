@@ -7,7 +7,6 @@
 #include "mpi/host/job.h"
 #include "mpi/host/progress.h"
 
-#include <dlfcn.h>
 #include <sched.h>
 #include <stdlib.h>
 
@@ -265,21 +264,13 @@ status messenger_peek(messenger *m, int peer, size_t most, bool waits, size_t *b
     return STATUS_DONE;
 }
 
-/* Open MPI's progress loop may be set to yield. A second yield would cost another turn of the
- * scheduler. */
-static bool host_yields(void)
-{
-    const bool *const setting = dlsym(RTLD_NEXT, "opal_progress_yield_when_idle");
-    return setting && *setting;
-}
-
 void messenger_init(messenger *m, const address *peers, int peer_count, int tag, int first_offset)
 {
     *m = (messenger){.transport = {send_to, receive_from, test, wait_for, abandon},
                      .peers = peers,
                      .peer_count = peer_count,
                      .tag = tag,
-                     .must_yield = job.node.crowded && !host_yields(),
+                     .must_yield = job.node.crowded && !job.node.poll_yields,
                      .must_watch = job.settings.timeout > 0 && !progress_is_hooked(),
                      .query = {peers, peer_count},
                      .early.peer = NOBODY};

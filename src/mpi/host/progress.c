@@ -5,6 +5,7 @@
 #include "mpi/host/progress_thread.h"
 #include "mpi/host/wait_loop.h"
 
+#include <dlfcn.h>
 #include <stdatomic.h>
 #include <time.h>
 
@@ -187,6 +188,12 @@ static int complete(MPI_Request *request, int *ended, MPI_Status *result)
 int progress_wait(MPI_Request *request, MPI_Status *result)
 {
     return complete(request, NULL, result);
+}
+
+bool progress_poll_yields(void)
+{
+    const bool *const yields = dlsym(RTLD_NEXT, "opal_progress_yield_when_idle");
+    return yields && *yields;
 }
 
 #ifdef OPEN_MPI

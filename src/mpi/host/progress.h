@@ -31,6 +31,9 @@ bool progress_has_work(void);
 
 /* Lets the host move its messages, and with them Tutti's work. */
 void progress_poll(void);
+/* Whether that gives up the processor when idle, as Open MPI does on a node that it knows to be
+ * full. */
+bool progress_poll_yields(void);
 /* What the hook does, for the host's calls that may not reach it. */
 void progress_nudge(void);
 

@@ -114,6 +114,7 @@ static void set_up_node(MPI_Comm local, int me, int count, const lists *l)
         .pool = share_pool(local, me, count, job.settings.pool_share, &ticket),
         .threaded = job.threaded,
         .poll = progress_poll,
+        .poll_yields = progress_poll_yields(),
         .courier = &host_courier,
 #ifdef OPEN_MPI
         .always_progresses = true,
