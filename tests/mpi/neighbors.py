@@ -19,7 +19,11 @@ def _run(rig, ranks, graphs, *cases, choice=None, **variables):
 def halos_on_a_node(rig):
     _run(rig, 1, 6).took("node")
     _run(rig, 2, 20, *CASES).took("node")
-    _run(rig, 6, 12, *CASES).took("node")
+    report = _run(rig, 6, 12, *CASES)
+    report.took("node")
+    for name in NAMES:
+        calls = report.where(collective=name, form=BLOCKING)
+        assert 0 < calls.fast_calls() < calls.calls()
 
 
 def halos_between_nodes(rig):

@@ -1,23 +1,13 @@
 /* A neighbourhood collective. A rank publishes its blocks for its destinations in as few messages
- * as hold them, and reads those of its sources in whatever order they come. A message begins with
- * a table that says whose each part is, and how long its block. */
+ * as hold them, and reads those of its sources in whatever order they come. */
+#include "algorithms/shm/neighbor.h"
+
 #include "algorithms/shm/shm.h"
 #include "algorithms/shm/stream.h"
 #include "base/clock.h"
 #include "core/edge_blocks.h"
 
 #include <stdlib.h>
-
-/* Only a message's first part may begin within its block. The label says where. */
-typedef struct {
-    uint64_t block_bytes : 46, bytes : 18;
-    uint32_t block; /* among those for this receiver */
-    uint32_t at : 18, receiver : 11;
-    uint32_t is_offer : 1, is_last : 1 /* for its receiver */, ends_table : 1;
-} entry;
-
-enum { EVERYONE = (1 << 11) - 1 };
-_Static_assert(LARGEST_MESSAGE < 1 << 18 && LARGEST_TEAM < (int)EVERYONE, "an entry holds them");
 
 /* A receiver that is held up by another of its sources finishes no round. After so long, the sender
  * goes on without it. */
@@ -67,7 +57,7 @@ typedef struct {
 
 static size_t data_start(const contents *c)
 {
-    return round_up(c->entries * sizeof(entry), c->alignment);
+    return round_up(c->entries * sizeof(edge_entry), c->alignment);
 }
 
 /* An allgather's block is there once for all, unless it is lent. */
@@ -91,7 +81,7 @@ ALWAYS_INLINE void walk(transfer *x, contents *c, char *message)
         const char *const lent = c->lends ? lent_address(x, block) : NULL;
         const size_t rest = lent ? sizeof(offer) : block.bytes - at.offset;
         const size_t alignment = alignment_for(rest, lent), place = round_up(used, alignment);
-        const size_t occupied = round_up((entries + 1) * sizeof(entry), CACHE_LINE) + place;
+        const size_t occupied = round_up((entries + 1) * sizeof(edge_entry), CACHE_LINE) + place;
         const size_t room = smaller(LARGEST_MESSAGE - smaller(occupied, LARGEST_MESSAGE),
                                     lent ? rest : c->fragment - taken);
         const size_t bytes = rest <= room ? rest : lent ? 0 : room & -(size_t)CACHE_LINE;
@@ -100,14 +90,11 @@ ALWAYS_INLINE void walk(transfer *x, contents *c, char *message)
         const bool is_last = bytes == rest && at.block + 1 == blocks_between(p, to);
         if (message) {
             const int receiver = x->flow.personal || c->lends ? to->rank : EVERYONE;
-            ((entry *)message)[entries] = (entry){.block_bytes = block.bytes & ((1ULL << 46) - 1),
-                                                  .bytes = bytes & ((1 << 18) - 1),
-                                                  .block = (uint32_t)at.block,
-                                                  .at = (start + place) & ((1 << 18) - 1),
-                                                  .receiver = (unsigned)receiver & EVERYONE,
-                                                  .is_offer = lent != NULL,
-                                                  .is_last = is_last,
-                                                  .ends_table = entries + 1 == c->entries};
+            edge_entry e = edge_entry_for(receiver, at.block, block.bytes, start + place, bytes);
+            e.is_offer = lent != NULL;
+            e.is_last = is_last;
+            e.ends_table = entries + 1 == c->entries;
+            ((edge_entry *)message)[entries] = e;
             if (lent)
                 offer_make((offer *)(message + start + place), &x->flow, lent, block.bytes);
             else
@@ -154,8 +141,7 @@ static contents measure(transfer *x)
     return c;
 }
 
-/* The channel keeps the list, since a message may outlast the communicator. */
-static bool list_readers(channel *c, const edge_list *destinations)
+bool list_neighbors(channel *c, const edge_list *destinations)
 {
     if (!(c->neighbors = malloc((size_t)destinations->partner_count * sizeof *c->neighbors))) {
         channel_fail(c, STATUS_NO_MEMORY);
@@ -182,7 +168,7 @@ static progress wait_for_readers(transfer *x)
 static bool serve_offers(transfer *x)
 {
     bool is_open = false;
-    for (const entry *e = (const entry *)x->offers;; e++) {
+    for (const edge_entry *e = (const edge_entry *)x->offers;; e++) {
         offer *const o = e->is_offer ? (offer *)(x->offers + e->at) : NULL;
         if (o && (x->withdraws || x->resends))
             offer_withdraw(o);
@@ -208,7 +194,7 @@ static progress send(transfer *x)
         return STALLED;
     if (x->edges.has_offered && !x->resends)
         return ENDED;
-    if (!line->neighbors && !list_readers(line, destinations))
+    if (!line->neighbors && !list_neighbors(line, destinations))
         return STALLED;
     contents c = measure(x);
     const audience readers = {line->neighbors, destinations->partner_count, NOBODY, c.has_offers};
@@ -217,7 +203,7 @@ static progress send(transfer *x)
     if (!message)
         return wait_for_readers(x);
     /* Readers poll a slot's line, and would take it away between one store and the next. */
-    _Alignas(entry) char draft[SLOT_BYTES];
+    _Alignas(edge_entry) char draft[SLOT_BYTES];
     const bool is_drafted = bytes <= SLOT_BYTES && !c.has_offers;
     walk(x, &c, is_drafted ? memset(draft, 0, sizeof draft) : message);
     if (is_drafted)
@@ -247,7 +233,7 @@ static void set_bit(uint64_t *bits, int i, bool value)
     bits[i / 64] = (bits[i / 64] & ~((uint64_t)1 << i % 64)) | (uint64_t)value << i % 64;
 }
 
-static void answer(transfer *x, int sender, const entry *e, offer *o, int edge)
+static void answer(transfer *x, int sender, const edge_entry *e, offer *o, int edge)
 {
     const size_t at = place_to_fill(problem_of(x), edge).at;
     answer_offer(x, o, sender, (range){at, e->block_bytes});
@@ -260,10 +246,10 @@ static bool take_parts(transfer *x, const partner *source, message m)
 {
     const problem *const p = problem_of(x);
     bool has_unanswered = false;
-    for (const entry *e = (const entry *)m.data;; e++) {
+    for (const edge_entry *e = (const edge_entry *)m.data;; e++) {
         if (e->receiver == p->rank || e->receiver == EVERYONE) {
             const edge_run edges = edges_filled(p, source, e->block);
-            const size_t offset = e == (const entry *)m.data ? message_block_bytes(m) : 0;
+            const size_t offset = e == (const edge_entry *)m.data ? message_block_bytes(m) : 0;
             const bool can_answer = e->is_offer && message_is_shared(m);
             if (!fits_places(p, edges, e->block_bytes)) {
                 x->outcome = STATUS_TRUNCATED;
@@ -332,7 +318,7 @@ static offer_outcome await_offers(transfer *x, const partner *source)
     const problem *const p = problem_of(x);
     const message m = channel_read(&x->call, source->rank, 0);
     offer_outcome all = OFFER_DONE;
-    for (const entry *e = (const entry *)m.data; m.data && message_is_shared(m); e++) {
+    for (const edge_entry *e = (const edge_entry *)m.data; m.data && message_is_shared(m); e++) {
         const edge_run edges = edges_filled(p, source, e->block);
         if (e->is_offer && e->receiver == p->rank && fits_places(p, edges, e->block_bytes)) {
             const offer_outcome one =

@@ -2,22 +2,6 @@
 
 #include "algorithms/shm/stream.h"
 
-static inline void read_block(const eager_block *b, char *to)
-{
-    if (b->layout)
-        buffer_read(&(buffer){.base = b->base, .layout = b->layout}, 0, b->bytes, to);
-    else
-        copy_eagerly(to, b->base, b->bytes);
-}
-
-static inline void write_block(const eager_block *b, const char *from, size_t bytes)
-{
-    if (b->layout)
-        buffer_write(&(buffer){.base = b->base, .layout = b->layout}, 0, bytes, from);
-    else
-        fetch_eagerly(b->base, from, bytes);
-}
-
 static inline bool needs_table(const coll_traits *traits, int ranks)
 {
     return traits->personal && traits->uneven && ranks > 2;
@@ -40,7 +24,7 @@ static bool send_table(team *t, channel_call k, const eager_block *in, size_t wi
         return false;
     for (size_t i = 0; i < others; i++) {
         ((table_entry *)data)[i] = table[i];
-        read_block(&in[i + ((int)i >= t->rank)], data + table[i].at);
+        eager_block_read(&in[i + ((int)i >= t->rank)], data + table[i].at);
     }
     channel_publish(&k, 0, false);
     return true;
@@ -61,15 +45,15 @@ ALWAYS_INLINE bool send_blocks(team *t, channel_call k, const eager_call *e, siz
     if (!data)
         return false;
     for (size_t i = 0; i < count; i++)
-        read_block(&e->in[i + (traits->personal && (int)i >= t->rank)], data + i * bytes);
+        eager_block_read(&e->in[i + (traits->personal && (int)i >= t->rank)], data + i * bytes);
     channel_publish(&k, bytes, false);
     return true;
 }
 
-__attribute__((noinline)) static void copy_with_gaps(const eager_block *to, const eager_block *from)
+void eager_copy_with_gaps(const eager_block *to, const eager_block *from)
 {
     char packed[EAGER_BYTES];
-    read_block(from, packed);
+    eager_block_read(from, packed);
     buffer_write(&(buffer){.base = to->base, .layout = to->layout}, 0, from->bytes, packed);
 }
 
@@ -80,14 +64,9 @@ ALWAYS_INLINE bool copy_own(int me, const eager_call *e)
     const coll_traits *const traits = traits_of(e->packed.collective);
     const eager_block *const from = &e->in[traits->personal ? me : 0];
     const eager_block *const to = &e->out[traits->collects ? me : 0];
-    if (from->bytes > to->bytes || !from->bytes ||
-        (from->base == to->base && from->layout == to->layout))
-        return from->bytes <= to->bytes || !to->bytes;
-    if (from->layout || to->layout)
-        copy_with_gaps(to, from);
-    else
-        memmove(to->base, from->base, from->bytes);
-    return true;
+    if (from->bytes <= to->bytes)
+        eager_block_copy(to, from);
+    return from->bytes <= to->bytes || !to->bytes;
 }
 
 ALWAYS_INLINE const eager_block *place_for(const eager_call *e, int sender)
@@ -110,7 +89,7 @@ ALWAYS_INLINE bool receive_block(channel_call k, const eager_call *e, int sender
         at = ((const table_entry *)m.data)[mine].at;
     }
     if (bytes <= place->bytes)
-        write_block(place, m.data + at, bytes);
+        eager_block_write(place, 0, m.data + at, bytes);
     return bytes <= place->bytes;
 }
 

@@ -10,6 +10,35 @@ typedef struct {
     size_t bytes;
 } eager_block;
 
+static inline void eager_block_read(const eager_block *b, char *to)
+{
+    if (b->layout)
+        buffer_read(&(buffer){.base = b->base, .layout = b->layout}, 0, b->bytes, to);
+    else
+        copy_eagerly(to, b->base, b->bytes);
+}
+
+static inline void eager_block_write(const eager_block *b, size_t at, const char *from,
+                                     size_t bytes)
+{
+    if (b->layout)
+        buffer_write(&(buffer){.base = b->base, .layout = b->layout}, at, bytes, from);
+    else if (bytes)
+        fetch_eagerly(b->base + at, from, bytes);
+}
+
+__attribute__((noinline)) void eager_copy_with_gaps(const eager_block *to, const eager_block *from);
+
+static inline void eager_block_copy(const eager_block *to, const eager_block *from)
+{
+    if (!from->bytes || (from->base == to->base && from->layout == to->layout))
+        return;
+    if (from->layout || to->layout)
+        eager_copy_with_gaps(to, from);
+    else
+        memmove(to->base, from->base, from->bytes);
+}
+
 typedef struct {
     packed_call packed; /* of a call that moves blocks, only the collective and the root */
     /* By rank, or only the first where there is one for all. In place, both name the same. */

@@ -1,6 +1,6 @@
-/* Short calls that fast.h does not take itself: those with uneven blocks, derived types or a user's
- * operation, and nonblocking ones. */
-#include "exec/shm/eager_call.h"
+/* Short calls that fast.h does not take itself: those with uneven blocks, neighbours, derived types
+ * or a user's operation, and nonblocking ones. */
+#include "exec/shm/eager_halo.h"
 #include "mpi/comm/topology.h"
 #include "mpi/dispatch/fast.h"
 #include "mpi/request/request.h"
@@ -123,6 +123,33 @@ static inline bool decode(decoder *d, eager_call *e, host_reducer *users, const 
                                          : decode_sum(d, &e->packed, users, x)));
 }
 
+/* A block for each edge, or a single one for all. */
+ALWAYS_INLINE bool decode_edges(decoder *d, eager_block *list, const side *s,
+                                const edge_list *edges, bool has_many)
+{
+    const bool is_listed = has_many && traits_of(d->arguments->collective)->uneven;
+    const bool has_types = d->arguments->collective == NEIGHBOR_ALLTOALLW;
+    if (!has_ends(edges))
+        return true;
+    if (edges->degree > EAGER_EDGES || !s->address || s->address == MPI_IN_PLACE ||
+        (is_listed && (!s->counts || !s->places || (has_types && !s->types))))
+        return false;
+    size_t bytes = 0;
+    for (int i = 0; i < (has_many ? edges->degree : 1); i++) {
+        if (has_many && edges->ranks[i] == NOBODY)
+            continue;
+        if (!decode_block(d, &list[i], s, has_types ? s->types[i] : s->type,
+                          is_listed ? ((const int *)s->counts)[i] : s->count,
+                          has_types   ? ((const MPI_Aint *)s->places)[i]
+                          : is_listed ? ((const int *)s->places)[i]
+                                      : i * s->count))
+            return false;
+        bytes += list[i].bytes;
+    }
+    d->most = larger(d->most, bytes);
+    return true;
+}
+
 static void watch_short(entry *e, context *x, const decoder *d)
 {
     fast_watch(e, x, d->arguments, 0, NULL);
@@ -146,9 +173,38 @@ static bool start(decoder *d, context *x, entry *e)
     return true;
 }
 
+/* These two return STATUS_PENDING if the call is not short after all. */
+static status run_short(decoder *d, context *x, entry *e)
+{
+    eager_call call;
+    host_reducer users;
+    if (!decode(d, &call, &users, &x->blank))
+        return STATUS_PENDING;
+    if (e)
+        watch_short(e, x, d);
+    return eager_call_run(x->team, &call);
+}
+
+__attribute__((noinline)) static status run_halo(decoder *d, context *x, entry *e)
+{
+    const arguments *const a = d->arguments;
+    const problem edges = {a->collective, .rank = x->blank.rank,
+                           .neighborhood = x->blank.neighborhood};
+    eager_halo h;
+    if (!edges.neighborhood ||
+        !decode_edges(d, h.in, &a->send, &edges.neighborhood->destinations,
+                      traits_of(a->collective)->personal) ||
+        !decode_edges(d, h.out, &a->receive, &edges.neighborhood->sources, true))
+        return STATUS_PENDING;
+    if (e)
+        watch_short(e, x, d);
+    return eager_halo_run(x->team, &edges, &h);
+}
+
 bool fast_call_short(const arguments *a, context *x, int *code, entry *e)
 {
-    if (x->declined || serves_only_neighbors(x))
+    const bool is_halo = is_neighborhood(a->collective);
+    if (x->declined || (serves_only_neighbors(x) && !is_halo))
         return false;
     size_t space[2 * DATATYPE_ROOM / sizeof(size_t)];
     decoder d = {a, resolved_eager_below(&x->resolved, &x->can, &x->blank, a->collective, a->form),
@@ -157,13 +213,9 @@ bool fast_call_short(const arguments *a, context *x, int *code, entry *e)
         return false;
     if (a->form == NONBLOCKING)
         return start(&d, x, e);
-    eager_call call;
-    host_reducer users;
-    if (!decode(&d, &call, &users, &x->blank))
+    const status outcome = is_halo ? run_halo(&d, x, e) : run_short(&d, x, e);
+    if (outcome == STATUS_PENDING)
         return false;
-    if (e)
-        watch_short(e, x, &d);
-    const status outcome = eager_call_run(x->team, &call);
     if (e)
         accounts_end(e);
     if (outcome != STATUS_DONE)

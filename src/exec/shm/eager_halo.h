@@ -1,0 +1,15 @@
+/* The eager form of a blocking neighbourhood collective, for a rank whose own blocks are all short.
+ * Those of its sources for other ranks may be long. */
+#pragma once
+
+#include "exec/shm/eager_call.h"
+
+/* A stencil of 27 points fits, and so does a short block for each edge in one message. */
+enum { EAGER_EDGES = 28 };
+
+typedef struct {
+    eager_block in[EAGER_EDGES], out[EAGER_EDGES]; /* by edge. An allgather has one input */
+} eager_halo;
+
+/* Of the problem it reads only the collective and the neighbourhood. */
+status eager_halo_run(team *t, const problem *x, const eager_halo *h);
