@@ -213,6 +213,14 @@ static estimate reduce_scatter_cost(const setting *s)
     return pieces_cost(s, REDUCE);
 }
 
+static bool has_paired_nodes(const problem *x)
+{
+    const placement *const where = x->placement;
+    return !where || is_power_of_two(x->commutes || where->in_order ? where->nodes : x->ranks);
+}
+
+static const condition when_paired = {"the nodes are a power of two", has_paired_nodes};
+
 ALGORITHM(GATHER, node_linear, gather_by_node, rooted_cost, 0, OVER(GATHER_linear),
           SLICE(32 * KiB));
 ALGORITHM(GATHER, node_binomial, gather_by_node, rooted_cost, 0, OVER(GATHER_binomial), SLICE(0));
@@ -222,6 +230,10 @@ ALGORITHM(SCATTER, node_binomial, scatter_by_node, rooted_cost, 0, OVER(SCATTER_
           SLICE(0));
 ALGORITHM(ALLGATHER, node_circulant, allgather_by_node, allgather_cost, 0,
           OVER(ALLGATHER_circulant), RADIX(2), SLICE(0));
+ALGORITHM(ALLGATHER, node_doubling, allgather_by_node, allgather_cost, 0,
+          OVER(ALLGATHER_recursive_doubling), SLICE(0), WHEN(paired));
+ALGORITHM(ALLGATHERV, node_doubling, allgather_by_node, allgather_cost, 0,
+          OVER(ALLGATHERV_recursive_doubling), SLICE(0), WHEN(paired));
 ALGORITHM(ALLGATHER, node_ring, allgather_by_node, allgather_cost, 0, OVER(ALLGATHER_ring),
           SLICE(16 * KiB));
 ALGORITHM(ALLGATHERV, node_circulant, allgather_by_node, allgather_cost, 0,
