@@ -37,7 +37,9 @@ estimate circulant_pipeline_cost(const setting *s)
         phase = then(phase, swap(s, 1, piece, out));
         phase.work += between_switches(s, piece, skip);
     }
-    const duration each = longer(phase.work / skips, total(phase) / (skips + ROUNDS_HELD));
+    duration each = longer(phase.work / skips, total(phase) / (skips + ROUNDS_HELD));
+    /* TCP buffers what is sent, so rounds drift into each other and collide at the receivers. */
+    each += s->is_stream ? each / 8 : 0;
     return (estimate){first.lead, first.work + (count - 1) * (each + 2 * STEP_TIME),
                       .scratch = s->summing ? smaller(count, 3 * skips) * piece : 0,
                       .peers = 2 * skips, .effort = count * phase.effort / skips};
