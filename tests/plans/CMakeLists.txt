@@ -19,6 +19,7 @@ set_tests_properties(plans.verify_further PROPERTIES LABELS slow TIMEOUT 600)
 add_test(NAME plans.verify_many_ranks COMMAND tutti verify --ranks 70 --cases 1)
 add_test(NAME plans.verify_most_ranks COMMAND tutti verify --ranks 4096 --cases 1
   barrier reduce gather scatter scan exscan bcast=split_binary allreduce=rabenseifner)
+set_tests_properties(plans.verify plans.verify_many_ranks plans.verify_most_ranks PROPERTIES TIMEOUT 180)
 add_test(NAME plans.commands COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/commands.sh $<TARGET_FILE:tutti>)
 
 add_executable(planning_cost planning_cost.c)

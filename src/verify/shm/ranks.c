@@ -1,7 +1,8 @@
 #include "verify/shm/ranks.h"
 
 #include "algorithms/shm/machine.h"
-#include "exec/shm/eager_call.h"
+#include "core/edge_blocks.h"
+#include "exec/shm/eager_halo.h"
 #include "exec/shm/nonblocking.h"
 #include "select/shm.h"
 #include "verify/shm/data.h"
@@ -11,7 +12,7 @@
 #include <unistd.h>
 
 enum { STACK_BYTES = 128 << 10, MOST_CALLS = 24, SHARE_BYTES = 8 << 20, FRUITLESS_ROUNDS = 3 };
-enum { LOOKS_IN_A_TURN = 1 << 14 };
+enum { LOOKS_IN_A_TURN = 1 << 10 };
 
 typedef struct {
     ucontext_t context;
@@ -32,7 +33,7 @@ static struct {
     shm_data data;
     live_messages messages;
     int begun[MOST_CALLS]; /* by so many ranks */
-    unsigned looks;        /* at flags, with no other event between them */
+    unsigned looks;        /* at flags, since anything has moved */
     bool has_moved, has_failed;
     error_text cause;
 } job;
@@ -86,12 +87,12 @@ static void observe(const shm_event *e)
     require(live_messages_follow(&job.messages, job.running, e, &subject, &job.cause));
     job.trial->watch(job.running, e, subject);
     /* A sender spins on an offer that has been accepted, which its receiver needs a turn to end. */
-    job.looks = e->kind == SHM_ACQUIRE ? job.looks + 1 : 0;
-    if (job.looks % LOOKS_IN_A_TURN == LOOKS_IN_A_TURN - 1)
+    if (e->kind == SHM_ACQUIRE && ++job.looks % LOOKS_IN_A_TURN == 0)
         idle(NULL);
     if (e->kind == SHM_EXPECT || e->kind == SHM_READ || e->kind == SHM_ACQUIRE ||
         e->kind == SHM_CLAIM || (e->kind == SHM_COPY && !subject))
         return;
+    job.looks = 0;
     job.has_moved = true;
     if (e->kind == SHM_PUBLISH || (e->kind != SHM_COPY && job.ranks <= FAN_IN))
         wake(job.running);
@@ -117,18 +118,47 @@ static void end_call(int number, status outcome)
 }
 
 /* About half of the calls, and other ones on each rank. */
-static bool goes_eager(eager_call *e, team *t, const call *c, int number)
+static bool may_go_eager(const team *t, int number)
 {
     return job.trial->form != RUN_BLOCKING && (number + number / 2 * t->rank) % 2 == 0 &&
-           is_flat(job.trial->how) && eager_call_from(e, t, c) &&
+           is_flat(job.trial->how);
+}
+
+static bool goes_eager(eager_call *e, team *t, const call *c, int number)
+{
+    return may_go_eager(t, number) && eager_call_from(e, t, c) &&
            (c->problem.bytes || c->problem.collective == BARRIER ||
             only_pairs_know_sizes(c->problem.collective));
+}
+
+static bool list_edges(eager_block *list, const buffer *b, const problem *x, int degree,
+                       edge_block (*block_at)(const problem *, int))
+{
+    for (int edge = 0; edge < degree; edge++) {
+        const edge_block one = block_at(x, edge);
+        if (edge == EAGER_EDGES || one.bytes > EAGER_BYTES)
+            return false;
+        list[edge] = (eager_block){one.bytes ? buffer_address(b, one.at, one.bytes) : NULL,
+                                   .bytes = one.bytes};
+    }
+    return true;
+}
+
+static bool is_eager_halo(eager_halo *h, const call *c)
+{
+    const problem *const x = &c->problem;
+    return is_neighborhood(x->collective) &&
+           list_edges(h->in, &c->in, x, x->neighborhood->destinations.degree, block_to_send) &&
+           list_edges(h->out, &c->out, x, x->neighborhood->sources.degree, place_to_fill);
 }
 
 /* Equal blocks have two eager forms, which take turns. */
 static status run_blocking(team *t, const call *c, int number)
 {
     eager_call e;
+    eager_halo h;
+    if (may_go_eager(t, number) && is_eager_halo(&h, c))
+        return eager_halo_run(t, &c->problem, &h);
     if (!goes_eager(&e, t, c, number))
         return shm_run(t, c, job.trial->how);
     if (traits_of(c->problem.collective)->uneven || number % 4 >= 2)
@@ -212,7 +242,8 @@ static bool form_team(pool *shared, local_rank *locals, int *everyone)
     }
     for (int rank = 0; rank < job.ranks; rank++) {
         member *const m = &job.members[rank];
-        m->node = (node){shared, locals, true, .poll = poll_nothing};
+        m->node = (node){shared, locals, true, .poll = poll_nothing,
+                         .always_progresses = job.trial->always_progresses};
         if (!node_open(&m->node) ||
             !(m->team = team_create(&m->node, everyone, job.ranks, rank, 0, &m->address)))
             return false;

@@ -17,6 +17,7 @@ typedef struct {
      */
     uint64_t *turns;
     void (*watch)(int rank, const shm_event *e, live_message *subject);
+    bool always_progresses; /* as in a node */
 } shm_trial;
 
 /* A failure names the rank and the call. */

@@ -35,7 +35,8 @@ static bool try_one(const scenario *s, const method *how, run_form form, error_t
         turns[rank] =
             current >= SHUFFLED ? roll() : (uint64_t)(current == RISING ? rank : s->ranks - rank);
     error_text cause;
-    if (shm_trial_run(&(shm_trial){s, how, form, calls_for(s), true, turns, shift_turn}, &cause))
+    if (shm_trial_run(&(shm_trial){s, how, form, calls_for(s), true, turns, shift_turn, roll() % 2},
+                      &cause))
         return true;
     set_error(why, "%s %s on ", collective_name(s->collective), method_format(how).text);
     scenario_describe(s, why);
