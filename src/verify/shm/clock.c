@@ -99,7 +99,7 @@ bool shm_clock(const scenario *s, const method *how, double *seconds, error_text
         return set_error(why, "its buffers are too large");
     memset(&model, 0, sizeof model);
     model.ranks = (size_t)s->ranks;
-    if (!shm_trial_run(&(shm_trial){s, how, RUN_BLOCKING, 1, false, model.now, tick}, why))
+    if (!shm_trial_run(&(shm_trial){s, how, RUN_BLOCKING, 1, false, model.now, tick, true}, why))
         return false;
     uint64_t end = 0;
     for (size_t rank = 0; rank < model.ranks; rank++)
