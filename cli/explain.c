@@ -25,7 +25,7 @@ typedef struct {
     call call;
     choice made;
     error_text subject, answer, cause;
-    candidate ranked[ALGORITHMS];
+    candidate ranked[MOST_CANDIDATES];
     size_t candidates;
 } study;
 
@@ -154,7 +154,7 @@ static void print_shm_row(const study *s, const method *how, bool chosen, FILE *
 
 static void print_shm_rows(const study *s, FILE *to)
 {
-    candidate ranked[ALGORITHMS];
+    candidate ranked[MOST_CANDIDATES];
     const size_t count = rank_shm_candidates(&s->call.problem, ranked);
     fprintf(to, "  %-46s %9s %9s\n", "in shared memory, on a model of a node", "predicted",
             "simulated");

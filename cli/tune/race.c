@@ -53,7 +53,7 @@ race *race_create(collective which, size_t bytes, const problem *ranks, const li
     enter(r, (preference){.kind = PREFERENCE_HOST});
     if (!x.placement)
         enter(r, (preference){.kind = PREFERENCE_NODE});
-    candidate ranked[ALGORITHMS];
+    candidate ranked[MOST_CANDIDATES];
     for (size_t i = 0, in_memory = rank_shm_candidates(&x, ranked); i < in_memory; i++)
         if (bytes >= ranked[i].method.value[PARAMETER_THRESHOLD])
             enter(r, (preference){PREFERENCE_METHOD, ranked[i].method});

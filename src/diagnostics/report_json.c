@@ -112,7 +112,7 @@ static json_t *comparison_as_json(const report *r)
 /* NULL if there are none. */
 static json_t *ways_as_json(scoreboard *board)
 {
-    contest_result won[CONTESTS];
+    static contest_result won[CONTESTS]; /* too much for a small stack */
     const size_t count = scoreboard_results(board, won);
     json_t *const ways = count ? json_array() : NULL;
     for (const contest_result *w = won; w < won + count; w++)

@@ -119,7 +119,7 @@ static void print_aside(FILE *to, const report_facts *facts)
 
 static void print_ways(FILE *to, scoreboard *board)
 {
-    contest_result won[CONTESTS];
+    static contest_result won[CONTESTS]; /* too much for a small stack */
     const size_t count = scoreboard_results(board, won);
     if (count)
         fprintf(to, "tutti: the ways that won on the first rank's node, by timing:\n");

@@ -22,7 +22,7 @@ static memo *set_for(const outline *o)
 
 __attribute__((noinline)) static method fastest(const problem *x, const outline *o)
 {
-    candidate ranked[ALGORITHMS];
+    candidate ranked[MOST_CANDIDATES];
     const size_t count = rank_candidates_for(x, o, ranked);
     /* Short scans in a row overlap along a chain, as in the hosts, so any other must gain clearly.
      */

@@ -216,18 +216,19 @@ static size_t rank(const problem *x, const outline *o, bool plans, candidate *ra
     return count;
 }
 
-size_t rank_candidates(const problem *x, const link_model *preference, candidate ranked[ALGORITHMS])
+size_t rank_candidates(const problem *x, const link_model *preference,
+                       candidate ranked[MOST_CANDIDATES])
 {
     const outline o = outline_of(x, preference);
     return rank(x, &o, true, ranked);
 }
 
-size_t rank_candidates_for(const problem *x, const outline *o, candidate ranked[ALGORITHMS])
+size_t rank_candidates_for(const problem *x, const outline *o, candidate ranked[MOST_CANDIDATES])
 {
     return rank(x, o, true, ranked);
 }
 
-size_t rank_shm_candidates(const problem *x, candidate ranked[ALGORITHMS])
+size_t rank_shm_candidates(const problem *x, candidate ranked[MOST_CANDIDATES])
 {
     const outline o = outline_of(x, &(link_model){0});
     return rank(x, &o, false, ranked);

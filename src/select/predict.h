@@ -19,10 +19,13 @@ typedef struct {
     duration time;
 } candidate;
 
+/* No collective has more algorithms. A list of all would not fit a small stack. */
+enum { MOST_CANDIDATES = 32 };
+
 /* Every plan that applies, each with its best parameters, the fastest first. Those that work
  * by node are left out where they can gain nothing. Returns how many, which is at least one. */
 size_t rank_candidates(const problem *x, const link_model *preference,
-                       candidate ranked[ALGORITHMS]);
-size_t rank_candidates_for(const problem *x, const outline *o, candidate ranked[ALGORITHMS]);
+                       candidate ranked[MOST_CANDIDATES]);
+size_t rank_candidates_for(const problem *x, const outline *o, candidate ranked[MOST_CANDIDATES]);
 /* The same for shared memory, at their default parameters. There may be none. */
-size_t rank_shm_candidates(const problem *x, candidate ranked[ALGORITHMS]);
+size_t rank_shm_candidates(const problem *x, candidate ranked[MOST_CANDIDATES]);

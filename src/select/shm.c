@@ -95,7 +95,7 @@ static bool gains_by_slicing(const node *n, const problem *x, form shape)
 /* A tree needs its inner ranks, which a nonblocking call may not have. */
 static method cheapest(const problem *x, form shape)
 {
-    candidate ranked[ALGORITHMS];
+    candidate ranked[MOST_CANDIDATES];
     const size_t count = rank_shm_candidates(x, ranked);
     for (const candidate *c = ranked; c < ranked + count; c++) {
         const shm_steps *const steps = c->method.algorithm->steps;

@@ -50,7 +50,7 @@ TEST(no_rounding_mode_changes_a_choice_and_no_flag_is_raised)
         x.placement = where;
         char text[80];
         draw_link(text, sizeof text);
-        candidate ranked[LENGTH(modes)][ALGORITHMS];
+        candidate ranked[LENGTH(modes)][MOST_CANDIDATES];
         for (size_t m = 0; m < LENGTH(modes); m++) {
             assert_int_equal(fesetround(modes[m]) | feclearexcept(FE_ALL_EXCEPT), 0);
             const link_model link = link_of(text);

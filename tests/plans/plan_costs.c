@@ -50,7 +50,7 @@ TEST(the_choice_is_near_the_best_by_the_clock)
                                 .shares_memory = true};
             const problem x = first_problem(&s);
             const link_model link = {.kind = kind};
-            candidate ranked[ALGORITHMS];
+            candidate ranked[MOST_CANDIDATES];
             const size_t count = rank_candidates(&x, &link, ranked);
             const double chosen = clocked(&s, &ranked[0].method, &link);
             double best = chosen;
@@ -84,7 +84,7 @@ static void note_winners(const placement *where, int ranks, bool won[ALGORITHMS]
                                    .placement = where,
                                    .shares_memory = true};
                 const link_model link = {.kind = variant % 2 ? LINK_AUTO : LINK_FABRIC};
-                candidate ranked[ALGORITHMS];
+                candidate ranked[MOST_CANDIDATES];
                 rank_candidates(&x, &link, ranked);
                 for (size_t i = 0; i < ALGORITHMS; i++)
                     won[i] |= ranked[0].method.algorithm == catalogue[i];

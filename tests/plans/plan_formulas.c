@@ -45,7 +45,7 @@ static void compare_methods(tally *t, const algorithm *a, const scenario *s, con
     assert_true(scenario_role(s, 0, &first));
     const method preset = method_of(a);
     compare(t, s, &first.problem, &preset, link);
-    candidate ranked[ALGORITHMS];
+    candidate ranked[MOST_CANDIDATES];
     const size_t count = rank_candidates(&first.problem, link, ranked);
     for (const candidate *c = ranked; c < ranked + count; c++)
         if (c->method.algorithm == a && !methods_equal(&c->method, &preset))

@@ -1,6 +1,6 @@
 #include "check.h"
 
-#include "algorithms/catalogue.h"
+#include "select/predict.h"
 
 #include <stdlib.h>
 
@@ -107,11 +107,19 @@ TEST(algorithms_apply_only_where_they_are_right)
     assert_true(algorithm_applies(&REDUCE_in_order_binary, &x));
 }
 
+TEST(a_list_of_candidates_holds_any_collective)
+{
+    size_t counts[COLLECTIVES] = {0};
+    FOR_EACH_ALGORITHM (a)
+        assert_in_range(++counts[a->collective], 1, MOST_CANDIDATES);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spellings_of_one_method_agree),
         cmocka_unit_test(every_method_reads_back),
+        cmocka_unit_test(a_list_of_candidates_holds_any_collective),
         cmocka_unit_test(refusals_name_the_cause_and_the_choices),
         cmocka_unit_test(random_text_is_read_back_or_refused),
         cmocka_unit_test(algorithms_apply_only_where_they_are_right),

@@ -30,7 +30,7 @@ static void measure(collective which, int ranks, int nodes, size_t bytes)
                        .commutes = true,
                        .placement = where,
                        .shares_memory = true};
-    candidate ranked[ALGORITHMS];
+    candidate ranked[MOST_CANDIDATES];
     double times[REPEATS];
     plan p = {0};
     for (int i = 0; i < REPEATS; i++) {

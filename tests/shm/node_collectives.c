@@ -188,7 +188,7 @@ static void try_one(team *members, const trial *t, quirk own)
                     .reducer = reduces ? &composer : NULL};
     method how;
     if (select_shm(&how, members->node, &c.problem, t->nonblocking ? NONBLOCKING : BLOCKING)) {
-        candidate all[ALGORITHMS];
+        candidate all[MOST_CANDIDATES];
         if (t->salt % 2)
             how = all[t->salt / 2 % rank_shm_candidates(&c.problem, all)].method;
         perform(members, t, &c, &how);

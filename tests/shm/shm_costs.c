@@ -19,7 +19,7 @@ static int check_cell(const scenario *s)
     const node large = {.single_copy = true};
     const problem x = {s->collective, s->ranks, .bytes = s->bytes, .unit = s->unit,
                        .commutes = true};
-    candidate ranked[ALGORITHMS];
+    candidate ranked[MOST_CANDIDATES];
     method chosen;
     const bool stays = select_shm(&chosen, &large, &x, BLOCKING);
     double best = INFINITY, own = 0;
