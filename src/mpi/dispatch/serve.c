@@ -185,12 +185,12 @@ static int route(const arguments *a, entry *e)
         x = context_attach(a->comm);
     if (x->declined)
         return hand_on(e, x->declined);
-    if (serves_only_neighbors(x) && !is_neighborhood(a->collective))
-        return hand_on(e, "a rank without neighbours may have left earlier calls out");
     if (is_neighborhood(a->collective) && !topology_describe(x, a->comm))
         return MPI_ERR_NO_MEM;
     if (job.settings.watched)
         accounts_enter(e, x, a);
+    if (serves_only_neighbors(x) && !is_neighborhood(a->collective))
+        return hand_on(e, "a rank without neighbours may have left earlier calls out");
     const char *const objection = gpus.host_is_aware ? gpu_calls_objection(x, a, NULL) : NULL;
     if (objection)
         return hand_on(e, objection);
