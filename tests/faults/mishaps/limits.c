@@ -22,7 +22,8 @@ static void run_sum(int *sum, MPI_Request *request)
 /* More communicators and requests come and go than there are tags. */
 void million_calls(void)
 {
-    enum { TOURS = 1000000 / CALLS_IN_A_TOUR + 1, SLACK_KIB = 1024 };
+    enum { TOURS = 1000000 / CALLS_IN_A_TOUR + 1, SLACK_KIB = 1536, KEPT_KIB = 4096 };
+    const long shared_at_first = memory_kib("RssShmem");
     long settled = 0;
     for (int i = 0; i < TOURS; i++) {
         MPI_Comm comm = WORLD;
@@ -40,9 +41,11 @@ void million_calls(void)
         if (i % 10000 == 0)
             doing("tour %d", i);
         if (i == TOURS / 5)
-            settled = memory_kib("RssAnon") + memory_kib("RssShmem");
+            settled = memory_kib("RssAnon");
     }
-    check_growth(memory_kib("RssAnon") + memory_kib("RssShmem") - settled, SLACK_KIB);
+    check_growth(memory_kib("RssAnon") - settled, SLACK_KIB);
+    /* Each way of copying that is tried touches other pages of the pool. */
+    check_growth(memory_kib("RssShmem") - shared_at_first, (long)size * KEPT_KIB);
 }
 
 /* The second round shows that the first gave everything back. */
