@@ -232,6 +232,14 @@ static bool schedule(error_text *why)
            set_error(why, "a rank wrote outside the buffers, or after their call had ended");
 }
 
+static void make_coroutine(member *m)
+{
+    getcontext(&m->context);
+    m->context.uc_stack = (stack_t){.ss_sp = m->stack, .ss_size = sizeof m->stack};
+    m->context.uc_link = &job.scheduler;
+    makecontext(&m->context, rank_main, 0);
+}
+
 static bool form_team(pool *shared, local_rank *locals, int *everyone)
 {
     for (int rank = 0; rank < job.ranks; rank++) {
@@ -247,10 +255,7 @@ static bool form_team(pool *shared, local_rank *locals, int *everyone)
         if (!node_open(&m->node) ||
             !(m->team = team_create(&m->node, everyone, job.ranks, rank, 0, &m->address)))
             return false;
-        getcontext(&m->context);
-        m->context.uc_stack = (stack_t){.ss_sp = m->stack, .ss_size = sizeof m->stack};
-        m->context.uc_link = &job.scheduler;
-        makecontext(&m->context, rank_main, 0);
+        make_coroutine(m);
     }
     for (int rank = 0; rank < job.ranks; rank++)
         for (int other = 0; other < job.ranks; other++)
