@@ -13,11 +13,15 @@ enum { DEBTORS_PER_LOAN = 4, MOST_OVERFLOWS = OVERFLOW_SLOTS / 2 };
 
 /* Hosts buffer any number of short messages, so a reader may be waiting for something that the
  * sender does only after many more calls. Or it may just be slow. So a sender that is held back
- * gets some credit after each such wait, for the first rounds of its calls. */
-enum { CREDIT_NANOSECONDS = 50000000, CREDIT_BYTES = 512 << 10, CREDITED_ROUNDS = 4 };
+ * gets some credit after each such wait, for the first rounds of its calls. It is little at first,
+ * since a reader is more often late than blocked, and may have many senders. */
+enum { CREDIT_NANOSECONDS = 50000000, CREDITED_ROUNDS = 4 };
+enum { FIRST_CREDIT = 128 << 10 /* for all of a reader's senders */, MOST_CREDIT = 512 << 10 };
 enum { UNPUBLISHED = 1 }; /* the stamp of an overflow slot that has just been taken */
 
-_Static_assert(PAGE_BYTES << (SIZE_CLASSES - 1) == LARGEST_MESSAGE, "a class for each size");
+enum { SMALLEST_BUFFER = 256 };
+
+_Static_assert(SMALLEST_BUFFER << (SIZE_CLASSES - 1) == LARGEST_MESSAGE, "a class for each size");
 
 static _Atomic pool_ref *tables_of(const node *n)
 {
@@ -106,7 +110,15 @@ bool has_been_read(peer *peers, int sender, const unread *m, bool looks)
 
 static size_t class_of(size_t bytes)
 {
-    return bytes <= PAGE_BYTES ? 0 : 64 - (size_t)__builtin_clzll((bytes - 1) / PAGE_BYTES);
+    return bytes <= SMALLEST_BUFFER ? 0
+                                    : 64 - (size_t)__builtin_clzll((bytes - 1) / SMALLEST_BUFFER);
+}
+
+/* A buffer has its pages to itself, since a reader's prefetcher runs on to the end of a page, and
+ * would take the next message's lines. That does no harm to a sender that is far ahead. */
+static size_t class_for(size_t bytes, bool is_far_ahead)
+{
+    return class_of(is_far_ahead ? bytes : larger(bytes, PAGE_BYTES));
 }
 
 static void note_surplus(lender *l)
@@ -130,7 +142,7 @@ static void take_back(node *n, account *a, loan *m)
     lender *const l = n->lender;
     a->count--;
     a->bytes -= m->bytes;
-    a->stalled_since = a->credit = 0;
+    a->stalled_since = a->credit = a->granted = 0;
     l->lent_bytes -= m->bytes;
     if (m->overflow) {
         free_overflow(n, m);
@@ -196,7 +208,7 @@ static bool is_worth_a_look(const account *a)
 
 const char *loans_prepare(node *n, account *a, size_t bytes)
 {
-    const struct loan_list *const idle = &n->lender->idle[class_of(bytes)];
+    const struct loan_list *const idle = &n->lender->idle[class_for(bytes, false)];
     node_lock(n);
     if (STAILQ_EMPTY(idle))
         settle(n, a, is_worth_a_look(a));
@@ -211,12 +223,10 @@ static loan *bare_loan(lender *l)
     return m ? m : calloc(1, sizeof *m);
 }
 
-/* A buffer has its pages to itself, since a reader's prefetcher runs on to the end of a page, and
- * would take the next message's lines. */
-static loan *loan_with_buffer(node *n, size_t bytes, int readers)
+static loan *loan_with_buffer(node *n, size_t size_class, int readers)
 {
     lender *const l = n->lender;
-    struct loan_list *const idle = &l->idle[class_of(bytes)];
+    struct loan_list *const idle = &l->idle[size_class];
     if (STAILQ_EMPTY(idle) && l->lent_bytes > 2 * (size_t)BYTES_BEFORE_LOOKING)
         settle_others(n, DEBTORS_PER_LOAN);
     loan *m = pop(idle);
@@ -226,8 +236,9 @@ static loan *loan_with_buffer(node *n, size_t bytes, int readers)
     }
     if (!(m = bare_loan(l)))
         return NULL;
-    m->bytes = (size_t)PAGE_BYTES << class_of(bytes);
-    if ((m->ref = pool_allocate_pages(n->pool, m->bytes))) {
+    m->bytes = (size_t)SMALLEST_BUFFER << size_class;
+    if ((m->ref = m->bytes < PAGE_BYTES ? pool_allocate(n->pool, m->bytes, MAY_GROW)
+                                        : pool_allocate_pages(n->pool, m->bytes))) {
         m->buffer = pool_address(n->pool, m->ref);
         return m;
     }
@@ -263,14 +274,17 @@ static slot *find_overflow(node *n, const account *a, step_number step, size_t *
     return NULL;
 }
 
-static void note_stall(account *a, step_number step)
+static void note_stall(account *a, unread message)
 {
     const uint64_t now = monotonic_nanoseconds();
     if (!a->stalled_since)
         a->stalled_since = now;
-    if (now - a->stalled_since > CREDIT_NANOSECONDS && (step & LAST_ROUND) < CREDITED_ROUNDS) {
+    if (now - a->stalled_since > CREDIT_NANOSECONDS &&
+        (message.step & LAST_ROUND) < CREDITED_ROUNDS) {
         a->stalled_since = 0;
-        a->credit = CREDIT_BYTES;
+        const size_t senders = (size_t)a->ranks / larger((size_t)message.readers.count, 1);
+        a->credit = smaller(larger(FIRST_CREDIT / larger(senders, 1), a->granted / 4), MOST_CREDIT);
+        a->granted += a->credit;
     }
 }
 
@@ -278,7 +292,8 @@ static loan *lend(node *n, account *a, unread message, size_t bytes, bool overfl
                   status *failure)
 {
     lender *const l = n->lender;
-    const bool wants_buffer = bytes && STAILQ_EMPTY(&l->idle[class_of(bytes)]);
+    const size_t size_class = class_for(bytes, overflows);
+    const bool wants_buffer = bytes && STAILQ_EMPTY(&l->idle[size_class]);
     if (a->bytes >= window || wants_buffer || overflows)
         settle(n, a, a->bytes >= window || (wants_buffer && is_worth_a_look(a)));
     const bool is_at_limit =
@@ -289,10 +304,10 @@ static loan *lend(node *n, account *a, unread message, size_t bytes, bool overfl
         (overflows && !(spare = find_overflow(n, a, message.step, &table)))) {
         if (overflows)
             settle_others(n, DEBTORS_PER_LOAN);
-        note_stall(a, message.step);
+        note_stall(a, message);
         return NULL;
     }
-    loan *const m = bytes ? loan_with_buffer(n, bytes, message.readers.count) : bare_loan(l);
+    loan *const m = bytes ? loan_with_buffer(n, size_class, message.readers.count) : bare_loan(l);
     if (!m) {
         *failure = STATUS_NO_MEMORY;
         return NULL;

@@ -10,7 +10,7 @@
 
 #include <sys/queue.h>
 
-enum { LARGEST_MESSAGE = 128 << 10, SIZE_CLASSES = 6 };
+enum { LARGEST_MESSAGE = 128 << 10, SIZE_CLASSES = 10 };
 /* Memory beyond this goes back to the system once it has been read. */
 enum { KEPT_BYTES = 4 << 20 };
 
@@ -60,11 +60,12 @@ STAILQ_HEAD(loan_list, loan);
 /* One channel's loans, oldest first. */
 typedef struct account {
     peer *peers;
-    int rank;
+    int ranks, rank;
     struct loan_list loans;
     size_t count, bytes, overflows;
     uint64_t stalled_since; /* or 0, since a loan last came back */
     size_t credit;          /* bytes that may be lent beyond the limits */
+    size_t granted;         /* all credit since a loan last came back */
     TAILQ_ENTRY(account) link;
 } account;
 

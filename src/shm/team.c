@@ -95,7 +95,7 @@ static bool build_trees(team *t, const int *local_ranks)
 
 static void open_channel(team *t, channel *c, account *a, peer *peers, const int *local_ranks)
 {
-    *a = (account){.peers = peers, .rank = t->rank};
+    *a = (account){.peers = peers, .ranks = t->ranks, .rank = t->rank};
     STAILQ_INIT(&a->loans);
     *c = (channel){t->node, t->ranks, t->rank, peers, .account = a, .awaited = NOBODY};
     c->spins = t->node->crowded ? 0 : 12;

@@ -67,6 +67,7 @@ def shapes(rig):
 
 def lifetimes(rig):
     _cases(rig, 3, "lifetimes", "-threads")
+    _cases(rig, 6, "run_ahead_reduce")
 
 
 def threads(rig):

@@ -112,7 +112,7 @@ static void run_ahead(int reducing)
     exercise(WORLD, N);
     long before = memory_kib("VmRSS"), growth = 0;
     if (reducing ? rank == 0 : rank != 0)
-        for (double end = MPI_Wtime() + 0.2; MPI_Wtime() < end;)
+        for (double end = MPI_Wtime() + 0.5; MPI_Wtime() < end;)
             MPI_Iprobe(MPI_ANY_SOURCE, 0, WORLD, &seen, MPI_STATUS_IGNORE);
     for (int k = 0; k < calls; k++) {
         fill(data, 1, rank, k, N);
