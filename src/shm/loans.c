@@ -115,10 +115,10 @@ static size_t class_of(size_t bytes)
 }
 
 /* A buffer has its pages to itself, since a reader's prefetcher runs on to the end of a page, and
- * would take the next message's lines. That does no harm to a sender that is far ahead. */
-static size_t class_for(size_t bytes, bool is_far_ahead)
+ * would take the next message's lines. That does no harm to a sender with many under way. */
+static size_t class_for(size_t bytes, bool has_many)
 {
-    return class_of(is_far_ahead ? bytes : larger(bytes, PAGE_BYTES));
+    return class_of(has_many ? bytes : larger(bytes, PAGE_BYTES));
 }
 
 static void note_surplus(lender *l)
@@ -292,7 +292,7 @@ static loan *lend(node *n, account *a, unread message, size_t bytes, bool overfl
                   status *failure)
 {
     lender *const l = n->lender;
-    const size_t size_class = class_for(bytes, overflows);
+    const size_t size_class = class_for(bytes, overflows || l->lent_bytes > BYTES_BEFORE_LOOKING);
     const bool wants_buffer = bytes && STAILQ_EMPTY(&l->idle[size_class]);
     if (a->bytes >= window || wants_buffer || overflows)
         settle(n, a, a->bytes >= window || (wants_buffer && is_worth_a_look(a)));

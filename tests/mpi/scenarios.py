@@ -155,6 +155,7 @@ def callbacks(rig):
 
 def footprint(rig):
     _habits(rig, 2, "footprint")
+    _habits(rig, 5, "many_persistent")
 
 
 def bcast_after_idup(rig):
