@@ -84,9 +84,9 @@ bool progress_has_work(void)
 }
 
 /* Each piece of work goes to the back as it is entered, since any may be gone afterwards. */
-static void advance_all(void)
+static void advance_some(size_t most)
 {
-    for (size_t turns = listed_count; turns > 0; turns--) {
+    for (size_t turns = smaller(listed_count, most); turns > 0; turns--) {
         pending_lock();
         pending *const p = TAILQ_FIRST(&listed);
         if (p) {
@@ -130,7 +130,7 @@ static void advance_if_rested(void)
         polls_to_skip = POLLS_BETWEEN_LOOKS;
         return;
     }
-    advance_all();
+    advance_some(SIZE_MAX);
     rest_ends = now + REST_NANOSECONDS * larger(listed_count, 1);
 }
 
@@ -149,11 +149,13 @@ static void probe_in_vain(void)
 
 static void (*poll_host)(void) = probe_in_vain;
 
+/* Little can have arrived in one turn of the host's, so hundreds of requests share their turns. */
 void progress_poll(void)
 {
+    enum { MOST_IN_A_TURN = 16 };
     poll_host();
     if (progress_has_work() && !depth)
-        advance_all();
+        advance_some(MOST_IN_A_TURN);
 }
 
 bool progress_probe(int tag, MPI_Status *result)
@@ -333,7 +335,7 @@ static round_outcome run_round(void)
     if (!has_work)
         return NO_WORK;
     message_has_ended = false;
-    advance_all();
+    advance_some(SIZE_MAX);
     return message_has_ended ? WORK_MOVED : WORK_STALLED;
 }
 
