@@ -92,11 +92,13 @@ void flow_fill(const flow *f, const channel *c, range from, char *message)
 void flow_deliver(const flow *f, range to, const void *from)
 {
     OBSERVE(SHM_COPY, from, to.bytes);
-    if (!buffer_is_packed(f->out.data) || !to.bytes)
-        buffer_write(f->out.data, to.at, to.bytes, from);
+    char *const place = to.bytes && (buffer_is_packed(f->out.data) || f->way.streams_output)
+                            ? buffer_address(f->out.data, to.at, to.bytes)
+                            : NULL;
+    if (place)
+        (f->way.streams_output ? copy_streaming : copy_shared)(place, from, to.bytes);
     else
-        (f->way.streams_output ? copy_streaming : copy_shared)(f->out.data->base + to.at, from,
-                                                               to.bytes);
+        buffer_write(f->out.data, to.at, to.bytes, from);
 }
 
 void flow_copy_own(const flow *f, range part)
@@ -109,8 +111,11 @@ void flow_copy_own(const flow *f, range part)
     if (!to.bytes)
         return;
     OBSERVE(SHM_COPY, f->in.data->base, to.bytes);
-    if (f->way.streams_output && buffer_is_packed(f->in.data) && buffer_is_packed(f->out.data))
-        copy_streaming(f->out.data->base + to.at, f->in.data->base + from.at, to.bytes);
+    const char *const source =
+        f->way.streams_output ? buffer_address(f->in.data, from.at, to.bytes) : NULL;
+    char *const place = source ? buffer_address(f->out.data, to.at, to.bytes) : NULL;
+    if (place)
+        copy_streaming(place, source, to.bytes);
     else if (buffer_is_packed(f->in.data))
         buffer_write(f->out.data, to.at, to.bytes, f->in.data->base + from.at);
     else
