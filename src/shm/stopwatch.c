@@ -80,7 +80,8 @@ typedef union {
     uint64_t word;
 } lap;
 
-/* Whichever rank finds that all the others have ended enters the time. */
+/* Whichever rank finds that all the others have ended enters the time. It runs from the last start,
+ * except in a crowd, where one rank's copying delays the others' starts. */
 void stopwatch_stop(stopwatch *w, const flow *f, const channel_call *k)
 {
     const channel *const c = k->channel;
@@ -93,7 +94,7 @@ void stopwatch_stop(stopwatch *w, const flow *f, const channel_call *k)
     mine.way = f->way;
     atomic_store_explicit(&c->peers[c->rank].box->lap_start, w->started, memory_order_relaxed);
     atomic_store(&c->peers[c->rank].box->lap, mine.word);
-    uint64_t last_start = w->started;
+    uint64_t start = w->started;
     for (int rank = 0; rank < c->ranks; rank++) {
         outbox *const box = c->peers[rank].box;
         const lap theirs = {.word = atomic_load(&box->lap)};
@@ -104,10 +105,10 @@ void stopwatch_stop(stopwatch *w, const flow *f, const channel_call *k)
         } else if (theirs.contest == mine.contest && !ways_equal(theirs.way, mine.way)) {
             return;
         } else {
-            last_start =
-                larger(last_start, atomic_load_explicit(&box->lap_start, memory_order_relaxed));
+            start = (c->node->crowded ? smaller : larger)(
+                start, atomic_load_explicit(&box->lap_start, memory_order_relaxed));
         }
     }
-    if (last_start < now)
-        contest_score(w->contest, &w->kind, mine.call, mine.way, now - last_start);
+    if (start < now)
+        contest_score(w->contest, &w->kind, mine.call, mine.way, now - start);
 }
