@@ -107,8 +107,8 @@ ALWAYS_INLINE bool fast_call(const arguments *a, int *code, entry *e)
                               !(a->large && traits_of(which)->uneven);
     const bool may_be_packed =
         a->form == BLOCKING && !traits_of(which)->uneven && !is_neighborhood(which);
-    if (job.declined || (gpus.matter && !gpu_calls_admit(e ? a : COPY_OF(a))) ||
-        a->form == PERSISTENT || !(may_be_eager || may_be_packed))
+    if (job.declined || (gpus.matter && !gpu_calls_admit(a)) || a->form == PERSISTENT ||
+        !(may_be_eager || may_be_packed))
         return false;
     context *const x = context_of(a->comm);
     if (!x || (!e && may_be_packed && is_lone_bcast(a, x)))

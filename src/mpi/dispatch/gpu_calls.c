@@ -10,15 +10,6 @@ enum { CALLS_BETWEEN_AGREEMENTS = 128 };
 
 _Static_assert(COLLECTIVES <= 32, "a bit for each");
 
-static bool waits_for_all(const arguments *a, const context *x)
-{
-    const coll_traits *const t = traits_of(a->collective);
-    return a->form == BLOCKING && t->direction == ALL_TO_ALL && !is_neighborhood(a->collective) &&
-           !x->blank.remote_ranks &&
-           (a->collective == BARRIER || only_pairs_know_sizes(a->collective) ||
-            (!t->uneven && a->receive.count > 0));
-}
-
 static bool is_agreement_due(uint64_t calls)
 {
     return calls > 1 && (calls % CALLS_BETWEEN_AGREEMENTS == 0 || !(calls & (calls - 1)));
@@ -44,17 +35,16 @@ static bool all_know_size(const context *x, collective which)
     return has_agreed_size(which) && !is_neighborhood(which) && !x->blank.remote_ranks;
 }
 
-bool gpu_calls_admit(const arguments *a)
+bool gpu_calls_may_stay(MPI_Comm comm, collective which, form shape, bool waits_for_all)
 {
-    context *const x = gpus.host_is_aware ? context_of(a->comm) : NULL;
-    if (x && !x->declined) {
-        if (waits_for_all(a, x) && is_agreement_due(++x->gpu_calls.count))
-            host.MPI_Allreduce(&x->gpu_calls.staged_long, &x->gpu_calls.on_host, 1, MPI_UINT32_T,
-                               MPI_BOR, x->comm);
-        if (has_gone_to_host(x, a->collective) || gpu_calls_objection(x, a, NULL))
-            return false;
-    }
-    return !gpu_place_of(a->send.address).driver && !gpu_place_of(a->receive.address).driver;
+    context *const x = context_of(comm);
+    if (!x || x->declined)
+        return true;
+    if (waits_for_all && !x->blank.remote_ranks && is_agreement_due(++x->gpu_calls.count))
+        host.MPI_Allreduce(&x->gpu_calls.staged_long, &x->gpu_calls.on_host, 1, MPI_UINT32_T,
+                           MPI_BOR, x->comm);
+    return !has_gone_to_host(x, which) &&
+           (!cannot_agree(x, which, shape) || all_know_size(x, which));
 }
 
 const char *gpu_calls_objection(context *x, const arguments *a, const invocation *v)

@@ -41,7 +41,8 @@ static bool owns(const void *address, gpu_place *place)
     static const int which[] = {ATTRIBUTE_MEMORY_TYPE, ATTRIBUTE_CONTEXT, ATTRIBUTE_DEVICE_ORDINAL};
     unsigned type = 0;
     void *answers[] = {&type, (void *)&place->context, &place->device};
-    return !cuda.attributes(LENGTH(which), which, answers, address) && type == MEMORY_TYPE_DEVICE;
+    return !cuda.attributes(1, which, answers, address) && type == MEMORY_TYPE_DEVICE &&
+           !cuda.attributes(LENGTH(which), which, answers, address);
 }
 
 /* Memory from a pool, or that the program has mapped itself, belongs to no context. */

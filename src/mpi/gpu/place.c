@@ -11,7 +11,7 @@
 gpu_facts gpus;
 
 static const gpu_driver *const drivers[] = {&cuda_driver, &rocm_driver};
-static atomic_bool is_loaded[LENGTH(drivers)];
+static atomic_uint loaded; /* a bit for each */
 
 /* Linux keeps at least twice as much below the first thread's stack free of mappings. */
 #define STACK_BYTES (64 * MiB)
@@ -43,9 +43,9 @@ static void look_for_drivers(void)
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i < LENGTH(drivers); i++) {
         void *const library =
-            is_loaded[i] ? NULL : dlopen(drivers[i]->library, RTLD_LAZY | RTLD_NOLOAD);
-        if (library)
-            is_loaded[i] = drivers[i]->load(library);
+            loaded >> i & 1 ? NULL : dlopen(drivers[i]->library, RTLD_LAZY | RTLD_NOLOAD);
+        if (library && drivers[i]->load(library))
+            loaded |= 1U << i;
     }
     loads_seen = loads;
     pthread_mutex_unlock(&lock);
@@ -56,9 +56,10 @@ gpu_place gpu_ask_for_place(const void *address)
     gpu_place place = {0};
     if (is_surely_ordinary((uintptr_t)address))
         return place;
-    look_for_drivers();
+    if (gpus.may_be_used & ~loaded)
+        look_for_drivers();
     for (size_t i = 0; i < LENGTH(drivers) && !place.driver; i++)
-        if (is_loaded[i] && drivers[i]->owns(address, &place))
+        if (loaded >> i & 1 && drivers[i]->owns(address, &place))
             place.driver = drivers[i];
     return place;
 }

@@ -4,8 +4,8 @@
 #include "mpi/gpu/driver.h"
 
 typedef struct {
-    bool may_be_used;   /* by this rank. Otherwise no driver is ever asked */
-    bool host_is_aware; /* agreed: of GPUs that some rank may use */
+    unsigned may_be_used; /* by this rank: bit 0 for CUDA, 1 for ROCm. With 0 no driver is asked */
+    bool host_is_aware;   /* agreed: of GPUs that some rank may use */
     bool are_linked; /* agreed: and some rank's program had loaded their runtime before MPI_Init */
     bool matter;     /* either of the first two */
 } gpu_facts;
@@ -16,5 +16,5 @@ gpu_place gpu_ask_for_place(const void *address);
 
 static inline gpu_place gpu_place_of(const void *address)
 {
-    return gpus.may_be_used ? gpu_ask_for_place(address) : (gpu_place){0};
+    return gpus.may_be_used && address ? gpu_ask_for_place(address) : (gpu_place){0};
 }

@@ -84,7 +84,7 @@ bool gpus_survey(void)
         const vendor *const v = &vendors[i];
         if (!program_has_runtime[i] && !has_device(v))
             continue;
-        gpus.may_be_used |= i != LEVEL_ZERO;
+        gpus.may_be_used |= i == LEVEL_ZERO ? 0 : 1U << i;
         if (i == LEVEL_ZERO)
             found |= library_is_loaded(v->runtimes) && host_is_aware_of(v) ? UNKNOWABLE : 0U;
         else if (host_is_aware_of(v))
