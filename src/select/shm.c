@@ -39,12 +39,17 @@ bool is_flat(const method *how)
 }
 
 /* A first guess at the block from which single copy pays for its handshake and its system calls.
- * Between two ranks that depends on the processor, so only timings tell. */
+ * Between two ranks that depends on the processor, so only timings tell. Until then, an exchange
+ * whose copies would crowd the cache goes as on the hosts. */
 static size_t single_copy_threshold(const node *n, const problem *x)
 {
     const coll_traits *const t = traits_of(x->collective);
-    if (!n->single_copy || (x->ranks == 2 && !n->crowded))
+    if (!n->single_copy)
         return NEVER;
+    if (x->ranks == 2 && !n->crowded)
+        return t->direction == ALL_TO_ALL && !t->reduces && problem_longest_block(x) < 2 * MiB
+                   ? 256 * KiB
+                   : NEVER;
     /* Many readers share one copy in the pool, but would contend for the pages of a buffer. */
     return t->reduces || t->personal || t->direction == ALL_TO_ROOT ? 32 * KiB : NEVER;
 }

@@ -67,7 +67,8 @@ contest *contest_for(scoreboard *board, const contest_kind *kind, way first)
         contest *const c = &board->contests[(place + i) % LENGTH(board->contests)];
         uint64_t found = atomic_load_explicit(&c->key, memory_order_relaxed);
         if (!found && atomic_compare_exchange_strong(&c->key, &found, key.word)) {
-            advise(c, first, first, 0);
+            c->rounds = kind->is_crowded;
+            advise(c, first, first, kind->is_crowded ? SHORTEST_REST_BITS : 0);
             return c;
         }
         if (found == key.word)
@@ -212,7 +213,7 @@ static bool describe_champion(contest *c, contest_result *result)
     const contest_key key = {.word = atomic_load_explicit(&c->key, memory_order_relaxed)};
     if (!key.is_used || atomic_exchange_explicit(&c->is_taken, true, memory_order_acquire))
         return false;
-    const bool has_met_one = c->challenger || c->rounds;
+    const bool has_met_one = c->challenger || (c->rounds && c->wanted_calls);
     atomic_store_explicit(&c->is_taken, false, memory_order_release);
     const way w = advice_of(c).champion;
     *result = (contest_result){key.collective, key.is_nonblocking, 1 << key.ranks_bits,

@@ -42,6 +42,7 @@ typedef struct {
     int ranks;
     size_t bytes; /* of an average block; within a power of two */
     bool may_lend, may_pull, may_cut, may_lengthen;
+    bool is_crowded; /* its times are then too noisy for a quick first round */
 } contest_kind;
 
 typedef struct {

@@ -48,6 +48,7 @@ void stopwatch_start(stopwatch *w, flow *f, const channel_call *k, collective wh
     w->kind.is_nonblocking = k->channel == &t->nonblocking;
     w->kind.data = data_of(f);
     w->kind.ranks = t->ranks;
+    w->kind.is_crowded = t->node->crowded;
     w->kind.bytes = average_block(f);
     w->kind.may_lend &= w->kind.data == HEAP_DATA || t->node->single_copy;
     f->way.lends |= w->kind.may_lend && w->kind.data == HEAP_DATA;
