@@ -39,7 +39,7 @@ void shm_begin(transfer *x, team *t, const call *c, const method *how, form shap
     x->threshold = how->value[PARAMETER_THRESHOLD];
     transfer_begin(x, shape == BLOCKING ? &t->blocking : &t->nonblocking, how->algorithm->steps);
     x->flow.way.lends = x->steps->lends;
-    x->flow.way.pulls = x->is_nonblocking && x->flow.mutual; /* the sender may go away */
+    x->flow.way.pulls = x->flow.mutual; /* as the hosts do; and the sender may go away */
     if (x->flow.longest >= CONTESTED_BYTES && how->adapts && t->ranks > 1)
         adapt(x);
 }
