@@ -1,6 +1,8 @@
 /* Collectives on a CUDA GPU's memory, and on ordinary memory beside it. Run it under `tutti run`.
  * It times the host in turns with Tutti, unless its argument is `unaware`, for a host that cannot
  * reach the GPU. */
+#include "median.h"
+
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdbool.h>
@@ -61,17 +63,6 @@ static double time_a_call(const functions *f, kind which, char *in, char *out, i
     return 1e6 * seconds / calls;
 }
 
-static int compare(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median(double *times)
-{
-    qsort(times, SAMPLES, sizeof *times, compare);
-    return times[SAMPLES / 2];
-}
-
 /* The barriers of the warm-up let the ranks agree on where their long buffers lie. */
 static void run_cell(const functions *host, kind which, char *in, char *out, int bytes,
                      const char *place)
@@ -89,8 +80,9 @@ static void run_cell(const functions *host, kind which, char *in, char *out, int
         theirs[i] = host ? time_a_call(host, which, in, out, bytes / 4) : 0;
     }
     if (rank == 0)
-        printf("%-8s %-10s %9d %10.2f %10.2f %6.2f\n", place, names[which], bytes, median(ours),
-               median(theirs), median(theirs) / median(ours));
+        printf("%-8s %-10s %9d %10.2f %10.2f %6.2f\n", place, names[which], bytes,
+               median(ours, SAMPLES), median(theirs, SAMPLES),
+               median(theirs, SAMPLES) / median(ours, SAMPLES));
 }
 
 int main(int argc, char **argv)

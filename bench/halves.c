@@ -1,5 +1,7 @@
 /* A sum of 1 MiB of half-precision numbers, on Tutti and on the host in turns. Run it under
  * `tutti run`. */
+#include "median.h"
+
 #include <dlfcn.h>
 #include <mpi.h>
 #ifdef OPEN_MPI
@@ -25,18 +27,6 @@ static double time_a_sum(allreduce *function, const uint16_t *parts, uint16_t *s
     return (MPI_Wtime() - start) / CALLS;
 }
 
-static int compare(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-static double median(double *values)
-{
-    qsort(values, SAMPLES, sizeof *values, compare);
-    return values[SAMPLES / 2];
-}
-
 int main(void)
 {
     static uint16_t parts[COUNT], ours[COUNT], theirs[COUNT];
@@ -58,8 +48,9 @@ int main(void)
         ratios[i] = time_a_sum(host, parts, theirs) / times[i];
     }
     if (rank == 0)
-        printf("%.0f us, %.2f times as fast as the host, with %s bits\n", 1e6 * median(times),
-               median(ratios), memcmp(ours, theirs, sizeof ours) ? "other" : "the same");
+        printf("%.0f us, %.2f times as fast as the host, with %s bits\n",
+               1e6 * median(times, SAMPLES), median(ratios, SAMPLES),
+               memcmp(ours, theirs, sizeof ours) ? "other" : "the same");
     return MPI_Finalize();
 }
 

@@ -1,6 +1,8 @@
 /* What Tutti adds outside its collectives. Run it under `tutti run`: it prints the time of
  * MPI_Init, of a communicator's whole life with and without Tutti, and of a ping-pong with and
  * without pending collectives, taken in turns. */
+#include "median.h"
+
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -53,18 +55,6 @@ static double time_a_life(const functions *f, birth how)
     return (microseconds() - start) / LIVES;
 }
 
-static int compare(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-static double median(double *values)
-{
-    qsort(values, SAMPLES, sizeof *values, compare);
-    return values[SAMPLES / 2];
-}
-
 static double time_a_trip(const functions *f, int rank)
 {
     MPI_Barrier(MPI_COMM_WORLD);
@@ -101,7 +91,7 @@ static void compare_trips(const functions *host, const functions *tutti, int ran
     if (rank == 0)
         printf("ping-pong with %d barriers pending on %d communicators: %.3f times the host's "
                "%.2f us with none\n",
-               barriers, communicators, median(ratios), median(theirs));
+               barriers, communicators, median(ratios, SAMPLES), median(theirs, SAMPLES));
 }
 
 int main(void)
@@ -129,7 +119,8 @@ int main(void)
         }
         if (rank == 0)
             printf("%s, allreduce and free: %.2f times the host's %.1f us\n",
-                   how == DUPLICATE ? "dup" : "split", median(ratios), median(theirs));
+                   how == DUPLICATE ? "dup" : "split", median(ratios, SAMPLES),
+                   median(theirs, SAMPLES));
     }
     if (ranks > 1) {
         compare_trips(&host, &tutti, rank, 0, 1);
