@@ -32,12 +32,6 @@ enum { DATATYPE_ROOM = sizeof(datatype) + 4 * sizeof(shape) };
 /* The program frees a handle, so its next use is a first one. Nothing but speed depends on this. */
 void datatype_note_free(MPI_Datatype handle);
 
-static inline int datatype_find(MPI_Datatype handle, datatype *room, const datatype **found)
-{
-    arena bare = arena_in(room, sizeof *room, false);
-    return datatype_describe(handle, room ? &bare : NULL, found);
-}
-
 /* Elements beginning at `address`. If they are too large to cut, the caller must pack them. */
 static inline buffer datatype_buffer(const datatype *type, intptr_t address)
 {

@@ -1,5 +1,6 @@
 #include "mpi/host/progress.h"
 
+#include "base/clock.h"
 #include "mpi/host/agree.h"
 #include "mpi/host/libraries.h"
 #include "mpi/host/progress_thread.h"
@@ -7,7 +8,6 @@
 
 #include <dlfcn.h>
 #include <stdatomic.h>
-#include <time.h>
 
 #ifdef HAS_ASYNC_THINGS /* Intel MPI has MPICH's ABI, but not these functions */
 #pragma weak PMPIX_Async_start
@@ -106,13 +106,6 @@ static void advance_some(size_t most)
     }
 }
 
-static uint64_t nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 /* For the hook, which delays the program's own messages. It rests many times as long as it takes to
  * find that nothing has moved. The rest goes by the clock, so that a program that polls seldom gets
  * a round each time. One that polls during a rest is spinning, and even the clock would slow it. */
@@ -125,7 +118,7 @@ static void advance_if_rested(void)
         polls_to_skip--;
         return;
     }
-    const uint64_t now = nanoseconds();
+    const uint64_t now = monotonic_nanoseconds();
     if (now < rest_ends) {
         polls_to_skip = POLLS_BETWEEN_LOOKS;
         return;
