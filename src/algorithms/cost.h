@@ -43,7 +43,7 @@ struct setting {
     size_t processors;    /* unless 0, all nodes share so many */
     size_t nodes, widest; /* as in the levels of a task */
     formula *between, *carrier;
-    bool has_root, shares_memory;
+    bool has_root, shares_memory, sends_empty;
     bool is_regular; /* the nodes are filled alike, in runs or round-robin */
     bool is_stream;  /* the link is TCP */
 };

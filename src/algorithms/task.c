@@ -83,6 +83,7 @@ task task_of(const problem *x, const method *how)
         .fanout = (int)larger(how->value[PARAMETER_FANOUT], 1),
         .placement = x->placement,
         .shares_memory = x->shares_memory,
+        .sends_empty = x->sends_empty,
         .between = between ? between->build : NULL,
         .carrier = how->algorithm->carrier,
         .cell = how->value[PARAMETER_CELL],

@@ -25,8 +25,8 @@ struct task {
     bool commutes;
     size_t segment, slice;      /* multiples of the unit */
     int radix, fanout;          /* 2 and 1 for an algorithm that does not take them */
-    const placement *placement; /* these two as in the problem */
-    bool shares_memory;
+    const placement *placement; /* these three as in the problem */
+    bool shares_memory, sends_empty;
     builder *between;         /* what runs between the nodes */
     const algorithm *carrier; /* of the cells */
     size_t cell;

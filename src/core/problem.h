@@ -51,6 +51,9 @@ typedef struct {
     /* Agreed: the call may block in the node path's collectives among the ranks of each node. */
     bool shares_memory;
 
+    /* Agreed: in an alltoallv, a receiver may name room for a block that is empty. */
+    bool sends_empty;
+
     const neighborhood *neighborhood; /* in a neighbourhood collective. It is not agreed */
 } problem;
 

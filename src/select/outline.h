@@ -24,9 +24,10 @@ enum {
     TRAIT_SHARES_MEMORY = 1 << 1,
     TRAIT_COMMUTES = 1 << 2,
     TRAIT_REGULAR = 1 << 3,
+    TRAIT_SENDS_EMPTY = 1 << 4,
     /* These only decide which algorithms apply. */
-    TRAIT_ROOT_IS_FIRST = 1 << 4,
-    TRAIT_IN_PLACE = 1 << 5,
+    TRAIT_ROOT_IS_FIRST = 1 << 5,
+    TRAIT_IN_PLACE = 1 << 6,
 };
 
 /* A program whose sizes keep changing then still asks only a few questions. */

@@ -42,6 +42,7 @@ static setting setting_of(const outline *o)
                  .processors = (size_t)o->processors,
                  .has_root = collective_has_root(o->collective),
                  .shares_memory = o->traits & TRAIT_SHARES_MEMORY,
+                 .sends_empty = o->traits & TRAIT_SENDS_EMPTY,
                  .is_regular = o->traits & TRAIT_REGULAR,
                  .is_stream = o->link.kind == LINK_TCP};
     s.link.latency /= s.processors ? 8 : 1; /* no wire lies between containers */

@@ -65,7 +65,7 @@ static bool serves(const schedule *s, const problem *x, const method *how)
            x->collective == y->collective && x->remote_bytes == y->remote_bytes &&
            x->own_bytes == y->own_bytes && x->unit == y->unit && x->commutes == y->commutes &&
            x->in_place == y->in_place && x->placement == y->placement &&
-           x->shares_memory == y->shares_memory &&
+           x->shares_memory == y->shares_memory && x->sends_empty == y->sends_empty &&
            !memcmp(s->method.value, how->value, sizeof how->value) &&
            starts_equal(x, x->in_starts, y->in_starts) &&
            starts_equal(x, x->out_starts, y->out_starts);

@@ -29,6 +29,18 @@ static bool host_gains_by_cutting(const invocation *v, const choice *made, form 
            v->call.reducer->wants_whole && v->reducer.type->size > 1;
 }
 
+/* Before version 5, Open MPI sends the empty blocks of this call, so programs that always name the
+ * most room work there. Only a message can tell such a receiver that nothing comes. */
+static bool host_sends_empty(const arguments *a)
+{
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
+    return a->collective == ALLTOALLV && a->form == BLOCKING;
+#else
+    (void)a;
+    return false;
+#endif
+}
+
 /* Returns an error class, HANDED_ON, or MPI_SUCCESS with one of Tutti's paths in e->choice. */
 static int decide(invocation *v, context *x, const arguments *a, entry *e)
 {
@@ -45,6 +57,7 @@ static int decide(invocation *v, context *x, const arguments *a, entry *e)
     v->call.problem.shares_memory =
         a->form == BLOCKING && x->team && v->call.problem.unit <= LARGEST_UNIT;
     choose(&e->choice, &job.settings, &x->can, &v->call, a->form);
+    v->call.problem.sends_empty = e->choice.is_default && host_sends_empty(a);
     if (host_gains_by_cutting(v, &e->choice, a->form))
         return hand_on(e, "only the host may cut a long vector for a user's operation");
     return e->choice.path == PATH_HOST ? HANDED_ON : MPI_SUCCESS;

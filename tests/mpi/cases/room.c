@@ -75,6 +75,22 @@ static void senders_differ(void)
     try_roomy(MOVING & ~ONE_SENDER, roomy + 1, COUNT(roomy) - 1, true);
 }
 
+/* Correct calls come between, since each call is chosen by the one before. */
+static void room_for_empty_blocks(void)
+{
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
+    const bool host_serves = true;
+#else
+    const bool host_serves = false;
+#endif
+    for (int turn = 0; turn < 24 && (host_serves || on_one_node()); turn++) {
+        test_call c = plain_call(ALLTOALLV, BLOCKING, INTS, turn < 12 ? 3 : 20000);
+        for (int who = 0; who < size && turn % 6 > 2; who++)
+            c.sent[who] = (who + turn) % 3 ? 0 : c.sent[who];
+        try_call(&c);
+    }
+}
+
 static void megabytes_of_room(void)
 {
     static const fit fits[] = {{BYTES, 5, 2 * MiB}, {INTS, 300001, 600000}};
@@ -204,12 +220,7 @@ static void each_completion_tells(void)
 }
 
 const test_case room[] = {
-    CASE(spare_room, 2),
-    CASE(senders_differ, 2),
-    CASE(megabytes_of_room, 2),
-    CASE(success_means_right_data, 2),
-    CASE(too_little_room, 2),
-    CASE(one_sends_too_much, 2),
-    CASE(each_completion_tells, 2),
-    {0},
+    CASE(spare_room, 2),         CASE(senders_differ, 2),           CASE(room_for_empty_blocks, 2),
+    CASE(megabytes_of_room, 2),  CASE(success_means_right_data, 2), CASE(too_little_room, 2),
+    CASE(one_sends_too_much, 2), CASE(each_completion_tells, 2),    {0},
 };

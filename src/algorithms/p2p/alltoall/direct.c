@@ -4,11 +4,15 @@
 static void take(plan *p, const task *x, int peer)
 {
     plan_recv(p, peer, block(&x->outs, peer));
+    if (x->sends_empty && !block(&x->outs, peer).bytes)
+        plan_await(p, peer);
 }
 
 static void give(plan *p, const task *x, int peer)
 {
     plan_send(p, peer, block(&x->ins, peer));
+    if (x->sends_empty && !block(&x->ins, peer).bytes)
+        plan_signal(p, peer);
 }
 
 static void keep_own(plan *p, const task *x)
@@ -63,6 +67,20 @@ estimate all_at_once_cost(const setting *s)
     return all_pairs(s, s->window ? s->window : ROUNDS_HELD * PEERS_PER_ROUND);
 }
 
+static estimate alltoallv_cost(const setting *s)
+{
+    estimate e = all_at_once_cost(s);
+    if (!s->sends_empty || !s->partners)
+        return e;
+    setting empty = *s;
+    empty.bytes = 0;
+    empty.partners = larger(s->ranks - s->crowd, s->partners + 1) - s->partners;
+    estimate rest = all_at_once_cost(&empty);
+    rest.lead = 0;
+    rest.peers += e.peers;
+    return then(e, rest);
+}
+
 static estimate pairwise_cost(const setting *s)
 {
     estimate e = then(repeated(s->ranks - s->crowd, swap(s, 1, s->bytes, s->crowd)),
@@ -90,9 +108,9 @@ ALGORITHM(ALLTOALL, linear, alltoall_linear, all_at_once_cost, 1, WHEN(apart));
 ALGORITHM(ALLTOALL, pairwise, alltoall_pairwise, pairwise_cost, 2, WHEN(apart));
 ALGORITHM(ALLTOALL, linear_sync, alltoall_linear, all_at_once_cost, 4, WINDOW(8), WHEN(apart));
 ALGORITHM(ALLTOALL, two_proc, alltoall_pairwise, pairwise_cost, 5, WHEN(two_apart));
-ALGORITHM(ALLTOALLV, linear, alltoall_linear, all_at_once_cost, 1, WHEN(apart));
+ALGORITHM(ALLTOALLV, linear, alltoall_linear, alltoallv_cost, 1, WHEN(apart));
 ALGORITHM(ALLTOALLV, pairwise, alltoall_pairwise, pairwise_cost, 2, WHEN(apart));
-ALGORITHM(ALLTOALLV, linear_sync, alltoall_linear, all_at_once_cost, 0, WINDOW(8), WHEN(apart));
+ALGORITHM(ALLTOALLV, linear_sync, alltoall_linear, alltoallv_cost, 0, WINDOW(8), WHEN(apart));
 ALGORITHM(ALLTOALLW, linear, alltoall_linear, all_at_once_cost, 0, WHEN(apart));
 ALGORITHM(ALLTOALLW, pairwise, alltoall_pairwise, pairwise_cost, 0, WHEN(apart));
 ALGORITHM(ALLTOALLW, linear_sync, alltoall_linear, all_at_once_cost, 0, WINDOW(8), WHEN(apart));

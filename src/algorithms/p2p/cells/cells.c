@@ -96,7 +96,9 @@ static void alltoallv_in_cells(plan *p, const task *x)
 static estimate cost_with(const setting *s, formula *direct, size_t sides)
 {
     const size_t each = LABEL_BYTES + s->cell;
-    estimate e = part_cost(s, s->carrier, s->ranks, each, false);
+    setting full = *s; /* an empty block has a cell too */
+    full.partners = 0;
+    estimate e = part_cost(&full, s->carrier, s->ranks, each, false);
     e.work += sides * s->ranks * (STEP_TIME + each * COPY_PER_BYTE);
     e.scratch += sides * s->ranks * each;
     if (s->bytes <= s->cell)
