@@ -132,6 +132,7 @@ def _habits_on_cluster(rig, shape, *left_out):
 
 def habits_on_two_nodes(rig):
     _habits_on_cluster(rig, "2x2", "-megabytes_of_room")
+    _habits(rig, "3x1", "senders_differ")  # one rank's blocks fill its places, and others' do not
 
 
 def habits_on_five_nodes(rig):

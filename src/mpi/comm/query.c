@@ -9,6 +9,12 @@
 
 enum { STALLS_BETWEEN_PROBES = 64 };
 
+typedef struct rest {
+    struct rest *next;
+    size_t offset, bytes;
+    char data[];
+} rest;
+
 static int tag_at(const size_query *q, int rank)
 {
     return q->peers[rank].tag + q->first_offset + (int)(*q->calls % 2);
@@ -30,13 +36,28 @@ static bool has_ended(MPI_Request *request, MPI_Status *result)
     return ended;
 }
 
-void query_expect(size_query *q, int rank, size_t bytes)
+void query_expect(size_query *q, int rank, size_t bytes, buffer places, size_t room)
 {
     ++*q->calls;
+    q->places = places;
+    q->room = room;
     q->rank = rank;
     q->mine = bytes;
     q->listens = true;
     q->stalls = 0;
+}
+
+static void save_rest(size_query *q, int rank, size_t used)
+{
+    if (used >= q->room)
+        return;
+    rest *const r = malloc(sizeof *r + q->room - used);
+    q->has_lost_rest |= !r;
+    if (!r)
+        return;
+    *r = (rest){q->rests, (size_t)rank * q->room + used, q->room - used};
+    buffer_read(&q->places, r->offset, r->bytes, r->data);
+    q->rests = r;
 }
 
 /* A probe, since MPICH 5 may never match a receive from any source with what has come before it. */
@@ -49,14 +70,16 @@ void query_listen(size_query *q)
         return;
     PMPI_Recv(&theirs, 1, MPI_UINT64_T, asked.MPI_SOURCE, asked.MPI_TAG, job.world, &asked);
     for (int rank = 0; rank < q->ranks; rank++)
-        if (q->peers[rank].world_rank == asked.MPI_SOURCE)
+        if (q->peers[rank].world_rank == asked.MPI_SOURCE) {
+            save_rest(q, rank, theirs);
             tell(q, rank);
+        }
 }
 
 /* The question of another rank that asks is its answer too. */
 status query_ask(size_query *q, int rank, size_t bytes)
 {
-    query_expect(q, rank, bytes);
+    query_expect(q, rank, bytes, packed_buffer(NULL), 0);
     q->listens = false;
     q->answered = 0;
     q->sizes = malloc((size_t)q->ranks * sizeof *q->sizes);
@@ -81,13 +104,19 @@ status query_advance(size_query *q)
     return STATUS_DONE;
 }
 
-void query_end(size_query *q)
+status query_end(size_query *q, status outcome)
 {
-    q->listens = false;
+    for (rest *r; (r = q->rests); free(r)) {
+        buffer_write(&q->places, r->offset, r->bytes, r->data);
+        q->rests = r->next;
+    }
     if (q->answers || q->sizes) {
         free(q->sizes);
         free((void *)q->answers);
         q->sizes = NULL;
         q->answers = NULL;
     }
+    outcome = q->has_lost_rest ? STATUS_NO_MEMORY : outcome;
+    q->listens = q->has_lost_rest = false;
+    return outcome;
 }

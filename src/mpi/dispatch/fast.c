@@ -7,10 +7,8 @@ static status play(context *x, const resolved_call *r, const packed_call *p, con
     messenger *const m = &x->blocking;
     messenger_begin(m, p->collective, r->wants_full_blocks);
     if (r->choice.may_ask)
-        query_expect(&m->query, x->blank.rank, p->bytes);
-    const status outcome = runner_play(m->runner, r->script, p->in, p->out, how);
-    query_end(&m->query);
-    return outcome;
+        query_expect(&m->query, x->blank.rank, p->bytes, packed_buffer(p->out), p->bytes);
+    return query_end(&m->query, runner_play(m->runner, r->script, p->in, p->out, how));
 }
 
 status fast_run(context *x, const resolved_call *r, packed_call p)

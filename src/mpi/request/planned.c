@@ -260,6 +260,11 @@ static size_t bytes_sent(const call *c)
     return c->problem.bytes - (c->problem.collective == ALLGATHER ? (size_t)c->spare : 0);
 }
 
+static size_t place_bytes(const call *c)
+{
+    return bytes_sent(c) + (size_t)c->spare;
+}
+
 /* All blocks travel as long as the longest. The padded output lies first, and then the input. */
 static status move_padded(planned *p)
 {
@@ -286,7 +291,7 @@ static status move_padded(planned *p)
 
 static status unpad(const planned *p)
 {
-    const size_t room = bytes_sent(p->given) + (size_t)p->given->spare;
+    const size_t room = place_bytes(p->given);
     status outcome = STATUS_DONE;
     for (size_t rank = 0; rank < (size_t)p->call.problem.ranks; rank++) {
         const size_t bytes = p->messenger->query.sizes[rank];
@@ -314,7 +319,7 @@ static status ask_if_need_be(planned *p)
         p->stage = ASKING;
         return hear_answers(p, query_ask(q, x->rank, bytes_sent(p->given)));
     }
-    query_expect(q, x->rank, x->bytes);
+    query_expect(q, x->rank, x->bytes, p->given->out, place_bytes(p->given));
     return move_data(p, x->bytes);
 }
 
@@ -360,7 +365,7 @@ static status go_on(planned *p, status outcome)
         return outcome;
     if (outcome == STATUS_DONE && p->padded)
         outcome = unpad(p);
-    query_end(&p->messenger->query);
+    outcome = query_end(&p->messenger->query, outcome);
     if (p->choice->method.algorithm->carrier && survey_of(p))
         survey_note(survey_of(p), &p->given->problem, &job.settings.link,
                     runner_traffic(p->messenger->runner));
