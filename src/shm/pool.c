@@ -18,7 +18,8 @@ enum { OFFSET_BITS = 48, SEGMENTS = 4096, HEADER_BYTES = 20 << 10, GRAIN = APART
 typedef struct {
     uint64_t secret;
     size_t share;
-    /* Any rank writes these two. They are sequentially consistent. */
+    /* Any rank writes these three. They are sequentially consistent. */
+    atomic_int staying; /* members that have yet to depart */
     atomic_uint further_segments;
     atomic_uint directory[SEGMENTS]; /* their ids plus 1, once those are written */
 } header;
@@ -37,6 +38,7 @@ struct pool {
     pthread_mutex_t lock;
     gap *gaps;
     size_t grown;
+    bool has_outgrown; /* its share, whether or not it got more */
     atomic_uint reach;
     const heap *heap;                        /* or NULL */
     atomic_uint heap_numbers[HEAP_SEGMENTS]; /* in the directory; 0 until a segment is named */
@@ -106,6 +108,7 @@ pool *pool_create(int members, size_t share, pool_ticket *ticket)
         return NULL;
     h->secret = ticket->secret;
     h->share = share;
+    h->staying = members;
     return open_share(h, 0);
 }
 
@@ -120,6 +123,16 @@ pool *pool_join(const pool_ticket *ticket, int member)
         return NULL;
     }
     return open_share(h, member);
+}
+
+void pool_depart(pool *p)
+{
+    p->header->staying--;
+}
+
+bool pool_needs_member(const pool *p)
+{
+    return p->has_outgrown && p->header->staying > 0;
 }
 
 void pool_detach(pool *p)
@@ -195,6 +208,7 @@ static pool_ref allocate(pool *p, size_t bytes, size_t alignment, pool_limit lim
     bytes = round_up(larger(bytes, 1), GRAIN);
     pthread_mutex_lock(&p->lock);
     pool_ref ref = take(p, bytes, alignment, limit);
+    p->has_outgrown |= !ref && limit == MAY_GROW;
     if (!ref && limit == MAY_GROW && grow(p, bytes))
         ref = take(p, bytes, alignment, limit);
     pthread_mutex_unlock(&p->lock);

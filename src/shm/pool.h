@@ -21,6 +21,10 @@ typedef struct {
  * Both return NULL on failure, with errno set. */
 pool *pool_create(int members, size_t share, pool_ticket *ticket);
 pool *pool_join(const pool_ticket *ticket, int member);
+/* Says that this member will read no more. It must then stay for as long as it is needed, since
+ * what did not fit its share would vanish with it. */
+void pool_depart(pool *p);
+bool pool_needs_member(const pool *p);
 void pool_close(pool *p);
 /* Only unmaps it, which a forked child can do whatever its parent's threads were doing. */
 void pool_detach(pool *p);

@@ -4,7 +4,7 @@ set(faults
   single_copy_forbidden_midway single_copy_forbidden_to_device
   dev_shm_tiny dev_shm_full dev_shm_absent pid_namespaces ipc_namespaces
   no_room_for_the_pool pool_exhausted pool_exhausted_on_device buffers_used_up pool_grows
-  killed_rank abort fork two_jobs_at_once sessions sessions_of_some_ranks sessions_in_threads
+  killed_rank abort fork two_jobs_at_once sessions sessions_of_some_ranks sessions_in_threads session_ends_early
   session_beside_init init_after_session session_after_the_last start_after_finalize
   spawn mpi_io profiler start_inside_finalize gpu_buffers tags_used_up)
 set(on_first_host gpu_aware_host failed_allocations sixty_four_ranks million_calls)

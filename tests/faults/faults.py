@@ -286,6 +286,13 @@ def sessions_in_threads(rig):
     assert report.calls() == 2 * 2 * 202
 
 
+def session_ends_early(rig):
+    if rig.host != "openmpi":
+        skip("this MPI's own sessions end together")
+    done = rig.launch(2, "tutti", "run", rig.program("sessions"), "early", rig.scratch / "ended")
+    assert done.returncode == 0
+
+
 def _beside_init(rig, order):
     if not rig.has_own_hook:
         skip("this MPI cannot mix sessions with MPI_Init")

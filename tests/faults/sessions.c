@@ -2,8 +2,10 @@
 #include "support/job.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
 
@@ -139,6 +141,24 @@ static void once(const char *name, int left_out)
     MPI_Session_finalize(&session);
 }
 
+/* The root has ended its session before the other rank makes its call. */
+static void leave_early(const char *sign)
+{
+    MPI_Session session = open_session("MPI_THREAD_SINGLE");
+    MPI_Comm comm = make(session, "whole", 0);
+    int me, word;
+    MPI_Comm_rank(comm, &me);
+    while (me > 0 && access(sign, F_OK))
+        usleep(1000);
+    word = me ? 0 : 42;
+    MPI_Bcast(&word, 1, MPI_INT, 0, comm);
+    CHECK(word == 42, "the word is %d", word);
+    MPI_Comm_free(&comm);
+    MPI_Session_finalize(&session);
+    if (me == 0)
+        fclose(fopen(sign, "w"));
+}
+
 typedef struct {
     const char *name;
     MPI_Session session;
@@ -199,6 +219,8 @@ int main(int argc, char **argv)
     } else if (!strcmp(name, "twice")) {
         once("first", 0);
         once("second", 0);
+    } else if (!strcmp(name, "early")) {
+        leave_early(argv[2]);
     } else if (!strcmp(name, "threads")) {
         threads();
     } else {

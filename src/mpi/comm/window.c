@@ -108,3 +108,9 @@ void windows_free(send_window *all, int count)
         free_once_received(all[peer].oldest);
     free(all);
 }
+
+void windows_drain(void)
+{
+    for (unsigned turns = 0; orphans; node_idle(&job.node, &turns))
+        free_once_received(atomic_exchange(&orphans, NULL));
+}

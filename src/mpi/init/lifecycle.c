@@ -23,8 +23,8 @@
 #include <unistd.h>
 
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
-static bool has_begun, has_stopped, serving;
-static atomic_bool has_parted;
+static bool has_stopped, serving;
+static atomic_bool has_begun, has_parted;
 static pid_t lone_reporter;
 
 /* Ends the job in good order if any rank has an error. The first such rank logs it. */
@@ -133,6 +133,19 @@ static const char *part_for_good(void)
     return "the job is fault-tolerant";
 }
 
+/* Nobody may still need what only this rank has. MPI_Finalize waits for all ranks anyway, but the
+ * end of a session need not. */
+static void wait_until_dispensable(void)
+{
+    if (!job.by_session || (job.device && job.device->limits.spans_nodes)) {
+        host.MPI_Barrier(job.world);
+    } else if (job.node.pool) {
+        pool_depart(job.node.pool);
+        for (unsigned turns = 0; pool_needs_member(job.node.pool);)
+            node_idle(&job.node, &turns);
+    }
+}
+
 void lifecycle_stop(void)
 {
     if (job.forked || has_stopped)
@@ -141,11 +154,12 @@ void lifecycle_stop(void)
     job.declined = job.by_session ? "all earlier sessions have ended" : "MPI_Finalize has begun";
     accounts_close();
     if (serving) {
-        /* Nobody may still need memory that only this rank has mapped. */
-        host.MPI_Barrier(job.world);
+        wait_until_dispensable();
         progress_stop();
         requests_stop();
         communicators_stop();
+        if (job.by_session)
+            windows_drain();
         devices_close();
         datatypes_stop();
     }

@@ -89,6 +89,30 @@ static reach reach_of(MPI_Comm comm, MPI_Group world)
     return found;
 }
 
+/* Open MPI 5 may hang if one thread polls while another is making a communicator, and Tutti polls
+ * for long as it starts. */
+static pthread_rwlock_t making = PTHREAD_RWLOCK_INITIALIZER;
+
+void sessions_begin_making(void)
+{
+    pthread_rwlock_rdlock(&making);
+}
+
+void sessions_end_making(void)
+{
+    pthread_rwlock_unlock(&making);
+}
+
+/* It gives up soon, since a maker may be waiting for a thread that another rank keeps out. */
+static bool keep_makers_out(void)
+{
+    enum { PATIENCE = 50000000, BILLION = 1000000000 }; /* nanoseconds */
+    const uint64_t deadline = monotonic_nanoseconds() + PATIENCE;
+    return !pthread_rwlock_clockwrlock(
+        &making, CLOCK_MONOTONIC,
+        &(struct timespec){(time_t)(deadline / BILLION), (long)(deadline % BILLION)});
+}
+
 /* What holds for all ranks of a new communicator. */
 enum { SERVING = 1, MAY_START = 2, NOT_BUSY = 4 };
 
@@ -122,6 +146,7 @@ bool sessions_admit(MPI_Comm made)
     const bool has_own = own != MPI_SESSION_NULL;
     pthread_mutex_unlock(&lock);
     const reach members = reach_of(made, world);
+    const bool keeps_out = members == WHOLE_JOB && !lifecycle_has_begun() && keep_makers_out();
     unsigned all = NOT_BUSY;
     if (members != BEYOND_JOB) { /* other jobs may run without Tutti */
         muster(made, "MPI_Comm_create_from_group");
@@ -132,6 +157,8 @@ bool sessions_admit(MPI_Comm made)
             usleep((useconds_t)hash_bits(monotonic_nanoseconds(), PAUSE_BITS));
         all = vote(made, world, has_own && members == WHOLE_JOB);
     }
+    if (keeps_out)
+        pthread_rwlock_unlock(&making);
     PMPI_Group_free(&world);
     return all & SERVING;
 }

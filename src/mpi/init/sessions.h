@@ -15,6 +15,9 @@ void sessions_note_opened(MPI_Session session);
 void sessions_note_closing(void);
 /* After MPI_Comm_create_from_group, and collective like it. Whether Tutti is to serve `made`. */
 bool sessions_admit(MPI_Comm made);
+/* Around the host's call that makes it. */
+void sessions_begin_making(void);
+void sessions_end_making(void);
 #endif
 
 /* After the host's MPI_Init and MPI_Finalize. If a session has started Tutti, they count as

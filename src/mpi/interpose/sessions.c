@@ -31,7 +31,9 @@ MPI_FUNCTION(MPI_Comm_create_from_group,
               MPI_Comm *made),
              (group, tag, info, handler, made))
 {
+    sessions_begin_making();
     const int code = host.MPI_Comm_create_from_group(group, tag, info, handler, made);
+    sessions_end_making();
     if (code == MPI_SUCCESS && *made != MPI_COMM_NULL && sessions_admit(*made))
         communicator_made(*made, MPI_COMM_NULL);
     return code;
