@@ -372,11 +372,16 @@ def gpu_buffers(rig):
     """The host cannot reach these buffers."""
     _gpu_calls(rig, 3, "cuda", 500, 2, linked=True, MPICH_GPU_SUPPORT_ENABLED=1).took("node")
     _gpu_calls(rig, 2, "hsa-runtime64", 100000, 2).took("node")
+    _gpu_calls(rig, 2, "ze_loader", 500, 1, linked=True).took("node")
+
+
+def gpu_pipeline(rig):
+    _gpu_calls(rig, 3, "cuda", 400001, 1).took("node")
+    _gpu_calls(rig, 3, "cuda", 400001, 1, TUTTI_POOL=0).took("p2p")
 
 
 def gpu_aware_host(rig):
     aware = dict(GPU_IS_REACHABLE=1, MPICH_GPU_SUPPORT_ENABLED=1)
-    _gpu_calls(rig, 3, "cuda", 100000, 1, TUTTI_POOL=0).took("p2p")
     report = _gpu_calls(rig, 3, "cuda", 30000, 2, **aware)
     for collective in ("allreduce", "alltoall", "bcast", "gatherv"):
         calls = report.where(collective=collective, form=BLOCKING)
@@ -386,9 +391,6 @@ def gpu_aware_host(rig):
     report = _gpu_calls(rig, 2, "cuda", 30000, 1, linked=True, **aware)
     report.where(collective="allgather", form=NONBLOCKING).took("host")
     _gpu_calls(rig, 2, "cuda", 30000, 1, linked=True, TUTTI_GPU_BUFFERS="off", **aware).took("node")
-    report = _gpu_calls(rig, 2, "ze_loader", 500, 1, linked=True, **aware)
-    report.took("host")
-    assert all("Level Zero" in why for why in report.values("reason"))
 
 
 # Long runs

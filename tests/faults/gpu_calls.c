@@ -112,6 +112,21 @@ static void with_gaps(const vector *in, const vector *out)
     MPI_Type_free(&pairs);
 }
 
+/* A stand-in tells how long its copies are. One buffer is both read and written here. */
+static void in_a_pipeline(const vector *v)
+{
+    size_t *const longest = dlsym(driver, "longest_copy");
+    set(v, rank);
+    if (longest)
+        *longest = 0;
+    MPI_Allreduce(MPI_IN_PLACE, v->there, n, MPI_INT, MPI_SUM, WORLD);
+    EXPECT("allreduce in place", v, n + 1, i < n ? sum_of(size, i) : value(rank, i));
+    set(v, rank);
+    MPI_Alltoall(MPI_IN_PLACE, n, MPI_INT, v->there, n, MPI_INT, WORLD);
+    EXPECT("alltoall in place", v, size * n, value(i / n, (size_t)rank * n + i % n));
+    CHECK(!longest || *longest <= MiB, "a copy had %zu bytes", *longest);
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
@@ -134,6 +149,7 @@ int main(int argc, char **argv)
             sums(&in, &out);
             moves(&in, &out);
             with_gaps(&in, &out);
+            in_a_pipeline(&out);
         }
         free(in.here);
         free(out.here);

@@ -23,11 +23,11 @@ __attribute__((noinline)) static int stage(invocation *v, role which, const data
     if (!s)
         return MPI_ERR_NO_MEM;
     *s = (staged){type, address, count, which == OUTPUT, place, .next = v->staged};
-    if (!staged_open(s))
+    /* Any thread may advance a request, and a user's function may want its vector whole. */
+    if (!staged_open(s, !v->references && !(v->call.reducer && v->call.reducer->apply), b))
         return MPI_ERR_NO_MEM;
     v->staged = s;
     v->bytes_on_gpu += place.driver ? count * type->size : 0;
-    *b = packed_buffer(s->packed);
     return MPI_SUCCESS;
 }
 

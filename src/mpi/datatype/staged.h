@@ -3,7 +3,7 @@
 #pragma once
 
 #include "mpi/datatype/datatype.h"
-#include "mpi/gpu/place.h"
+#include "mpi/gpu/pipeline.h"
 
 typedef struct staged {
     const datatype *type;
@@ -12,11 +12,12 @@ typedef struct staged {
     bool is_output;
     gpu_place place;
     char *packed;
+    gpu_pipeline *pipeline; /* or NULL. It then does the loading and storing */
     struct staged *next;
 } staged;
 
-/* Finds room for s->packed. False without memory. */
-bool staged_open(staged *s);
+/* Finds room, and sets what the call is to use. False without memory. */
+bool staged_open(staged *s, bool may_pipeline, buffer *b);
 void staged_load(const staged *s);
 void staged_store(const staged *s);
 void staged_close(const staged *s);

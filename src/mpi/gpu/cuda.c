@@ -56,13 +56,19 @@ static bool enter(const gpu_place *place)
 static bool leave(const gpu_place *place)
 {
     void *context;
-    return !cuda.synchronize(STREAM_PER_THREAD) && !cuda.pop_context(&context) &&
+    return !cuda.pop_context(&context) &&
            (place->context || !cuda.release_primary || !cuda.release_primary(place->device));
 }
 
-static bool copy(void *to, const void *from, size_t bytes)
+static bool copy(const gpu_place *place, void *to, const void *from, size_t bytes)
 {
+    (void)place;
     return !cuda.copy(to, from, bytes, STREAM_PER_THREAD);
+}
+
+static bool end_copies(void)
+{
+    return !cuda.synchronize(STREAM_PER_THREAD);
 }
 
 /* The driver's own pinned memory would vanish in a reset of the device. */
@@ -76,4 +82,5 @@ static void unpin(void *pages)
     cuda.unpin(pages);
 }
 
-const gpu_driver cuda_driver = {"libcuda.so.1", load, owns, enter, leave, copy, pin, unpin};
+const gpu_driver cuda_driver = {"libcuda.so.1", load,  owns, copy, end_copies,
+                                enter,          leave, pin,  unpin};

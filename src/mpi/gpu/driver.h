@@ -19,14 +19,16 @@ struct gpu_driver {
     bool (*load)(void *library);
     /* False also while the driver has not been started. */
     bool (*owns)(const void *address, gpu_place *place);
-    /* The other calls stand between these two, of which the second waits for the copies. All three
-     * return false if they fail. */
+    /* Starts a copy, which follows the thread's earlier ones. This and the next three return false
+     * if they fail. All but this one may be NULL. */
+    bool (*copy)(const gpu_place *place, void *to, const void *from, size_t bytes);
+    bool (*end_copies)(void);
+    /* All calls from `copy` on stand between these two. */
     bool (*enter)(const gpu_place *place);
     bool (*leave)(const gpu_place *place);
-    bool (*copy)(void *to, const void *from, size_t bytes);
     /* Lets the GPU reach ordinary pages directly. It is only a hint. */
     void (*pin)(void *pages, size_t bytes);
     void (*unpin)(void *pages);
 };
 
-extern const gpu_driver cuda_driver, rocm_driver;
+extern const gpu_driver cuda_driver, rocm_driver, level_zero_driver;

@@ -10,7 +10,7 @@
 
 gpu_facts gpus;
 
-static const gpu_driver *const drivers[] = {&cuda_driver, &rocm_driver};
+static const gpu_driver *const drivers[] = {&cuda_driver, &rocm_driver, &level_zero_driver};
 static atomic_uint loaded; /* a bit for each */
 
 /* Linux keeps at least twice as much below the first thread's stack free of mappings. */

@@ -4,7 +4,7 @@
 #include "mpi/gpu/driver.h"
 
 typedef struct {
-    unsigned may_be_used; /* by this rank: bit 0 for CUDA, 1 for ROCm. With 0 no driver is asked */
+    unsigned may_be_used; /* by this rank: a bit each for CUDA, ROCm and Level Zero */
     bool host_is_aware;   /* agreed: of GPUs that some rank may use */
     bool are_linked; /* agreed: and some rank's program had loaded their runtime before MPI_Init */
     bool matter;     /* either of the first two */

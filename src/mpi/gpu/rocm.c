@@ -41,16 +41,10 @@ static bool owns(const void *address, gpu_place *place)
 }
 
 /* A copy needs no context, pins what it needs, and has ended when it returns. */
-static bool do_nothing(const gpu_place *place)
+static bool copy(const gpu_place *place, void *to, const void *from, size_t bytes)
 {
     (void)place;
-    return true;
-}
-
-static bool copy(void *to, const void *from, size_t bytes)
-{
     return !hsa.copy(to, from, bytes);
 }
 
-const gpu_driver rocm_driver = {
-    "libhsa-runtime64.so.1", load, owns, do_nothing, do_nothing, .copy = copy};
+const gpu_driver rocm_driver = {"libhsa-runtime64.so.1", load, owns, .copy = copy};

@@ -73,23 +73,51 @@ void gpu_give_back(const gpu_place *place, void *staging, size_t bytes)
     munmap(staging, room_for(bytes));
 }
 
+static void insist(bool works)
+{
+    if (!works)
+        abort_job("the GPU's driver could not copy a buffer");
+}
+
+static void enter(const gpu_place *place)
+{
+    insist(!place->driver->enter || place->driver->enter(place));
+}
+
+static void leave(const gpu_place *place)
+{
+    insist(!place->driver->leave || place->driver->leave(place));
+}
+
+void gpu_start_copy(const gpu_place *place, void *to, const void *from, size_t bytes)
+{
+    enter(place);
+    insist(place->driver->copy(place, to, from, bytes));
+    leave(place);
+}
+
+void gpu_end_copies(const gpu_place *place)
+{
+    enter(place);
+    insist(!place->driver->end_copies || place->driver->end_copies());
+    leave(place);
+}
+
 typedef enum { READ, WRITE } direction;
 
 /* A run at a time, since a kernel may be working in the gaps. */
 static void move(direction way, const gpu_place *place, const buffer *b, size_t bytes, char *packed)
 {
     const layout *const l = b->layout;
-    bool works = place->driver->enter(place);
-    for (size_t done = 0, run = bytes; works && done < bytes; done += run) {
+    for (size_t done = 0, run = bytes; done < bytes; done += run) {
         const ptrdiff_t offset = !l ? 0
                                     : (ptrdiff_t)(done / l->element.size) * l->extent +
                                           shape_place_of(&l->element, done % l->element.size, &run);
         char *const there = (char *)((intptr_t)b->base + offset);
-        works = way == READ ? place->driver->copy(packed + done, there, run)
-                            : place->driver->copy(there, packed + done, run);
+        gpu_start_copy(place, way == READ ? packed + done : there,
+                       way == READ ? there : packed + done, run);
     }
-    if (!works || !place->driver->leave(place))
-        abort_job("the GPU's driver could not copy a buffer");
+    gpu_end_copies(place);
 }
 
 void gpu_read(const gpu_place *place, const buffer *b, size_t bytes, void *to)

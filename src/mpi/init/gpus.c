@@ -16,7 +16,6 @@ typedef struct {
     const char *runtimes, *ucx_module, *devices; /* patterns */
 } vendor;
 
-/* Level Zero tells of a buffer only in the context that has made it, which is the program's. */
 enum { LEVEL_ZERO = 2 };
 
 static const vendor vendors[] = {
@@ -27,7 +26,7 @@ static const vendor vendors[] = {
     {"MPIX_Query_hip_support",
 #endif
      "lib@(amdhip64|hsa-runtime64)[.-]*", "libuct_rocm.*", "/dev/kfd"},
-    {"MPIX_Query_ze_support", "libze_loader.*", "libuct_ze.*", "/dev/dri/renderD*"},
+    {"MPIX_Query_ze_support", "lib@(ze_loader|sycl)[.-]*", "libuct_ze.*", "/dev/dri/renderD*"},
 };
 
 /* With these the user turns on the GPU support of Cray's MPI, Intel's and MVAPICH. */
@@ -76,23 +75,27 @@ static bool has_device(const vendor *v)
     return usable;
 }
 
-bool gpus_survey(void)
+/* Most desktops have Level Zero's device file, and a host that used it would have its loader. */
+static bool may_be_used(size_t which)
 {
-    enum { AWARE = 1, LINKED = 2, UNKNOWABLE = 4 };
+    const vendor *const v = &vendors[which];
+    return program_has_runtime[which] ||
+           (has_device(v) && (which != LEVEL_ZERO || library_is_loaded(v->runtimes)));
+}
+
+void gpus_survey(void)
+{
+    enum { AWARE = 1, LINKED = 2 };
     unsigned found = 0;
     for (size_t i = 0; job.settings.gpu_buffers && i < LENGTH(vendors); i++) {
-        const vendor *const v = &vendors[i];
-        if (!program_has_runtime[i] && !has_device(v))
+        if (!may_be_used(i))
             continue;
-        gpus.may_be_used |= i == LEVEL_ZERO ? 0 : 1U << i;
-        if (i == LEVEL_ZERO)
-            found |= library_is_loaded(v->runtimes) && host_is_aware_of(v) ? UNKNOWABLE : 0U;
-        else if (host_is_aware_of(v))
+        gpus.may_be_used |= 1U << i;
+        if (host_is_aware_of(&vendors[i]))
             found |= program_has_runtime[i] ? AWARE | LINKED : AWARE;
     }
     host.MPI_Allreduce(MPI_IN_PLACE, &found, 1, MPI_UNSIGNED, MPI_BOR, job.world);
     gpus.host_is_aware = found & AWARE;
     gpus.are_linked = found & LINKED;
     gpus.matter = gpus.may_be_used || gpus.host_is_aware;
-    return !(found & UNKNOWABLE);
 }

@@ -5,6 +5,5 @@
 
 /* Before the host's MPI_Init, which may load a runtime although there is no GPU. */
 void gpus_note_runtimes(void);
-/* Collective over the job. Sets `gpus`. False if some rank may have buffers that Tutti cannot
- * tell from ordinary ones. */
-bool gpus_survey(void);
+/* Collective over the job. Sets `gpus`. */
+void gpus_survey(void);

@@ -98,8 +98,7 @@ static const char *start_serving(void)
         return "TUTTI_DISABLE is on";
     if (!all_say(!job.threaded || !host_splits_threads(), job.world))
         return "I_MPI_THREAD_SPLIT or I_MPI_ASYNC_PROGRESS is on";
-    if (!gpus_survey())
-        return "buffers may be on a GPU of Level Zero's (see TUTTI_GPU_BUFFERS)";
+    gpus_survey();
     stop_unless_all(job.rank > 0 || job_rules_read(&why), &why);
     predefined_start();
     if (!all_say(ready && datatypes_start(), job.world) || !job_rules_share() || !node_peers_meet())

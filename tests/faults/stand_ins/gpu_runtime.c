@@ -1,4 +1,4 @@
-/* Stands in for the drivers of CUDA and ROCm. Nobody else can touch its memory, unless
+/* Stands in for the drivers of CUDA, ROCm and Level Zero. Nobody else can touch its memory, unless
  * GPU_IS_REACHABLE is set. Its copies end only when they are waited for. */
 #include <stdbool.h>
 #include <stdint.h>
@@ -12,6 +12,7 @@ enum { CAPACITY = 1 << 30, NOT_STARTED = 3 };
 
 static char *device, *shadow, context;
 static size_t used;
+size_t longest_copy; /* of those that Tutti has started through CUDA */
 static _Thread_local int contexts, queued;
 static _Thread_local struct {
     void *to;
@@ -90,6 +91,7 @@ int cuMemcpyAsync(void *to, const void *from, size_t bytes, void *stream)
 {
     if (queued == sizeof queue / sizeof *queue)
         cuStreamSynchronize(stream);
+    longest_copy = bytes > longest_copy ? bytes : longest_copy;
     queue[queued].to = to;
     queue[queued].from = from;
     queue[queued++].bytes = bytes;
@@ -126,4 +128,40 @@ int hsa_agent_get_info(uint64_t agent, int attribute, int *value)
 int hsa_memory_copy(void *to, const void *from, size_t bytes)
 {
     return cuMemcpy(to, from, bytes);
+}
+
+/* ---- Level Zero ---- */
+
+static char drivers[2], list; /* only the second driver knows the memory */
+
+int zeDriverGet(uint32_t *count, void **handles)
+{
+    for (uint32_t i = 0; device && i < *count && i < sizeof drivers; i++)
+        handles[i] = &drivers[i];
+    *count = device ? sizeof drivers : *count;
+    return device ? 0 : NOT_STARTED;
+}
+
+int zeContextCreate(void *driver, const int *descriptor, void **made)
+{
+    *made = driver;
+    return descriptor[0] != 0xd;
+}
+
+int zeMemGetAllocProperties(void *in, const void *p, int *properties, void **owner)
+{
+    properties[4] = in == &drivers[1] && is_on_device(p) ? 2 : 0;
+    *owner = &context; /* unspecified for other memory */
+    return properties[0] != 0x17;
+}
+
+int zeCommandListCreateImmediate(void *in, void *owner, const int *descriptor, void **made)
+{
+    *made = &list;
+    return in != &drivers[1] || owner != &context || descriptor[0] != 0xe || descriptor[7] != 1;
+}
+
+int zeCommandListAppendMemoryCopy(void *on, void *to, const void *from, size_t bytes)
+{
+    return on != &list || cuMemcpy(to, from, bytes);
 }
