@@ -261,6 +261,15 @@ void choose(choice *result, const settings *s, const abilities *can, const call 
     }
 }
 
+bool may_prefer_host(const settings *s, const abilities *can, collective which)
+{
+    const rule_list *const list = &s->book.lists[which];
+    bool may = find_standing_preference(s, can, which).preference->kind == PREFERENCE_HOST;
+    for (size_t i = 0; i < list->count; i++)
+        may |= list->rules[i].preference.kind == PREFERENCE_HOST;
+    return may;
+}
+
 static bool leaves_flat(const preference *w)
 {
     return w->kind == PREFERENCE_HOST || (w->kind == PREFERENCE_METHOD && !is_flat(&w->method));

@@ -42,6 +42,9 @@ void choose(choice *result, const settings *s, const abilities *can, const call 
 void choose_plan(choice *result, const settings *s, const abilities *can, const call *c,
                  form shape);
 
+/* Whether some call of the collective might be asked to go there. */
+bool may_prefer_host(const settings *s, const abilities *can, collective which);
+
 /* Calls with blocks shorter than this all take the flat algorithm in shared memory, in its
  * eager form. */
 size_t eager_limit(const settings *s, const abilities *can, collective which, int ranks,

@@ -3,7 +3,7 @@ set(scenarios
   cases lifetimes threads invalid_arguments cases_on_cluster
   node every_operation all_forms between_groups many_ranks cluster large_counts
   habits callbacks bcast_after_idup calls_that_differ
-  fast_path shapes recycled_contexts
+  fast_path local_calls shapes recycled_contexts
   heap zero_copy sleeping_rank requests_stay_on_node no_device waits_in_any_call no_progress_hook
   fortran fortran_loaded_late mpi4py exported_symbols
   handed_to_host forced_algorithm_gives_way mistyped_settings settings_that_differ)

@@ -116,8 +116,6 @@ status eager_call_run(team *t, const eager_call *e)
     channel *const c = &t->blocking;
     if (!moves_blocks(p->collective))
         return eager_run(t, p);
-    if (t->ranks == 1)
-        return copy_own(0, e) ? STATUS_DONE : STATUS_TRUNCATED;
     if (c->failure != STATUS_DONE)
         return c->failure;
     const channel_call k = channel_begin(c, p->collective, (unsigned)p->root, 0);

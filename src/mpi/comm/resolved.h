@@ -29,7 +29,8 @@ typedef struct {
     /* By form: all shorter calls, from any root, resolve to the flat algorithm in its eager form.
      */
     uint16_t eager_below[PERSISTENT][COLLECTIVES];
-    resolved_call *others; /* made on first use */
+    uint32_t stay[PERSISTENT]; /* likewise, a bit for each collective; see dispatch/local.h */
+    resolved_call *others;     /* made on first use */
 } resolved_calls;
 
 /* Gives that size, which it works out while it is 0. */

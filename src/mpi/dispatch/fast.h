@@ -9,9 +9,10 @@
 #include "mpi/datatype/datatype.h"
 #include "mpi/datatype/predefined.h"
 #include "mpi/dispatch/gpu_calls.h"
+#include "mpi/dispatch/local.h"
 #include "mpi/host/errors.h"
 #include "mpi/host/job.h"
-#include "mpi/watch/accounts.h"
+#include "mpi/request/request.h"
 #include "select/shm.h"
 
 #include <limits.h>
@@ -68,19 +69,19 @@ ALWAYS_INLINE bool decode_packed(packed_call *p, const arguments *a, const probl
            (p->in_place || !sends || !receives || lie_apart(p, x->ranks));
 }
 
-/* A third of ScaLAPACK's broadcasts on a thin grid. Nothing moves, whatever the type is like. */
-ALWAYS_INLINE bool is_lone_bcast(const arguments *a, const context *x)
+/* A watched one is counted under the flat algorithm, so it needs that to be the choice. */
+ALWAYS_INLINE bool fast_call_local(const arguments *a, context *x, entry *e)
 {
-    return a->collective == BCAST && x->resolved.eager_below[BLOCKING][BCAST] &&
-           x->blank.ranks == 1 && !a->root && a->receive.count >= 0 &&
-           a->receive.type != MPI_DATATYPE_NULL;
-}
-
-ALWAYS_INLINE status run_alone(const packed_call *p)
-{
-    if (p->collective != EXSCAN && p->in != p->out)
-        memcpy(p->out, p->in, p->bytes);
-    return STATUS_DONE;
+    local_copy c;
+    if (!decode_local(a, x, &c) || (e && !x->resolved.eager_below[a->form][a->collective]) ||
+        (a->form == NONBLOCKING && !request_make_ended(x, a->request)))
+        return false;
+    if (e)
+        fast_watch(e, x, a, c.from.bytes, NULL);
+    run_local(&c);
+    if (e)
+        accounts_end(e);
+    return true;
 }
 
 /* Any other short call, in its eager form. */
@@ -107,11 +108,10 @@ ALWAYS_INLINE bool fast_call(const arguments *a, int *code, entry *e)
                               !(a->large && traits_of(which)->uneven);
     const bool may_be_packed =
         a->form == BLOCKING && !traits_of(which)->uneven && !is_neighborhood(which);
-    if (job.declined || (gpus.matter && !gpu_calls_admit(a)) || a->form == PERSISTENT ||
-        !(may_be_eager || may_be_packed))
+    if (job.declined || (gpus.matter && !gpu_calls_admit(a)) || a->form == PERSISTENT)
         return false;
     context *const x = context_of(a->comm);
-    if (!x || (!e && may_be_packed && is_lone_bcast(a, x)))
+    if (!x || (!is_neighborhood(which) && fast_call_local(a, x, e)))
         return x;
     packed_call p = {.collective = which, .root = a->root, .unit = 1};
     const bool is_packed = may_be_packed && (which == BARRIER || decode_packed(&p, a, &x->blank));
@@ -125,9 +125,7 @@ ALWAYS_INLINE bool fast_call(const arguments *a, int *code, entry *e)
         return may_be_eager && x->can.node && fast_call_short(e ? a : COPY_OF(a), x, code, e);
     if (e)
         fast_watch(e, x, a, p.bytes, r);
-    const status outcome = !is_eager             ? fast_run(x, r, p)
-                           : x->blank.ranks == 1 ? run_alone(&p)
-                                                 : eager_run(x->team, &p);
+    const status outcome = is_eager ? eager_run(x->team, &p) : fast_run(x, r, p);
     if (e && r && !r->script)
         shm_name_algorithm(&e->choice.method, x->team->blocking.latest_steps);
     if (e)

@@ -155,10 +155,16 @@ static int serve_request(context *x, const arguments *a, entry *e)
     if (!r)
         return MPI_ERR_NO_MEM;
     const int error = decide(&r->invocation, x, a, e);
-    if (!error)
+    const problem *const sizes = &r->invocation.call.problem;
+    const bool is_empty_sum = a->form == NONBLOCKING && collective_reduces(a->collective) &&
+                              !sizes->bytes && !sizes->remote_ranks;
+    if (!error && !is_empty_sum)
         return request_issue(r, e, a->request);
     request_discard(r);
-    return error;
+    if (error || !request_make_ended(x, a->request))
+        return error ? error : MPI_ERR_NO_MEM;
+    accounts_end(e);
+    return MPI_SUCCESS;
 }
 
 /* Setting up a context waits for every rank, so it is done only in a call that would anyway. */

@@ -81,6 +81,8 @@ static inline bool decode_blocks(decoder *d, eager_call *e, const problem *x)
     if (a->collective == BCAST ||
         (receives && is_gather(a->collective) && a->send.address == MPI_IN_PLACE))
         e->in[0] = e->out[t->collects ? x->rank : 0];
+    else if (a->collective == ALLTOALL && a->send.address == MPI_IN_PLACE)
+        memcpy(e->in, e->out, (size_t)x->ranks * sizeof *e->in);
     else if (sends && !decode_side(d, e->in, &a->send, t->personal ? x->ranks : 0))
         return false;
     return (d->most || only_pairs_know_sizes(a->collective)) &&

@@ -78,6 +78,7 @@ static request *make_request(bool has_collective_handle)
     }
     atomic_init(&r->state, INACTIVE);
     r->own_context = NULL;
+    r->has_collective_handle = has_collective_handle;
     pending_lock();
     LIST_INSERT_HEAD(bucket_of(r->handle), r, by_handle);
     pending_unlock();
@@ -128,7 +129,7 @@ void request_discard(request *r)
     }
     context_release(r->context);
     r->own_context = NULL;
-    put_away(r, !own);
+    put_away(r, !r->has_collective_handle);
 }
 
 /* Without threads, a plain sum will do. */
@@ -200,6 +201,19 @@ void request_issue_eager(request *r, collective which, const entry *e, MPI_Reque
     work_init(&r->work, r->context, NULL, &r->entry.choice, ended);
     *handle = r->handle;
     begin(r);
+}
+
+bool request_make_ended(context *x, MPI_Request *handle)
+{
+    request *const r = request_create(x, &(arguments){.form = NONBLOCKING});
+    if (!r)
+        return false;
+    r->is_described = false;
+    r->outcome = STATUS_DONE;
+    count_started(1);
+    atomic_store_explicit(&r->state, COMPLETE, memory_order_relaxed);
+    *handle = r->handle;
+    return true;
 }
 
 bool requests_are_started(void)

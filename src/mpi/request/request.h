@@ -12,6 +12,7 @@ typedef enum { INACTIVE, ACTIVE, COMPLETE, ABANDONED } request_state;
 typedef struct request {
     work work; /* first, so that its function can find the rest */
     MPI_Request handle;
+    bool has_collective_handle; /* which is not used again */
     context *context, *own_context;
     bool is_described; /* or else its work has an eager form, and it has no invocation */
     invocation invocation;
@@ -30,6 +31,8 @@ int request_issue(request *r, const entry *e, MPI_Request *handle);
  */
 void request_issue_eager(request *r, collective which, const entry *e, MPI_Request *handle);
 void request_discard(request *r);
+/* For a nonblocking call that has nothing left to do. False without memory. */
+bool request_make_ended(context *x, MPI_Request *handle);
 
 /* Whether any is active or complete. If not, the host can treat every handle as its own. */
 bool requests_are_started(void);

@@ -217,9 +217,9 @@ void work_init(work *w, context *x, const call *c, choice *made, void (*ended)(w
     w->choice = made;
     w->ended = ended;
     w->is_created = w->is_nonblocking = false;
-    w->is_eager =
-        !c || (x->parent && x->parent->team && made->path == PATH_NODE && is_flat(&made->method) &&
-               eager_call_from(&w->eager.call, x->parent->team, c));
+    team *const t = (x->parent ? x->parent : x)->team;
+    w->is_eager = !c || (t && made->path == PATH_NODE && is_flat(&made->method) &&
+                         eager_call_from(&w->eager.call, t, c));
 }
 
 /* An eager call that is alone in its queue, or with NULL one that would be, needs no whole visit.

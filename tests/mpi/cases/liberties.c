@@ -228,6 +228,28 @@ static void same_calls_again(void)
         }
 }
 
+/* At first the ranks take different ways, by their types. Calls with data come between. */
+static void nothing_to_move(void)
+{
+    MPI_Datatype hollow = committed(int_run(0));
+    int word = 1, sum = 0;
+    for (int turn = 0; turn < 10; turn++) {
+        MPI_Request request;
+        MPI_Bcast(&word, rank && !turn, rank && !turn ? hollow : MPI_INT, 0, WORLD);
+        MPI_Alltoall(&word, 0, MPI_INT, &sum, 0, MPI_INT, WORLD);
+        MPI_Allreduce(&word, &sum, 0, MPI_INT, MPI_SUM, WORLD);
+        MPI_Iallreduce(&word, &sum, 0, turn < rank ? MPI_DATATYPE_NULL : MPI_INT, MPI_SUM, WORLD,
+                       &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        if (turn % 5)
+            continue;
+        MPI_Iallreduce(&word, &sum, 1, MPI_INT, MPI_SUM, WORLD, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        CHECK(sum == size, "the sum is %d", sum);
+    }
+    MPI_Type_free(&hollow);
+}
+
 const test_case liberties[] = {
     CASE(overlapping_buffers, 1),
     CASE(allgather_from_first_slot, 2),
@@ -236,6 +258,7 @@ const test_case liberties[] = {
     CASE(rounding_modes_differ, 2),
     CASE(nothing_of_no_type, 1),
     CASE(guarded_pages, 2),
+    CASE(nothing_to_move, 2),
     CASE(distinct_handles, 1),
     CASE(same_calls_again, 1),
     {0},
