@@ -16,7 +16,8 @@ static buffer *buffer_for(invocation *v, role which)
 __attribute__((noinline)) static int stage(invocation *v, role which, const datatype *type,
                                            intptr_t address, size_t count, buffer *b)
 {
-    const gpu_place place = gpu_place_of((const void *)(address + type->true_start));
+    gpu_place place = {0};
+    is_on_gpu((const void *)(address + type->true_start), &place);
     if (!count || !type->size || (!place.driver && datatype_can_be_cut(type)))
         return MPI_SUCCESS;
     staged *const s = arena_take(&v->room, sizeof *s);

@@ -108,11 +108,13 @@ ALWAYS_INLINE bool fast_call(const arguments *a, int *code, entry *e)
                               !(a->large && traits_of(which)->uneven);
     const bool may_be_packed =
         a->form == BLOCKING && !traits_of(which)->uneven && !is_neighborhood(which);
-    if (job.declined || (gpus.matter && !gpu_calls_admit(a)) || a->form == PERSISTENT)
+    if (job.declined || a->form == PERSISTENT)
         return false;
     context *const x = context_of(a->comm);
-    if (!x || (!is_neighborhood(which) && fast_call_local(a, x, e)))
-        return x;
+    if (!x || (gpus.matter && !gpu_calls_admit(x, a)))
+        return false;
+    if (!is_neighborhood(which) && fast_call_local(a, x, e))
+        return true;
     packed_call p = {.collective = which, .root = a->root, .unit = 1};
     const bool is_packed = may_be_packed && (which == BARRIER || decode_packed(&p, a, &x->blank));
     const bool is_eager = is_packed && may_be_eager &&

@@ -88,7 +88,7 @@ ALWAYS_INLINE bool decode_alone(const arguments *a, local_copy *c)
 }
 
 /* Whether no rank would hand such a call to the host. It notes a yes. */
-__attribute__((cold)) bool local_calls_stay(context *x, collective which, form shape);
+bool local_calls_stay(context *x, collective which, form shape);
 
 ALWAYS_INLINE bool decode_local(const arguments *a, context *x, local_copy *c)
 {

@@ -51,15 +51,16 @@ static void look_for_drivers(void)
     pthread_mutex_unlock(&lock);
 }
 
-gpu_place gpu_ask_for_place(const void *address)
+bool gpu_ask_for_place(const void *address, gpu_place *place)
 {
-    gpu_place place = {0};
     if (is_surely_ordinary((uintptr_t)address))
-        return place;
+        return false;
     if (gpus.may_be_used & ~loaded)
         look_for_drivers();
-    for (size_t i = 0; i < LENGTH(drivers) && !place.driver; i++)
-        if (loaded >> i & 1 && drivers[i]->owns(address, &place))
-            place.driver = drivers[i];
-    return place;
+    for (unsigned rest = loaded; rest; rest &= rest - 1) {
+        const gpu_driver *const driver = drivers[__builtin_ctz(rest)];
+        if (driver->owns(address, place))
+            return (place->driver = driver);
+    }
+    return false;
 }

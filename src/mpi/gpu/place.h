@@ -12,9 +12,10 @@ typedef struct {
 
 extern gpu_facts gpus;
 
-gpu_place gpu_ask_for_place(const void *address);
+bool gpu_ask_for_place(const void *address, gpu_place *place);
 
-static inline gpu_place gpu_place_of(const void *address)
+/* Sets the place only if it is on a GPU. */
+static inline bool is_on_gpu(const void *address, gpu_place *place)
 {
-    return gpus.may_be_used && address ? gpu_ask_for_place(address) : (gpu_place){0};
+    return gpus.may_be_used && address && gpu_ask_for_place(address, place);
 }
