@@ -30,12 +30,18 @@ static bool is_regular(const placement *where, int ranks)
 }
 
 /* A link that Linux shows as slower than the usual one is limited by a token bucket, which lets a
- * short call pass at once unless many follow each other. */
+ * call pass at once if it has refilled since the last. A call with a root leaves most links at
+ * rest. */
+#define REFILL_TIME (100000 * NANOSECOND)
+
 static link_model link_for(const problem *x, const link_model *preference)
 {
     link_model link = link_between(x->placement, preference);
     const size_t blocks = has_rank_blocks(x->collective) ? (size_t)x->ranks : 1;
-    if (link.kind == LINK_TCP && !preference->bandwidth && typical_bytes(x) <= link.eager / blocks)
+    const size_t refill = collective_has_root(x->collective)
+                              ? link.eager
+                              : (size_t)(REFILL_TIME / larger((size_t)link_per_byte(&link), 1));
+    if (link.kind == LINK_TCP && !preference->bandwidth && typical_bytes(x) <= refill / blocks)
         link.bandwidth =
             larger(link.bandwidth, smaller(4 * link.bandwidth, built_in_links[LINK_TCP].bandwidth));
     return link;

@@ -50,6 +50,11 @@ static setting setting_of(const outline *o)
     return s;
 }
 
+static bool is_short(const setting *s)
+{
+    return s->bytes <= (has_rank_blocks(s->collective) ? 4 * KiB / s->ranks : KiB);
+}
+
 static duration time_of(setting *s, const method *how)
 {
     const algorithm *const a = how->algorithm;
@@ -64,8 +69,9 @@ static duration time_of(setting *s, const method *how)
     s->threshold = how->value[PARAMETER_THRESHOLD];
     s->between = a->between_nodes ? a->between_nodes->cost : NULL;
     estimate e = s->ranks + s->remote_ranks > 1 ? a->cost(s) : (estimate){0};
-    if (s->processors) /* a message then delays all nodes, and not only its two ends */
-        e.work = overlapped(total(e), e.effort / s->processors) - e.lead;
+    /* A message then delays all nodes. In a short call, ranks that wait take most of the turns. */
+    if (s->processors)
+        e.work = overlapped(total(e), (is_short(s) ? 4 : 1) * e.effort / s->processors) - e.lead;
     /* A near-tie goes to two levels, whose cost does not depend on which ranks are neighbours. */
     const bool could_merge =
         a->build && !a->by_node && s->widest > 1 && !only_pairs_know_sizes(s->collective);

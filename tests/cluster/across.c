@@ -211,14 +211,17 @@ static int words_between(int from, int to, bool is_sparse)
 
 static void exchange_unevenly(bool is_sparse)
 {
-    int sent[MAX_RANKS], room[MAX_RANKS], places[MAX_RANKS];
+    int sent[MAX_RANKS], room[MAX_RANKS], places[MAX_RANKS], offsets[MAX_RANKS];
+    MPI_Datatype types[MAX_RANKS];
     for (int peer = 0; peer < size; peer++) {
+        types[peer] = MPI_UINT64_T;
+        offsets[peer] = peer * LONG_BLOCK * (int)sizeof *in;
         sent[peer] = words_between(rank, peer, is_sparse);
         room[peer] = words_between(peer, rank, is_sparse) + !is_sparse * peer % 2 * 5000;
         places[peer] = peer * LONG_BLOCK;
     }
     for (int call = 0; call < 20; call++) {
-        MPI_Alltoallv(in, sent, places, MPI_UINT64_T, out, room, places, MPI_UINT64_T, WORLD);
+        MPI_Alltoallw(in, sent, offsets, types, out, room, offsets, types, WORLD);
         for (int peer = 0; peer < size; peer++)
             for (int i = 0; i < words_between(peer, rank, is_sparse); i++) {
                 CHECK(out[places[peer] + i] == word_of(peer, (size_t)(places[rank] + i)),
@@ -235,6 +238,30 @@ static void changing_pattern(void)
     exchange_unevenly(false);
     doing("exchanging with one partner");
     exchange_unevenly(true);
+}
+
+/* Enough calls for some trials. Roots take turns, and some ranks have room to spare. */
+static void tried_and_tested(void)
+{
+    enum { TURNS = 330, SHORT = 16, LONG = 9000 };
+    MPI_Comm comm;
+    MPI_Comm_dup(WORLD, &comm);
+    for (int turn = 0; turn < TURNS; turn++) {
+        const int root = turn % size;
+        const size_t room = SHORT + (size_t)(turn % 7 == rank);
+        doing("turn %d", turn);
+        MPI_Allgather(in + turn, SHORT, MPI_UINT64_T, out, (int)room, MPI_UINT64_T, comm);
+        for (size_t i = 0; i < (size_t)size * SHORT; i++)
+            CHECK(out[i / SHORT * room + i % SHORT] == word_of((int)(i / SHORT), turn + i % SHORT),
+                  "word %zu is wrong", i);
+        MPI_Bcast(rank == root ? in + turn : out, LONG + (rank != root) * turn % 3, MPI_UINT64_T,
+                  root, comm);
+        for (size_t i = 0; rank != root && i < LONG; i++)
+            CHECK(out[i] == word_of(root, turn + i), "word %zu is wrong", i);
+        MPI_Barrier(comm);
+        MPI_Allreduce(in, out, SHORT, MPI_UINT64_T, MPI_SUM, comm);
+    }
+    MPI_Comm_free(&comm);
 }
 
 /* The receivers make their first call only once the root has returned from its last. */
@@ -312,6 +339,7 @@ int main(int argc, char **argv)
                  {"started_in_turn", started_in_turn},
                  {"many_communicators", many_communicators},
                  {"changing_pattern", changing_pattern},
+                 {"tried_and_tested", tried_and_tested},
                  {"far_ahead", far_ahead},
                  {"absent_root", absent_root},
                  {"side_by_side", side_by_side},

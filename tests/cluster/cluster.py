@@ -55,6 +55,16 @@ def changing_pattern(rig):
     assert report.where(algorithm="linear").calls() == 9 * 19
 
 
+def trials(rig):
+    """Calls that only move data meet challengers. Sums do not, nor does a forced choice."""
+    report = rig.run("3x2,2,1", "across", "tried_and_tested", counted_ranks=5, **USUAL_LINK)
+    for collective in ("allgather", "bcast", "barrier"):
+        assert len(report.where(collective=collective).values("algorithm")) > 1, collective
+    assert len(report.where(collective="allreduce").values("algorithm")) == 1
+    report = rig.run("3x1", "across", "tried_and_tested", TUTTI_BARRIER="tree", **USUAL_LINK)
+    assert report.where(collective="barrier").values("algorithm") == {"tree"}
+
+
 def far_ahead(rig):
     rig.run("2x1", "across", "far_ahead").took("p2p")
 

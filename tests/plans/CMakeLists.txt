@@ -8,6 +8,7 @@ tutti_unit_test(plan_costs tutti_verify)
 tutti_unit_test(plan_formulas tutti_verify)
 tutti_unit_test(plan_agreement tutti_select)
 tutti_unit_test(plan_links tutti_select)
+tutti_unit_test(plan_trials tutti_select)
 tutti_unit_test(plan_defaults tutti_verify)
 target_link_options(test_plan_builder PRIVATE -Wl,--wrap=realloc)
 # The wrapper must see every call, which link-time optimisation would prevent.

@@ -71,6 +71,7 @@ static void find_placement(context *x)
         homes[rank] = home_of(x, rank)->node;
     if (!(x->blank.placement = x->placement = placement_create(homes, x->blank.ranks)))
         abort_job("out of memory");
+    x->trials = job_allocate(1, sizeof *x->trials);
     free(homes);
 }
 
@@ -240,6 +241,18 @@ context *context_prepare_like(context *parent, path wanted, endpoint *mine)
     return x;
 }
 
+void context_note_call(context *x, collective which, size_t bytes, trial_kind kind)
+{
+    if (!x->trials || !trials_note_call(x->trials, which, bytes, kind))
+        return;
+    const trial_ballot mine = trials_cast(x->trials);
+    trial_ballot greatest = {0};
+    host.MPI_Allreduce(&mine, &greatest, sizeof mine / sizeof(int64_t), MPI_INT64_T, MPI_MAX,
+                       x->comm);
+    if (trials_count(x->trials, &greatest))
+        resolved_doubt(&x->resolved);
+}
+
 /* Returns the parent, whose user it was. */
 static context *context_close(context *x)
 {
@@ -257,6 +270,7 @@ static context *context_close(context *x)
     job_return_tags(x->tag);
     free((void *)x->can.hints);
     free(x->placement);
+    free(x->trials);
     free(x->topology.whole);
     free(x->topology.on_node);
     free(x->peers);

@@ -8,6 +8,7 @@
 #include "mpi/comm/resolved.h"
 #include "select/link_facts.h"
 #include "select/select.h"
+#include "select/trials.h"
 #include "shm/team.h"
 
 #include <mpi.h>
@@ -45,6 +46,7 @@ typedef struct context {
     status failure;         /* STATUS_DONE, or why that went wrong */
 
     placement *placement; /* or NULL, also where it is the parent's */
+    trials *trials;       /* likewise */
     atomic_int users;
     LIST_ENTRY(context) link;
 } context;
@@ -68,6 +70,10 @@ static inline bool context_group_is_first(const context *x)
 {
     return !x->blank.remote_ranks || x->peers[0].world_rank < x->peers[x->blank.ranks].world_rank;
 }
+
+/* After each blocking call that has run as a plan, whatever its outcome. The ranks may cast a
+ * ballot here. */
+void context_note_call(context *x, collective which, size_t bytes, trial_kind kind);
 
 /* Collective over the communicator, and may block. The caller is its first user. */
 context *context_open(MPI_Comm comm);

@@ -44,6 +44,12 @@ resolved_call *resolved_note(resolved_calls *all, const abilities *can, const ca
     return r;
 }
 
+void resolved_doubt(resolved_calls *all)
+{
+    for (size_t i = 0; all->others && i < RESOLVED_CALLS; i++)
+        all->others[i].key.collective = COLLECTIVES;
+}
+
 void resolved_forget(resolved_calls *all)
 {
     for (size_t i = 0; all->others && i < RESOLVED_CALLS; i++)

@@ -40,7 +40,9 @@ size_t resolved_eager_below(resolved_calls *all, const abilities *can, const pro
 /* Notes a call that is about to run. NULL if it is not one to be repeated. */
 resolved_call *resolved_note(resolved_calls *all, const abilities *can, const call *c,
                              const choice *made);
-/* For when the choices have changed, and for the end. */
+/* Sends each call the long way once more. The one that is running keeps its entry. */
+void resolved_doubt(resolved_calls *all);
+/* For when the preferences have changed, and for the end. */
 void resolved_forget(resolved_calls *all);
 
 ALWAYS_INLINE resolved_call *resolved_place(const resolved_calls *all, call_key key)

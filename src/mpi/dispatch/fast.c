@@ -8,7 +8,12 @@ static status play(context *x, const resolved_call *r, const packed_call *p, con
     messenger_begin(m, p->collective, r->wants_full_blocks);
     if (r->choice.may_ask)
         query_expect(&m->query, x->blank.rank, p->bytes, packed_buffer(p->out), p->bytes);
-    return query_end(&m->query, runner_play(m->runner, r->script, p->in, p->out, how));
+    const status outcome =
+        query_end(&m->query, runner_play(m->runner, r->script, p->in, p->out, how));
+    const bool may_be_tried = r->choice.is_default && !collective_has_root(p->collective);
+    context_note_call(x, p->collective, p->bytes,
+                      may_be_tried ? trial_kind_of(p->collective, p->bytes, false) : 0);
+    return outcome;
 }
 
 status fast_run(context *x, const resolved_call *r, packed_call p)

@@ -1,5 +1,6 @@
 #include "mpi/request/planned.h"
 
+#include "base/clock.h"
 #include "exec/shm/blocking.h"
 #include "mpi/host/job.h"
 #include "select/announce.h"
@@ -108,8 +109,9 @@ static status start_run(planned *p)
 {
     runner *const r = p->messenger->runner;
     context *const x = p->context;
-    resolved_call *const known =
-        p->blocks ? resolved_note(&x->resolved, &x->can, &p->call, &p->running) : NULL;
+    resolved_call *const known = p->blocks && !p->timed_since
+                                     ? resolved_note(&x->resolved, &x->can, &p->call, &p->running)
+                                     : NULL;
     if (known)
         known->wants_full_blocks = p->messenger->wants_full_blocks;
     if (known && known->script)
@@ -122,6 +124,23 @@ static status start_run(planned *p)
             messenger_idle(p->messenger);
     }
     return outcome;
+}
+
+/* Once all ranks know the same size. A rooted call that is not announced follows its senders. */
+static status start_moving(planned *p)
+{
+    const problem *const x = &p->call.problem;
+    const bool is_agreed = p->choice->announces || (!collective_has_root(x->collective) &&
+                                                    !swaps_blocks(x, p->choice->method.algorithm));
+    if (p->blocks && p->context->trials && p->choice->is_default && is_agreed &&
+        (p->kind = trial_kind_of(x->collective, x->bytes, x->in_place))) {
+        if (trials_choose(p->context->trials, x, &job.settings.link, &p->choice->method))
+            p->timed_since = monotonic_nanoseconds();
+        p->messenger->wants_full_blocks |= !follows_senders(x, p->choice->method.algorithm);
+    }
+    p->running = *p->choice;
+    p->stage = MOVING;
+    return start_run(p);
 }
 
 /* ---- Announced sizes ---- */
@@ -142,7 +161,6 @@ static status move_data(planned *p, size_t bytes)
     p->verdict = overflows || fit == STATUS_PENDING ? STATUS_TRUNCATED : fit;
     if (fit == STATUS_PENDING && !exchanges) /* its block fits no rank's place */
         p->messenger->has_failed = p->call.problem.in_place = true;
-    p->stage = MOVING;
     if (bytes != room) {
         p->call.problem.bytes = bytes;
         p->call.problem.in_place |= gathers;
@@ -156,8 +174,7 @@ static status move_data(planned *p, size_t bytes)
     } else if (bytes && bytes < room && gathers) {
         narrow(&p->call.out, room, bytes);
     }
-    p->running = *p->choice;
-    return start_run(p);
+    return start_moving(p);
 }
 
 /* A note for each rank, and behind them this rank's own. */
@@ -284,9 +301,7 @@ static status move_padded(planned *p)
     choose_plan(p->choice, &job.settings, &p->context->can, &p->call,
                 p->blocks ? BLOCKING : NONBLOCKING);
     p->messenger->wants_full_blocks = true;
-    p->running = *p->choice;
-    p->stage = MOVING;
-    return start_run(p);
+    return start_moving(p);
 }
 
 static status unpad(const planned *p)
@@ -355,6 +370,8 @@ void planned_init(planned *p, context *x, const call *c, choice *made, form shap
     p->blocks = shape == BLOCKING;
     p->notes = p->overflow = p->padded = NULL;
     p->run = NULL;
+    p->kind = 0;
+    p->timed_since = 0;
 }
 
 static status go_on(planned *p, status outcome)
@@ -371,6 +388,11 @@ static status go_on(planned *p, status outcome)
                     runner_traffic(p->messenger->runner));
     if (outcome == STATUS_NO_MEMORY) /* messages that it has left out would be awaited */
         runner_break(p->messenger->runner, outcome);
+    if (p->timed_since)
+        trials_note_time(p->context->trials, monotonic_nanoseconds() - p->timed_since);
+    if (p->blocks && outcome != STATUS_NO_MEMORY)
+        context_note_call(p->context, p->given->problem.collective, p->given->problem.bytes,
+                          p->kind);
     if (p->choice->announces || p->padded || p->overflow)
         planned_destroy(p);
     return outcome == STATUS_DONE ? p->verdict : outcome;

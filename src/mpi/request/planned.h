@@ -22,6 +22,8 @@ typedef struct {
     status verdict; /* a failure that is told only once the other ranks have been served */
     call call;      /* the one that is running */
     choice running;
+    trial_kind kind;
+    uint64_t timed_since;            /* or 0 */
     char *notes, *overflow, *padded; /* or NULL */
     run *run;                        /* or NULL */
 } planned;

@@ -1,0 +1,168 @@
+#include "select/trials.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A ballot costs about as much as the shortest meeting. */
+enum { MEETINGS_PER_BALLOT = 128, MOST_IDLE_BALLOTS = 5 };
+/* In calls. A rest is also so many times as long as the trial before it has lost. */
+enum { SHORTEST_REST = 100, REST_AFTER_ROUND = 4096, REST_PER_LOSS = 256 };
+
+/* A shorter broadcast or scatter overlaps the next, and only its root need make it. */
+#define LONGEST_EAGER (64 * KiB)
+
+/* A challenger is the model's choice of some place, on a link so many eighths as fast. */
+static const struct {
+    size_t place;
+    uint64_t eighths;
+} challengers[] = {{1, 8}, {0, 64}, {0, 1}, {2, 8}, {3, 8}, {0, 8}};
+
+trial_kind trial_kind_of(collective which, size_t bytes, bool in_place)
+{
+    const bool takes_part =
+        which == BARRIER || (!collective_reduces(which) && !only_pairs_know_sizes(which) &&
+                             bytes > (collective_has_root(which) ? LONGEST_EAGER : 0));
+    if (!takes_part)
+        return 0;
+    const size_t rounded = size_class(bytes), bits = 63 - (size_t)__builtin_clzll(rounded | 1);
+    const size_t size = bits << 2 | ((rounded << 2 >> bits) & 3);
+    return (trial_kind)(1 + (size * COLLECTIVES + which) * 2 + (in_place && which == ALLTOALL));
+}
+
+static const trial_record *record_of(const trials *t, trial_kind kind)
+{
+    for (size_t i = 0; kind && i < KINDS; i++)
+        if (t->records[i].kind == kind)
+            return &t->records[i];
+    return NULL;
+}
+
+/* The champion itself if the next one is the same, or far behind in the model. */
+__attribute__((noinline)) static method next_challenger(const trial_record *r, const problem *x,
+                                                        const link_model *preference,
+                                                        const method *champion)
+{
+    candidate ranked[MOST_CANDIDATES];
+    outline o = outline_of(x, preference);
+    const size_t turn = r->trials % LENGTH(challengers), place = challengers[turn].place;
+    o.link.bandwidth = larger(o.link.bandwidth / 8, 1) * challengers[turn].eighths;
+    return place < rank_candidates_for(x, &o, ranked) && ranked[place].time < 2 * ranked[0].time
+               ? ranked[place].method
+               : *champion;
+}
+
+/* The Thue-Morse sequence, which falls into step with no loop of a program's. */
+static bool is_challengers_turn(unsigned call)
+{
+    return __builtin_parity(call);
+}
+
+bool trials_choose(trials *t, const problem *x, const link_model *preference, method *how)
+{
+    const trial_record *const r = record_of(t, trial_kind_of(x->collective, x->bytes, x->in_place));
+    if (r && r->champion.algorithm)
+        *how = r->champion;
+    if (!r || r != t->on_trial || t->calls == TRIAL_CALLS)
+        return false;
+    if (!t->calls) {
+        t->challenger = next_challenger(r, x, preference, how);
+        if (methods_equal(&t->challenger, how)) {
+            t->calls = TRIAL_CALLS; /* with no times */
+            return false;
+        }
+    }
+    if (is_challengers_turn(t->calls++))
+        *how = t->challenger;
+    return true;
+}
+
+void trials_note_time(trials *t, uint64_t nanoseconds)
+{
+    t->nanoseconds[t->calls - 1] = (int64_t)nanoseconds;
+}
+
+static size_t tally_place(trial_kind kind)
+{
+    return hash_bits(kind, KIND_BITS);
+}
+
+bool trials_note_call(trials *t, collective which, size_t bytes, trial_kind kind)
+{
+    /* Of two kinds that share a place, the more frequent keeps it. */
+    const size_t place = tally_place(kind);
+    if (kind && !t->tallies[place].calls)
+        t->tallies[place].kind = kind;
+    if (kind)
+        t->tallies[place].calls += t->tallies[place].kind == kind ? 1 : UINT64_MAX;
+    const bool is_meeting =
+        which == BARRIER ||
+        (bytes && (which == ALLREDUCE || which == ALLGATHER || which == ALLTOALL));
+    return is_meeting && ++t->meetings >= (uint64_t)MEETINGS_PER_BALLOT << t->idle_ballots;
+}
+
+trial_ballot trials_cast(const trials *t)
+{
+    trial_ballot mine = {.missing_calls = TRIAL_CALLS - t->calls};
+    memcpy(mine.nanoseconds, t->nanoseconds, sizeof mine.nanoseconds);
+    for (size_t i = 0; i < KINDS; i++) {
+        const trial_record *const r = record_of(t, t->tallies[i].kind);
+        const uint64_t calls = t->tallies[i].calls;
+        if (calls >= (r ? r->rest : SHORTEST_REST))
+            mine.wish = (int64_t)larger((size_t)mine.wish, calls << 16 | t->tallies[i].kind);
+    }
+    return mine;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* Times include waits for late ranks, so a challenger must win clearly and in most calls. */
+static void judge(trials *t, const int64_t *nanoseconds)
+{
+    enum { EACH = TRIAL_CALLS / 2 };
+    trial_record *const r = t->on_trial;
+    int64_t times[2][EACH], *const champion = times[0], *const challenger = times[1];
+    for (unsigned call = 0; call < TRIAL_CALLS; call++)
+        times[is_challengers_turn(call)][call / 2] = nanoseconds[call];
+    qsort(champion, EACH, sizeof **times, compare_times);
+    qsort(challenger, EACH, sizeof **times, compare_times);
+    const uint64_t usual = (uint64_t)champion[EACH / 2], tried = (uint64_t)challenger[EACH / 2];
+    if (10 * tried < 9 * usual && challenger[3 * EACH / 4] < champion[EACH / 4])
+        r->champion = t->challenger;
+    const uint64_t loss = EACH * (larger(tried, usual) - usual);
+    r->rest = larger(REST_PER_LOSS * loss / larger(usual, 1),
+                     ++r->trials % LENGTH(challengers) ? SHORTEST_REST : REST_AFTER_ROUND);
+}
+
+static void open_trial(trials *t, trial_kind kind)
+{
+    if (!(t->on_trial = (trial_record *)record_of(t, kind))) {
+        t->on_trial = &t->records[t->oldest++ % KINDS];
+        *t->on_trial = (trial_record){kind, .rest = SHORTEST_REST};
+    }
+    t->calls = 0;
+    memset(t->nanoseconds, 0, sizeof t->nanoseconds);
+    t->tallies[tally_place(kind)].calls = 0;
+}
+
+bool trials_count(trials *t, const trial_ballot *greatest)
+{
+    const trial_record *const old = t->on_trial;
+    const trial_kind wished = (trial_kind)greatest->wish;
+    t->meetings = 0;
+    if (old && greatest->missing_calls && t->idle_ballots < MOST_IDLE_BALLOTS) {
+        t->idle_ballots++;
+        return false;
+    }
+    if (old && !greatest->missing_calls)
+        judge(t, greatest->nanoseconds);
+    t->on_trial = NULL;
+    /* The wish was cast before the trial had set its kind's rest. */
+    if (wished && !(old && old->kind == wished && old->rest > (uint64_t)greatest->wish >> 16))
+        open_trial(t, wished);
+    t->idle_ballots = old || wished ? 0 : (unsigned)smaller(t->idle_ballots + 1, MOST_IDLE_BALLOTS);
+    return old || t->on_trial;
+}
