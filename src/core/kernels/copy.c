@@ -21,9 +21,12 @@ __attribute__((constructor)) static void ask_line_bytes(void)
 
 typedef void line_copier(char *to, const char *from, size_t bytes);
 
-/* The processor prefetches only a few lines ahead in each stream, so several streams keep more in
- * flight. The empty assembly keeps the compiler from turning the loop into memcpy. */
-#define COPY_LINES(name, instructions, vector, load, store, streams)                          \
+enum { AHEAD = 8 * CACHE_LINE };
+
+/* The processor prefetches only a few lines ahead in each stream, and none for writing. So there
+ * are several streams, which may ask for their lines. The empty assembly keeps the compiler from
+ * turning the loop into memcpy. */
+#define COPY_LINES(name, instructions, vector, load, store, streams, asks)                    \
     __attribute__((target(instructions))) static inline void name##_line(char *to,            \
                                                                          const char *from)    \
     {                                                                                         \
@@ -36,16 +39,23 @@ typedef void line_copier(char *to, const char *from, size_t bytes);
     {                                                                                         \
         const size_t each = bytes / (streams) & -(size_t)CACHE_LINE, even = each * (streams); \
         for (size_t i = 0; i < each; i += CACHE_LINE)                                         \
-            for (size_t at = i; at < even; at += each)                                        \
+            for (size_t at = i; at < even; at += each) {                                      \
+                if ((asks) && i + AHEAD < each) {                                             \
+                    __builtin_prefetch(from + at + AHEAD);                                    \
+                    prefetch_to_write(to + at + AHEAD, 1);                                    \
+                }                                                                             \
                 name##_line(to + at, from + at);                                              \
+            }                                                                                 \
         for (size_t at = even; at < bytes; at += CACHE_LINE)                                  \
             name##_line(to + at, from + at);                                                  \
     }
-#define BY_LENGTH (bytes < 4 * PAGE_BYTES ? 2u : 4u)
-COPY_LINES(store_avx2, "avx2", __m256i, _mm256_loadu_si256, _mm256_store_si256, BY_LENGTH)
-COPY_LINES(store_avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_store_si512, BY_LENGTH)
-COPY_LINES(stream_avx2, "avx2", __m256i, _mm256_loadu_si256, _mm256_stream_si256, 2)
-COPY_LINES(stream_avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_stream_si512, 2)
+#define IS_LONG (bytes >= 4 * PAGE_BYTES)
+#define BY_LENGTH (IS_LONG ? 4u : 2u)
+COPY_LINES(store_avx2, "avx2", __m256i, _mm256_loadu_si256, _mm256_store_si256, BY_LENGTH, IS_LONG)
+COPY_LINES(store_avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_store_si512, BY_LENGTH,
+           IS_LONG)
+COPY_LINES(stream_avx2, "avx2", __m256i, _mm256_loadu_si256, _mm256_stream_si256, 2, false)
+COPY_LINES(stream_avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_stream_si512, 2, false)
 
 static inline void copy_by_lines(char *to, const char *from, size_t bytes, line_copier *avx2,
                                  line_copier *avx512)

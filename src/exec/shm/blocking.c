@@ -51,6 +51,13 @@ static bool is_empty(const call *c)
     return !c->problem.bytes && !c->spare && which != BARRIER && !only_pairs_know_sizes(which);
 }
 
+/* Two ranks that swap keep in step, so that each fragment goes in a ping-pong buffer. */
+static bool is_too_far_ahead(const transfer *x)
+{
+    return x->sent >= x->received + PINGPONGS_EACH && x->is_receiving && x->flow.mutual &&
+           x->call.channel->pingpongs.made && !x->offers;
+}
+
 status shm_run(team *t, const call *c, const method *how)
 {
     channel *const blocking = &t->blocking;
@@ -67,9 +74,10 @@ status shm_run(team *t, const call *c, const method *how)
         transfer_send(&x); /* a round ahead, so that nobody waits for a flag */
     for (unsigned turns = 0; !transfer_has_ended(&x);) {
         blocking->awaited = NOBODY;
-        const bool has_sent = transfer_send(&x);
+        const bool sends = x.is_sending && x.steps->send && !is_too_far_ahead(&x);
+        const bool has_sent = sends && transfer_send(&x);
         if (!transfer_receive(&x) && !has_sent)
-            channel_idle(blocking, !x.is_sending || !x.steps->send, &turns);
+            channel_idle(blocking, !sends, &turns);
     }
     blocking->latest_steps = x.steps;
     const status outcome = transfer_conclude(&x);
