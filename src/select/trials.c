@@ -1,5 +1,7 @@
 #include "select/trials.h"
 
+#include "select/defaults.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,6 +9,7 @@
 enum { MEETINGS_PER_BALLOT = 128, MOST_IDLE_BALLOTS = 5 };
 /* In calls. A rest is also so many times as long as the trial before it has lost. */
 enum { SHORTEST_REST = 100, REST_AFTER_ROUND = 4096, REST_PER_LOSS = 256 };
+enum { FEWEST_TURNS = 2 * TIMES_EACH, MOST_TURNS = 256 };
 
 /* A shorter broadcast or scatter overlaps the next, and only its root need make it. */
 #define LONGEST_EAGER (64 * KiB)
@@ -17,16 +20,17 @@ static const struct {
     uint64_t eighths;
 } challengers[] = {{1, 8}, {0, 64}, {0, 1}, {2, 8}, {3, 8}, {0, 8}};
 
-trial_kind trial_kind_of(collective which, size_t bytes, bool in_place)
+trial_kind trial_kind_of(collective which, size_t bytes)
 {
     const bool takes_part =
-        which == BARRIER || (!collective_reduces(which) && !only_pairs_know_sizes(which) &&
-                             bytes > (collective_has_root(which) ? LONGEST_EAGER : 0));
+        which == BARRIER ||
+        (!collective_reduces(which) && !traits_of(which)->uneven && !is_neighborhood(which) &&
+         bytes > (collective_has_root(which) ? LONGEST_EAGER : 0));
     if (!takes_part)
         return 0;
     const size_t rounded = size_class(bytes), bits = 63 - (size_t)__builtin_clzll(rounded | 1);
     const size_t size = bits << 2 | ((rounded << 2 >> bits) & 3);
-    return (trial_kind)(1 + (size * COLLECTIVES + which) * 2 + (in_place && which == ALLTOALL));
+    return (trial_kind)((size + 1) * COLLECTIVES + which);
 }
 
 static const trial_record *record_of(const trials *t, trial_kind kind)
@@ -37,48 +41,60 @@ static const trial_record *record_of(const trials *t, trial_kind kind)
     return NULL;
 }
 
-/* The champion itself if the next one is the same, or far behind in the model. */
-__attribute__((noinline)) static method next_challenger(const trial_record *r, const problem *x,
-                                                        const link_model *preference,
-                                                        const method *champion)
+/* False if it is the champion, or far behind in the model. Hosts let some ranks of an alltoall be
+ * in place, so its blocks must travel whole. */
+__attribute__((noinline)) static bool find_challenger(trials *t, problem x,
+                                                      const link_model *preference)
 {
-    candidate ranked[MOST_CANDIDATES];
-    outline o = outline_of(x, preference);
+    const trial_record *const r = t->on_trial;
+    x.in_place = false;
+    const method champion = r->champion.algorithm ? r->champion : default_method(&x, preference);
     const size_t turn = r->trials % LENGTH(challengers), place = challengers[turn].place;
+    outline o = outline_of(&x, preference);
     o.link.bandwidth = larger(o.link.bandwidth / 8, 1) * challengers[turn].eighths;
-    return place < rank_candidates_for(x, &o, ranked) && ranked[place].time < 2 * ranked[0].time
-               ? ranked[place].method
-               : *champion;
+    candidate ranked[MOST_CANDIDATES];
+    if (place >= rank_candidates_for(&x, &o, ranked) || ranked[place].time >= 2 * ranked[0].time)
+        return false;
+    t->challenger = ranked[place].method;
+    return !methods_equal(&t->challenger, &champion) &&
+           t->challenger.algorithm != &ALLTOALL_interleaved;
 }
 
 /* The Thue-Morse sequence, which falls into step with no loop of a program's. */
-static bool is_challengers_turn(unsigned call)
+static bool is_challengers_turn(const trials *t)
 {
-    return __builtin_parity(call);
+    return __builtin_parity(t->turn);
+}
+
+static bool is_in_trial(trials *t, const problem *x, const link_model *preference)
+{
+    if (t->turn >= t->on_trial->turns)
+        return false;
+    if (!t->challenger.algorithm && !find_challenger(t, *x, preference)) {
+        t->turn = t->on_trial->turns;
+        t->timed[0] = t->timed[1] = TIMES_EACH; /* as zeros */
+        return false;
+    }
+    return true;
 }
 
 bool trials_choose(trials *t, const problem *x, const link_model *preference, method *how)
 {
-    const trial_record *const r = record_of(t, trial_kind_of(x->collective, x->bytes, x->in_place));
-    if (r && r->champion.algorithm)
-        *how = r->champion;
-    if (!r || r != t->on_trial || t->calls == TRIAL_CALLS)
+    const trial_record *const r = record_of(t, trial_kind_of(x->collective, x->bytes));
+    if (!r)
         return false;
-    if (!t->calls) {
-        t->challenger = next_challenger(r, x, preference, how);
-        if (methods_equal(&t->challenger, how)) {
-            t->calls = TRIAL_CALLS; /* with no times */
-            return false;
-        }
-    }
-    if (is_challengers_turn(t->calls++))
-        *how = t->challenger;
-    return true;
+    const bool is_timed = r == t->on_trial && is_in_trial(t, x, preference);
+    const method *const taken = is_timed && is_challengers_turn(t) ? &t->challenger : &r->champion;
+    if (taken->algorithm)
+        *how = algorithm_applies(taken->algorithm, x) ? *taken : method_of(&ALLTOALL_in_place);
+    return is_timed;
 }
 
 void trials_note_time(trials *t, uint64_t nanoseconds)
 {
-    t->nanoseconds[t->calls - 1] = (int64_t)nanoseconds;
+    const bool side = is_challengers_turn(t);
+    if (t->timed[side] < TIMES_EACH)
+        t->nanoseconds[side][t->timed[side]++] = (int64_t)nanoseconds;
 }
 
 static size_t tally_place(trial_kind kind)
@@ -94,6 +110,9 @@ bool trials_note_call(trials *t, collective which, size_t bytes, trial_kind kind
         t->tallies[place].kind = kind;
     if (kind)
         t->tallies[place].calls += t->tallies[place].kind == kind ? 1 : UINT64_MAX;
+    if (kind && t->on_trial && t->on_trial->kind % COLLECTIVES == which &&
+        t->turn < t->on_trial->turns)
+        t->turn++;
     const bool is_meeting =
         which == BARRIER ||
         (bytes && (which == ALLREDUCE || which == ALLGATHER || which == ALLTOALL));
@@ -102,7 +121,8 @@ bool trials_note_call(trials *t, collective which, size_t bytes, trial_kind kind
 
 trial_ballot trials_cast(const trials *t)
 {
-    trial_ballot mine = {.missing_calls = TRIAL_CALLS - t->calls};
+    trial_ballot mine = {.missing_turns = t->on_trial ? t->on_trial->turns - t->turn : 0,
+                         .missing_times = (int64_t)(FEWEST_TURNS - t->timed[0] - t->timed[1])};
     memcpy(mine.nanoseconds, t->nanoseconds, sizeof mine.nanoseconds);
     for (size_t i = 0; i < KINDS; i++) {
         const trial_record *const r = record_of(t, t->tallies[i].kind);
@@ -120,19 +140,17 @@ static int compare_times(const void *a, const void *b)
 }
 
 /* Times include waits for late ranks, so a challenger must win clearly and in most calls. */
-static void judge(trials *t, const int64_t *nanoseconds)
+static void judge(trials *t, trial_ballot greatest)
 {
-    enum { EACH = TRIAL_CALLS / 2 };
     trial_record *const r = t->on_trial;
-    int64_t times[2][EACH], *const champion = times[0], *const challenger = times[1];
-    for (unsigned call = 0; call < TRIAL_CALLS; call++)
-        times[is_challengers_turn(call)][call / 2] = nanoseconds[call];
-    qsort(champion, EACH, sizeof **times, compare_times);
-    qsort(challenger, EACH, sizeof **times, compare_times);
-    const uint64_t usual = (uint64_t)champion[EACH / 2], tried = (uint64_t)challenger[EACH / 2];
-    if (10 * tried < 9 * usual && challenger[3 * EACH / 4] < champion[EACH / 4])
+    int64_t *const champion = greatest.nanoseconds[0], *const challenger = greatest.nanoseconds[1];
+    qsort(champion, TIMES_EACH, sizeof *champion, compare_times);
+    qsort(challenger, TIMES_EACH, sizeof *challenger, compare_times);
+    const uint64_t usual = (uint64_t)champion[TIMES_EACH / 2],
+                   tried = (uint64_t)challenger[TIMES_EACH / 2];
+    if (10 * tried < 9 * usual && challenger[3 * TIMES_EACH / 4] < champion[TIMES_EACH / 4])
         r->champion = t->challenger;
-    const uint64_t loss = EACH * (larger(tried, usual) - usual);
+    const uint64_t loss = TIMES_EACH * (larger(tried, usual) - usual);
     r->rest = larger(REST_PER_LOSS * loss / larger(usual, 1),
                      ++r->trials % LENGTH(challengers) ? SHORTEST_REST : REST_AFTER_ROUND);
 }
@@ -141,24 +159,30 @@ static void open_trial(trials *t, trial_kind kind)
 {
     if (!(t->on_trial = (trial_record *)record_of(t, kind))) {
         t->on_trial = &t->records[t->oldest++ % KINDS];
-        *t->on_trial = (trial_record){kind, .rest = SHORTEST_REST};
+        *t->on_trial = (trial_record){kind, .turns = FEWEST_TURNS, .rest = SHORTEST_REST};
     }
-    t->calls = 0;
+    t->turn = 0;
+    t->timed[0] = t->timed[1] = 0;
+    t->challenger.algorithm = NULL;
     memset(t->nanoseconds, 0, sizeof t->nanoseconds);
     t->tallies[tally_place(kind)].calls = 0;
 }
 
 bool trials_count(trials *t, const trial_ballot *greatest)
 {
-    const trial_record *const old = t->on_trial;
+    trial_record *const old = t->on_trial;
     const trial_kind wished = (trial_kind)greatest->wish;
     t->meetings = 0;
-    if (old && greatest->missing_calls && t->idle_ballots < MOST_IDLE_BALLOTS) {
+    if (old && greatest->missing_turns && t->idle_ballots < MOST_IDLE_BALLOTS) {
         t->idle_ballots++;
         return false;
     }
-    if (old && !greatest->missing_calls)
-        judge(t, greatest->nanoseconds);
+    if (old && !greatest->missing_times)
+        judge(t, *greatest);
+    else if (old && old->turns < MOST_TURNS) /* other sizes have taken its turns */
+        old->turns *= 2;
+    else if (old)
+        old->rest = REST_AFTER_ROUND;
     t->on_trial = NULL;
     /* The wish was cast before the trial had set its kind's rest. */
     if (wished && !(old && old->kind == wished && old->rest > (uint64_t)greatest->wish >> 16))

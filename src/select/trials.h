@@ -4,12 +4,13 @@
  * All ranks must take one method, so only *ballots* change anything. The ranks cast one after every
  * so many *meetings*: calls that no rank can leave before all have come. A ballot may open a trial
  * for a kind of call that has come often. Its next few calls then take turns between the champion
- * and a challenger, and a later ballot pools their times. */
+ * and a challenger, and a later ballot pools their times. Turns are counted over all sizes of the
+ * collective, so that a call in which the ranks differ on the size upsets no later one. */
 #pragma once
 
 #include "select/predict.h"
 
-enum { TRIAL_CALLS = 16, KIND_BITS = 4, KINDS = 1 << KIND_BITS };
+enum { TIMES_EACH = 8, KIND_BITS = 4, KINDS = 1 << KIND_BITS };
 
 /* A collective and a class of sizes. 0 stands for any call that takes no part. */
 typedef uint16_t trial_kind;
@@ -17,15 +18,15 @@ typedef uint16_t trial_kind;
 /* The ranks take the greatest of each word. */
 typedef struct {
     int64_t wish; /* a kind, and above it how often that has come */
-    int64_t missing_calls;
-    int64_t nanoseconds[TRIAL_CALLS];
+    int64_t missing_turns, missing_times;
+    int64_t nanoseconds[2][TIMES_EACH]; /* of the champion and the challenger */
 } trial_ballot;
 
 typedef struct {
     trial_kind kind;
-    method champion; /* its algorithm is NULL until one has beaten the model's choice */
-    unsigned trials;
-    uint64_t rest; /* calls before the next */
+    method champion;        /* its algorithm is NULL until one has beaten the model's choice */
+    unsigned trials, turns; /* so far, and of the next */
+    uint64_t rest;          /* calls before the next */
 } trial_record;
 
 /* Of one communicator. It begins as all zeros, and is equal on all ranks but where noted. */
@@ -36,9 +37,10 @@ typedef struct {
     size_t oldest;
 
     trial_record *on_trial; /* or NULL */
-    method challenger;      /* set in the trial's first call */
-    unsigned calls;
-    int64_t nanoseconds[TRIAL_CALLS]; /* local */
+    method challenger;      /* set in the first call of its kind */
+    unsigned turn;
+    size_t timed[2]; /* these two are local */
+    int64_t nanoseconds[2][TIMES_EACH];
 
     struct {
         trial_kind kind;
@@ -47,7 +49,7 @@ typedef struct {
 } trials;
 
 /* For a call whose method is Tutti's own choice. */
-trial_kind trial_kind_of(collective which, size_t bytes, bool in_place);
+trial_kind trial_kind_of(collective which, size_t bytes);
 
 /* Changes the model's method if need be. Returns whether the call is to be timed. */
 bool trials_choose(trials *t, const problem *x, const link_model *preference, method *how);

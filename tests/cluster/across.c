@@ -240,10 +240,11 @@ static void changing_pattern(void)
     exchange_unevenly(true);
 }
 
-/* Enough calls for some trials. Roots take turns, and some ranks have room to spare. */
+/* Enough calls for some trials. Roots take turns, some ranks have room to spare, and one is in
+ * place. */
 static void tried_and_tested(void)
 {
-    enum { TURNS = 330, SHORT = 16, LONG = 9000 };
+    enum { TURNS = 450, SHORT = 16, LONG = 9000 };
     MPI_Comm comm;
     MPI_Comm_dup(WORLD, &comm);
     for (int turn = 0; turn < TURNS; turn++) {
@@ -258,6 +259,10 @@ static void tried_and_tested(void)
                   root, comm);
         for (size_t i = 0; rank != root && i < LONG; i++)
             CHECK(out[i] == word_of(root, turn + i), "word %zu is wrong", i);
+        memcpy(out, in, (size_t)size * sizeof *in);
+        MPI_Alltoall(rank ? in : MPI_IN_PLACE, 1, MPI_UINT64_T, out, 1, MPI_UINT64_T, comm);
+        for (int peer = 0; peer < size; peer++)
+            CHECK(out[peer] == word_of(peer, (size_t)rank), "rank %d's word is wrong", peer);
         MPI_Barrier(comm);
         MPI_Allreduce(in, out, SHORT, MPI_UINT64_T, MPI_SUM, comm);
     }

@@ -20,6 +20,7 @@ typedef struct {
     double skew; /* the most that a rank waits for late ones, in calls */
     unsigned short seed[3];
     int ballots;
+    bool errs; /* now and then the first rank names another size */
     method latest;
 } job;
 
@@ -41,11 +42,12 @@ static void free_job(job *j)
     free(j);
 }
 
-static void note_call(job *j, collective which, size_t bytes)
+static void note_call(job *j, collective which, size_t bytes, size_t first_bytes)
 {
     int due = 0;
     for (int rank = 0; rank < RANKS; rank++)
-        due += trials_note_call(&j->ranks[rank], which, bytes, trial_kind_of(which, bytes, false));
+        due += trials_note_call(&j->ranks[rank], which, bytes,
+                                trial_kind_of(which, rank ? bytes : first_bytes));
     if (!due)
         return;
     assert_int_equal(due, RANKS);
@@ -82,8 +84,10 @@ static double run(job *j, int calls)
                                  (uint64_t)(1e6 * (cost + j->skew * erand48(j->seed))));
         }
         total += cost;
-        note_call(j, j->problem.collective, j->problem.bytes);
-        note_call(j, ALLREDUCE, 8);
+        note_call(j, j->problem.collective, j->problem.bytes, j->problem.bytes);
+        note_call(j, ALLREDUCE, 8, 8);
+        if (j->errs && call % 3 == 0)
+            note_call(j, j->problem.collective, j->problem.bytes, 2 * j->problem.bytes);
     }
     return total / calls;
 }
@@ -133,18 +137,27 @@ static void late_ranks_crown_no_slower_method(void **state)
     free_job(j);
 }
 
+static void a_wrong_size_upsets_no_later_call(void **state)
+{
+    (void)state;
+    job *const j = new_job(ALLGATHER, 64);
+    j->errs = true;
+    j->slow = default_method(&j->problem, &told);
+    run(j, 5000);
+    assert_true(run(j, 1000) < 1.05);
+    free_job(j);
+}
+
 /* A sum's order must not depend on timings, and a short broadcast may be the root's alone. */
 static void only_moves_take_part(void **state)
 {
     (void)state;
     for (collective which = 0; which < COLLECTIVES; which++)
-        if (collective_reduces(which) || only_pairs_know_sizes(which))
-            assert_int_equal(trial_kind_of(which, MiB, false), 0);
-    assert_int_equal(trial_kind_of(BCAST, 64 * KiB, false), 0);
-    assert_int_not_equal(trial_kind_of(ALLTOALL, 8, true), trial_kind_of(ALLTOALL, 8, false));
+        if (collective_reduces(which) || traits_of(which)->uneven || is_neighborhood(which))
+            assert_int_equal(trial_kind_of(which, MiB), 0);
+    assert_int_equal(trial_kind_of(BCAST, 64 * KiB), 0);
     for (size_t bytes = 1; bytes < MOST_BYTES; bytes += bytes / 2 + 1)
-        assert_true(trial_kind_of(ALLGATHER, bytes, false) <
-                    trial_kind_of(ALLGATHER, 2 * bytes, false));
+        assert_true(trial_kind_of(ALLGATHER, bytes) < trial_kind_of(ALLGATHER, 2 * bytes));
 }
 
 int main(void)
@@ -152,6 +165,7 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(leaves_each_slow_method),
                                        cmocka_unit_test(trying_costs_under_a_percent),
                                        cmocka_unit_test(late_ranks_crown_no_slower_method),
+                                       cmocka_unit_test(a_wrong_size_upsets_no_later_call),
                                        cmocka_unit_test(only_moves_take_part)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

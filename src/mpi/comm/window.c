@@ -111,6 +111,8 @@ void windows_free(send_window *all, int count)
 
 void windows_drain(void)
 {
-    for (unsigned turns = 0; orphans; node_idle(&job.node, &turns))
+    const uint64_t deadline = monotonic_nanoseconds() + MOST_PATIENCE;
+    for (unsigned turns = 0; orphans && monotonic_nanoseconds() < deadline;
+         node_idle(&job.node, &turns))
         free_once_received(atomic_exchange(&orphans, NULL));
 }

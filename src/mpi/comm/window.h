@@ -30,6 +30,7 @@ int window_confirm(send_window *w, int world_rank, int tag, const void *from, si
 bool window_is_open(send_window *w);
 /* Confirmations that are still under way are freed by a later call. */
 void windows_free(send_window *all, int count);
-/* Waits for the confirmations of all freed windows, so that none is sent to a rank that has left.
+/* Waits up to a second for the confirmations of all freed windows, so that none is sent to a rank
+ * that has left.
  */
 void windows_drain(void);

@@ -12,7 +12,7 @@ static status play(context *x, const resolved_call *r, const packed_call *p, con
         query_end(&m->query, runner_play(m->runner, r->script, p->in, p->out, how));
     const bool may_be_tried = r->choice.is_default && !collective_has_root(p->collective);
     context_note_call(x, p->collective, p->bytes,
-                      may_be_tried ? trial_kind_of(p->collective, p->bytes, false) : 0);
+                      may_be_tried ? trial_kind_of(p->collective, p->bytes) : 0);
     return outcome;
 }
 

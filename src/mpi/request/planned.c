@@ -130,10 +130,9 @@ static status start_run(planned *p)
 static status start_moving(planned *p)
 {
     const problem *const x = &p->call.problem;
-    const bool is_agreed = p->choice->announces || (!collective_has_root(x->collective) &&
-                                                    !swaps_blocks(x, p->choice->method.algorithm));
+    const bool is_agreed = p->choice->announces || !collective_has_root(x->collective);
     if (p->blocks && p->context->trials && p->choice->is_default && is_agreed &&
-        (p->kind = trial_kind_of(x->collective, x->bytes, x->in_place))) {
+        (p->kind = trial_kind_of(x->collective, x->bytes))) {
         if (trials_choose(p->context->trials, x, &job.settings.link, &p->choice->method))
             p->timed_since = monotonic_nanoseconds();
         p->messenger->wants_full_blocks |= !follows_senders(x, p->choice->method.algorithm);

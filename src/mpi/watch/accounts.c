@@ -1,6 +1,7 @@
 #include "mpi/watch/accounts.h"
 
 #include "mpi/comm/communicators.h"
+#include "mpi/gpu/place.h"
 #include "mpi/host/functions.h"
 #include "mpi/host/job.h"
 #include "mpi/host/progress.h"
@@ -52,7 +53,9 @@ void accounts_start(void)
         totals_start();
     if ((timing = job.settings.timeout > 0))
         timeout_start();
-    if (counting && !tracing && !timing && !job.settings.compare && !job.settings.check)
+    /* A repeat may try the fast path twice, and gpu_calls.h must count each call once. */
+    if (counting && !tracing && !timing && !job.settings.compare && !job.settings.check &&
+        !gpus.host_is_aware)
         repeats_start();
     watches_start(farewell);
     context *const world = context_of(MPI_COMM_WORLD);
