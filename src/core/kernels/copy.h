@@ -42,10 +42,11 @@ static inline void copy_backwards(char *to, const char *from, size_t bytes)
     }
 }
 
-/* memcpy, at any offsets. */
+/* memcpy, at any offsets. A string copy is slow too where the two sides' words do not line up. */
 static inline void copy_bytes(void *to, const void *from, size_t bytes)
 {
-    if (bytes >= KiB && slows_string_copy((uintptr_t)to, (uintptr_t)from))
+    if (bytes >= KiB && (((uintptr_t)to - (uintptr_t)from) % 8 ||
+                         slows_string_copy((uintptr_t)to, (uintptr_t)from)))
         copy_by_vectors(to, from, bytes);
     else
         memcpy(to, from, bytes); /* NOLINT(*NonNullParamChecker): bytes have an address */
