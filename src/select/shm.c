@@ -48,7 +48,7 @@ static size_t single_copy_threshold(const node *n, const problem *x)
         return NEVER;
     if (x->ranks == 2 && !n->crowded)
         return t->direction == ALL_TO_ALL && !t->reduces && problem_longest_block(x) < 2 * MiB
-                   ? 512 * KiB
+                   ? 256 * KiB
                    : NEVER;
     /* Many readers share one copy in the pool, but would contend for the pages of a buffer. */
     return t->reduces || t->personal || t->direction == ALL_TO_ROOT ? 32 * KiB : NEVER;

@@ -11,8 +11,12 @@ enum { REST_PER_LOSS = 256, SHORTEST_REST_BITS = 7, LONGEST_REST_BITS = 16 };
 /* Beyond so many calls' worth, a loss is taken for an interruption. */
 enum { MOST_LOST = 4 };
 
-/* Below this, a way's first call mostly shows that its buffers have left the cache. */
+/* Below this, a call's data stays in its cores' own caches. A way's first call then mostly shows
+ * that its buffers have left them, and a channel takes FIRST_CALLS to make and touch those. And a
+ * single copy takes the sender's lines away, which costs the program a fifth of the call's time
+ * when it next writes them. */
 #define WARM_BYTES (256 * KiB)
+enum { FIRST_CALLS = 12 };
 
 typedef enum {
     LENDING,
@@ -156,7 +160,8 @@ static void score_champion(contest *c, const contest_kind *kind, way champion, u
     memmove(c->champion_times + 1, c->champion_times, sizeof c->champion_times - sizeof time);
     c->champion_times[0] = time;
     way next = c->dethroned;
-    if (++c->champion_calls < (c->wanted_calls ? c->wanted_calls : CHAMPION_TIMES)) {
+    const unsigned first_calls = kind->bytes <= WARM_BYTES ? FIRST_CALLS : CHAMPION_TIMES;
+    if (++c->champion_calls < (c->wanted_calls ? c->wanted_calls : first_calls)) {
         advise(c, champion, champion, 0);
         return;
     }
@@ -193,6 +198,8 @@ void contest_score(contest *c, const contest_kind *kind, uint32_t call, way take
     if (atomic_exchange_explicit(&c->is_taken, true, memory_order_acquire))
         return;
     const advice a = advice_of(c);
+    if (taken.lends && kind->data == PACKED_DATA && kind->bytes < WARM_BYTES && !kind->is_crowded)
+        nanoseconds += nanoseconds / 5;
     const uint32_t time =
         (uint32_t)smaller(nanoseconds * 16 * KiB / larger(kind->bytes, 1), UINT32_MAX);
     if (call != c->latest_call && ways_equal(taken, a.timed)) {

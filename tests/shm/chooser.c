@@ -94,6 +94,22 @@ static void tries_only_what_is_allowed(void **state)
     }
 }
 
+/* The first calls are slow whatever their way, and a single copy seems a tenth quicker. */
+static void keeps_two_copies_of_cached_blocks(void **state)
+{
+    contest_kind cached = kind;
+    cached.bytes = 64 * KiB;
+    contest *const c = contest_for(memset(&board, 0, sizeof board), &cached, ways[0]);
+    int lent = 0;
+    for (int call = 0; call < 200; call++) {
+        way w;
+        if (contest_advise(c, ++calls, &w))
+            contest_score(c, &cached, calls, w, call < 8 ? 30000 : w.lends ? 9000 : 10000);
+        lent += w.lends;
+    }
+    assert_in_range(lent, 1, 15);
+}
+
 static void tells_what_won(void **state)
 {
     contest *const c = fresh(ways[0]);
@@ -107,9 +123,11 @@ static void tells_what_won(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(leaves_each_way_that_is_slow), cmocka_unit_test(gains_within_a_few_calls),
-        cmocka_unit_test(follows_a_change), cmocka_unit_test(tries_only_what_is_allowed),
-        cmocka_unit_test(tells_what_won)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(leaves_each_way_that_is_slow),
+                                       cmocka_unit_test(gains_within_a_few_calls),
+                                       cmocka_unit_test(follows_a_change),
+                                       cmocka_unit_test(tries_only_what_is_allowed),
+                                       cmocka_unit_test(keeps_two_copies_of_cached_blocks),
+                                       cmocka_unit_test(tells_what_won)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
