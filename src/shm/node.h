@@ -34,6 +34,7 @@ typedef struct {
     /* Agreed: whatever MPI call a rank waits in, it keeps its nonblocking calls moving. */
     bool always_progresses;
 
+    _Atomic enum { UNTIMED, KEEPS_PACE, CRAWLS } string_copy; /* see slows_string_copy */
     pool_ref scoreboard;           /* of the teams whose first rank this is; or 0 */
     _Atomic(char *) spare_scratch; /* of a transfer; or NULL */
     pthread_mutex_t lock;          /* guards what follows */

@@ -71,14 +71,14 @@ void offer_withdraw(offer *o)
         atomic_compare_exchange_strong(&o->state, &state, REFUSED);
 }
 
-bool offer_suits(const offer *o, const char *to)
+bool offer_suits(const offer *o, const flow *f, const char *to)
 {
-    return to && (o->from.in_heap || !slows_string_copy((uintptr_t)to, o->from.address));
+    return to && (o->from.in_heap || !slows_kernel_copy(f->team, (uintptr_t)to, o->from.address));
 }
 
 void offer_accept(offer *o, const flow *f, char *to)
 {
-    if (!offer_suits(o, to)) {
+    if (!offer_suits(o, f, to)) {
         mark(o, REFUSED);
         return;
     }

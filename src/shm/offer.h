@@ -23,7 +23,7 @@ void offer_withdraw(offer *o);
 
 /* The receiver's side, in this order. `to` is NULL if its place is not packed. It refuses an offer
  * that does not suit that place. */
-bool offer_suits(const offer *o, const char *to);
+bool offer_suits(const offer *o, const flow *f, const char *to);
 void offer_accept(offer *o, const flow *f, char *to);
 void offer_fetch(offer *o, const flow *f, int sender, size_t bytes);
 /* With `takes_over`, it also does the sender's part, unless that has begun. */

@@ -11,6 +11,15 @@ location locate(const team *t, const char *address)
     return (location){(uintptr_t)address, heaps ? pool_ref_in_heap(heaps, address) : 0};
 }
 
+bool slows_kernel_copy(const team *t, uintptr_t to, uintptr_t from)
+{
+    if (!slows_string_copy(to, from))
+        return false;
+    if (t->node->string_copy == UNTIMED)
+        t->node->string_copy = string_copy_crawls() ? CRAWLS : KEEPS_PACE;
+    return t->node->string_copy == CRAWLS;
+}
+
 static bool copy_in_heap(const flow *f, char *to, const char *from, size_t bytes)
 {
     if (!to || !from) /* the other's segment cannot be mapped */

@@ -14,6 +14,9 @@ typedef struct {
 
 location locate(const team *t, const char *address);
 
+/* Whether these offsets would, on this processor. */
+bool slows_kernel_copy(const team *t, uintptr_t to, uintptr_t from);
+
 static inline location location_at(location start, size_t offset)
 {
     return (location){start.address + offset, start.in_heap ? start.in_heap + offset : 0};

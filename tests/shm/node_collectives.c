@@ -234,8 +234,8 @@ static team *form_team(node *n, int rank)
 static void *rank_main(void *argument)
 {
     const int rank = (int)((local_rank *)argument - local_ranks);
-    node n = {pools[rank],   local_ranks,         run.single_copy,          run.crowded,
-              .poll = yield, .heap = heaps[rank], .always_progresses = true};
+    node n = {pools[rank],   local_ranks,         run.single_copy,           run.crowded,
+              .poll = yield, .heap = heaps[rank], .always_progresses = true, .string_copy = CRAWLS};
     uint64_t seed = run.ranks, own_seed = 1000 + rank;
     node_open(&n);
     team *teams[] = {form_team(&n, rank), form_team(&n, rank)};

@@ -80,7 +80,7 @@ static const char *fetch_operand(transfer *x, int rank, range part, char *spare)
         return (const char *)in.address;
     if (in.in_heap)
         return pool_address(x->flow.team->node->heap, in.in_heap);
-    char *const to = spare && !slows_string_copy((uintptr_t)spare, in.address)
+    char *const to = spare && !slows_kernel_copy(x->flow.team, (uintptr_t)spare, in.address)
                          ? spare
                          : room_like(x, 0, in.address);
     return copy_from_rank(&x->flow, rank, in, to, part.bytes) ? to : NULL;
@@ -89,7 +89,7 @@ static const char *fetch_operand(transfer *x, int rank, range part, char *spare)
 static bool write_sum(transfer *x, int rank, range part, const char *sum)
 {
     const location out = location_at(notice_from(x, rank, 0)->out, part.at);
-    if (!out.in_heap && slows_string_copy(out.address, (uintptr_t)sum)) {
+    if (!out.in_heap && slows_kernel_copy(x->flow.team, out.address, (uintptr_t)sum)) {
         char *const room = room_like(x, 0, out.address);
         flow_copy(room, sum, part.bytes);
         sum = room;

@@ -215,7 +215,7 @@ void answer_offer(transfer *x, offer *o, int sender, range place)
 {
     const flow *const f = &x->flow;
     char *const to = buffer_address(f->out.data, place.at, place.bytes);
-    if (!transfer_may_await_others(x) && !offer_suits(o, to) && transfer_get_scratch(x))
+    if (!transfer_may_await_others(x) && !offer_suits(o, f, to) && transfer_get_scratch(x))
         offer_fetch_through(o, f, sender, place, x->scratch);
     else
         offer_accept(o, f, to);

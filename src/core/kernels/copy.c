@@ -136,6 +136,37 @@ void copy_streaming(void *to, const void *from, size_t bytes)
 }
 #endif
 
+#if defined(__x86_64__)
+static uint64_t time_string_copy(size_t past)
+{
+    enum { BYTES = 2 * PAGE_BYTES, TRIES = 5, COPIES = 4 };
+    static _Alignas(PAGE_BYTES) char room[2 * BYTES + 2 * PAGE_BYTES];
+    uint64_t least = UINT64_MAX;
+    for (int try = 0; try < TRIES; try++) {
+        const uint64_t start = monotonic_nanoseconds();
+        for (int copy = 0; copy < COPIES; copy++) {
+            char *to = room + BYTES + PAGE_BYTES + past;
+            const char *from = room;
+            size_t bytes = BYTES;
+            __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+        }
+        least = smaller(least, monotonic_nanoseconds() - start);
+    }
+    return least;
+}
+
+/* Where it does, it takes over ten times as long. */
+bool string_copy_crawls(void)
+{
+    return time_string_copy(16) > 4 * time_string_copy(0);
+}
+#else
+bool string_copy_crawls(void)
+{
+    return false;
+}
+#endif
+
 /* The two loops run in pairs, for each power of two. Threads may spoil a pair, but no more. */
 typedef struct {
     atomic_uint copies;

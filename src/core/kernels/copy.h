@@ -24,6 +24,9 @@ static inline bool slows_string_copy(uintptr_t to, uintptr_t from)
 #endif
 }
 
+/* Whether this is such a processor. It takes some microseconds to find out. */
+bool string_copy_crawls(void);
+
 void copy_by_vectors(void *to, const void *from, size_t bytes);
 
 /* Up to a few lines, for memory that another core is polling. No store of an aligned copy straddles
