@@ -297,10 +297,10 @@ static size_t first_ruled_size(const rule_list *list, const problem *x, form sha
 size_t eager_limit(const settings *s, const abilities *can, collective which, int ranks, form shape)
 {
     const selection standing = find_standing_preference(s, can, which);
-    const bool has_form =
-        is_neighborhood(which) ? shape == BLOCKING : has_eager_form(which) && ranks <= FAN_IN;
+    const bool has_form = is_neighborhood(which) || ranks <= FAN_IN;
     if (!can->node || !has_form || (shape != BLOCKING && s->device != DEVICE_SHM && can->device) ||
-        leaves_flat(standing.preference) || (s->reproducible && which == REDUCE && ranks > 2))
+        leaves_flat(standing.preference) ||
+        (s->reproducible && (which == REDUCE || is_reduce_scatter(which)) && ranks > 2))
         return 0;
     if (standing.source != SOURCE_DEFAULT)
         return EAGER_BYTES + 1;

@@ -22,8 +22,9 @@ def halos_on_a_node(rig):
     report = _run(rig, 6, 12, *CASES)
     report.took("node")
     for name in NAMES:
-        calls = report.where(collective=name, form=BLOCKING)
-        assert 0 < calls.fast_calls() < calls.calls()
+        for form in rig.forms[:2]:
+            calls = report.where(collective=name, form=form)
+            assert 0 < calls.fast_calls() < calls.calls(), (name, form)
 
 
 def halos_between_nodes(rig):

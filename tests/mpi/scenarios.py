@@ -296,7 +296,6 @@ def fast_path(rig):
 def local_calls(rig):
     """Calls on one rank, and those without data, are fast from the first on."""
     alone = rig.run(1, "cases", "same_calls_again")
-    alone = Report(row for row in alone.rows if not row["collective"].startswith("reduce_scatter"))
     assert alone.fast_calls() >= alone.calls() - len(alone.values("collective"))
     empty = rig.run(2, "cases", "nothing_to_move").where(form=rig.forms[:2])
     assert empty.fast_calls() > empty.calls() / 2

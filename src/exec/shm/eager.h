@@ -8,11 +8,6 @@
 
 #include "shm/transfer.h"
 
-ALWAYS_INLINE bool has_eager_form(collective which)
-{
-    return !is_neighborhood(which) && !is_reduce_scatter(which);
-}
-
 /* A call with equal blocks, on packed buffers. */
 typedef struct {
     collective collective;
@@ -89,16 +84,17 @@ ALWAYS_INLINE const char *eager_send(team *t, const packed_call *b, channel_call
 /* Combines the blocks of the first `senders` ranks, of which there is at least one. */
 ALWAYS_INLINE status eager_fold(channel_call k, const packed_call *b, const char *own, int senders)
 {
+    const size_t stride = traits_of(b->collective)->personal ? b->bytes : 0;
     const char *left = NULL;
     for (int sender = 0; sender < senders; sender++) {
-        const char *operand = own;
+        const char *operand = own + (size_t)sender * stride;
         if (sender != k.channel->rank) {
             const message m = eager_read(k, sender);
             if (m.data && message_block_bytes(m) != b->bytes)
                 channel_refuse_size(k, sender, message_block_bytes(m), b->bytes);
             if (k.channel->failure != STATUS_DONE)
                 return k.channel->failure;
-            operand = m.data;
+            operand = m.data + among_others(k.channel->rank, sender) * stride;
         }
         if (sender > 0 && b->users)
             combine(b->users, b->out, left, operand, b->bytes);

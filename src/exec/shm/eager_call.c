@@ -165,22 +165,26 @@ static progress receive_step(transfer *x)
     return ENDED;
 }
 
+void eager_begin_steps(transfer *x, team *t, const shm_steps *steps, collective which, int root)
+{
+    x->call = channel_begin(&t->nonblocking, which, (unsigned)root, 0);
+    x->flow.team = t;
+    x->steps = steps;
+    x->is_sending = x->is_receiving = true;
+    x->window = EAGER_WINDOW;
+    x->outcome = STATUS_DONE;
+    x->cursor = 0;
+    x->withdraws = false;
+    x->scratch = x->offers = NULL;
+    x->stopwatch.contest = NULL;
+}
+
 void eager_begin(eager_transfer *x, team *t)
 {
     static const shm_steps steps = {send_step, receive_step, .protocol = 0};
     const packed_call *const p = &x->call.packed;
-    transfer *const plain = &x->transfer;
-    plain->call = channel_begin(&t->nonblocking, p->collective, (unsigned)p->root, 0);
-    plain->flow.team = t;
-    plain->flow.senders = senders_to(p->collective, p->root, t->rank, t->ranks);
-    plain->steps = &steps;
-    plain->is_sending = plain->is_receiving = true;
-    plain->window = EAGER_WINDOW;
-    plain->outcome = STATUS_DONE;
-    plain->cursor = 0;
-    plain->withdraws = false;
-    plain->scratch = plain->offers = NULL;
-    plain->stopwatch.contest = NULL;
+    eager_begin_steps(&x->transfer, t, &steps, p->collective, p->root);
+    x->transfer.flow.senders = senders_to(p->collective, p->root, t->rank, t->ranks);
 }
 
 static bool list_blocks(eager_block *list, const blocks *side, int count)
@@ -199,15 +203,20 @@ bool eager_call_from(eager_call *e, team *t, const call *c)
 {
     const problem *const x = &c->problem;
     const coll_traits *const traits = traits_of(x->collective);
-    if (!has_eager_form(x->collective) || t->ranks > FAN_IN || c->spare)
+    if (is_neighborhood(x->collective) || t->ranks > FAN_IN || c->spare)
         return false;
     e->packed = (packed_call){x->collective, x->in_place ? c->out.base : c->in.base,
                               c->out.base,   x->bytes,
                               x->unit,       x->root,
                               x->in_place,   .kernel = c->reducer ? c->reducer->kernel : NULL};
+    if (x->collective == REDUCE_SCATTER) {
+        e->packed.bytes = problem_longest_block(x);
+        if (e->packed.bytes * (size_t)t->ranks != x->bytes)
+            return false;
+    }
     if (!moves_blocks(x->collective))
         return !traits->reduces ||
-               (e->packed.kernel && x->bytes && x->bytes <= EAGER_BYTES &&
+               (e->packed.kernel && x->bytes && e->packed.bytes <= EAGER_BYTES &&
                 eager_takes(&e->packed) && buffer_is_packed(&c->in) && buffer_is_packed(&c->out));
     flow f;
     flow_describe(&f, t, c);

@@ -60,5 +60,7 @@ typedef struct {
     eager_call call;
 } eager_transfer;
 
+/* Sets only what the queue of requests reads. */
+void eager_begin_steps(transfer *x, team *t, const shm_steps *steps, collective which, int root);
 /* In place of shm_begin, for a request. The call has been set. */
 void eager_begin(eager_transfer *x, team *t);

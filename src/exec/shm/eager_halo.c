@@ -7,9 +7,13 @@
 _Static_assert((EAGER_BYTES + CACHE_LINE + sizeof(edge_entry)) * EAGER_EDGES <= LARGEST_MESSAGE,
                "eager blocks fit one message");
 
-static bool send_blocks(channel_call k, const problem *x, const eager_block *in)
+/* Returns whether it has found room. */
+ALWAYS_INLINE bool send_blocks(channel_call k, const problem *x, const eager_block *in,
+                               size_t window)
 {
     const edge_list *const to = &x->neighborhood->destinations;
+    if (!to->partner_count || (!k.channel->neighbors && !list_neighbors(k.channel, to)))
+        return !to->partner_count;
     const bool personal = traits_of(x->collective)->personal;
     const partner *const end = to->partners + (personal ? to->partner_count : 1);
     const eager_block *blocks[EAGER_EDGES];
@@ -28,7 +32,7 @@ static bool send_blocks(channel_call k, const problem *x, const eager_block *in)
             at += bytes;
         }
     const audience readers = {k.channel->neighbors, to->partner_count, NOBODY, false};
-    char *const data = eager_claim(k, at, readers, 0);
+    char *const data = eager_claim(k, at, readers, window);
     if (!data)
         return false;
     /* Backwards, since readers poll a slot's first line. */
@@ -112,14 +116,78 @@ static bool copy_loops(const problem *x, const eager_halo *h)
 status eager_halo_run(team *t, const problem *x, const eager_halo *h)
 {
     channel *const c = &t->blocking;
-    const edge_list *const to = &x->neighborhood->destinations;
-    if (c->failure != STATUS_DONE || (to->partner_count && !c->neighbors && !list_neighbors(c, to)))
+    if (c->failure != STATUS_DONE)
         return c->failure;
     const channel_call k = channel_begin(c, x->collective, 0, 0);
-    if (to->partner_count && !send_blocks(k, x, h->in))
+    if (!send_blocks(k, x, h->in, 0))
         return c->failure;
     const bool fitted = copy_loops(x, h);
     const status outcome = receive_blocks(k, x, h->out);
     channel_end(c);
     return fitted || outcome != STATUS_DONE ? outcome : STATUS_TRUNCATED;
+}
+
+/* ---- Requests ---- */
+
+static progress send_step(transfer *x)
+{
+    const halo_transfer *const h = (halo_transfer *)x;
+    if (!send_blocks(x->call, &h->edges, h->blocks.in, x->window))
+        return STALLED;
+    if (!copy_loops(&h->edges, &h->blocks))
+        x->outcome = STATUS_TRUNCATED;
+    return ENDED;
+}
+
+static progress receive_step(transfer *x)
+{
+    const halo_transfer *const h = (halo_transfer *)x;
+    const partner *const sources = h->edges.neighborhood->sources.partners;
+    uint64_t *const missing = x->is_missing, *const more = x->has_more;
+    if (x->is_sending)
+        return STALLED;
+    for (uint64_t rest = *missing; rest; rest &= rest - 1) {
+        const int i = __builtin_ctzll(rest);
+        const message m = channel_read(&x->call, sources[i].rank, x->received);
+        if (!m.data)
+            continue;
+        *more |= (uint64_t)take_parts(&h->edges, h->blocks.out, &sources[i], m, &x->outcome) << i;
+        *missing &= ~((uint64_t)1 << i);
+    }
+    if (*missing)
+        return STALLED;
+    *missing = *more;
+    *more = 0;
+    return transfer_end_round(x, x->received, !*missing);
+}
+
+void eager_halo_begin(halo_transfer *x, team *t)
+{
+    static const shm_steps steps = {send_step, receive_step, .protocol = 0};
+    eager_begin_steps(&x->transfer, t, &steps, x->edges.collective, 0);
+    x->transfer.received = 0;
+    x->transfer.is_missing[0] = (1U << x->edges.neighborhood->sources.partner_count) - 1;
+    x->transfer.has_more[0] = 0;
+}
+
+static bool list_edges(eager_block *list, const buffer *b, const problem *x, int degree,
+                       edge_block (*block_at)(const problem *, int))
+{
+    for (int edge = 0; edge < degree; edge++) {
+        const edge_block one = block_at(x, edge);
+        if (edge == EAGER_EDGES || one.bytes > EAGER_BYTES)
+            return false;
+        list[edge] = (eager_block){.bytes = one.bytes};
+        if (one.bytes && !(list[edge].base = buffer_address(b, one.at, one.bytes)))
+            return false;
+    }
+    return true;
+}
+
+bool eager_halo_from(eager_halo *h, const call *c)
+{
+    const problem *const x = &c->problem;
+    return is_neighborhood(x->collective) &&
+           list_edges(h->in, &c->in, x, x->neighborhood->destinations.degree, block_to_send) &&
+           list_edges(h->out, &c->out, x, x->neighborhood->sources.degree, place_to_fill);
 }

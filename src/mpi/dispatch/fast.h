@@ -104,8 +104,7 @@ bool fast_call_short(const arguments *a, context *x, int *code, entry *e);
 ALWAYS_INLINE bool fast_call(const arguments *a, int *code, entry *e)
 {
     const collective which = a->collective;
-    const bool may_be_eager = (has_eager_form(which) || is_neighborhood(which)) &&
-                              !(a->large && traits_of(which)->uneven);
+    const bool may_be_eager = !(a->large && traits_of(which)->uneven);
     const bool may_be_packed =
         a->form == BLOCKING && !traits_of(which)->uneven && !is_neighborhood(which);
     if (job.declined || a->form == PERSISTENT)

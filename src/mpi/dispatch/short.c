@@ -89,11 +89,22 @@ static inline bool decode_blocks(decoder *d, eager_call *e, const problem *x)
            (t->uneven || !sends || !receives || e->in[0].bytes == e->out[0].bytes);
 }
 
+/* 0 unless all ranks' shares are equal. */
+static inline MPI_Count equal_share(const int *counts, int ranks)
+{
+    for (int rank = 1; counts && rank < ranks; rank++)
+        if (counts[rank] != counts[0])
+            return 0;
+    return counts ? counts[0] : 0;
+}
+
 /* A user's function must not run inside a call that only starts a collective. */
 static inline bool decode_sum(decoder *d, packed_call *p, host_reducer *users, const problem *x)
 {
     const arguments *const a = d->arguments;
-    const MPI_Count count = a->send.count;
+    const MPI_Count count =
+        a->collective == REDUCE_SCATTER ? equal_share(a->send.counts, x->ranks) : a->send.count;
+    const bool scatters = is_reduce_scatter(a->collective);
     const bool receives = a->collective != REDUCE || x->rank == a->root;
     const datatype *const type =
         count > 0 && (size_t)count <= EAGER_BYTES ? type_of(d, a->send.type, count) : NULL;
@@ -102,7 +113,7 @@ static inline bool decode_sum(decoder *d, packed_call *p, host_reducer *users, c
         return false;
     const operation op = predefined_operation(a->op);
     if (!(p->kernel = type->kernels[op])) {
-        if (op < OPERATIONS || a->form != BLOCKING || job.settings.reproducible ||
+        if (op < OPERATIONS || scatters || a->form != BLOCKING || job.settings.reproducible ||
             !reducer_describe(users, a->op, type))
             return false;
         p->users = &users->reducer;
@@ -110,7 +121,8 @@ static inline bool decode_sum(decoder *d, packed_call *p, host_reducer *users, c
     p->out = (char *)a->receive.address;
     p->in_place = receives && (a->send.address == MPI_IN_PLACE || a->send.address == p->out);
     p->in = p->in_place ? p->out : a->send.address;
-    d->most = p->bytes = (size_t)count * type->size;
+    p->bytes = (size_t)count * type->size;
+    d->most = p->bytes * (scatters ? (size_t)x->ranks : 1);
     return p->bytes < d->below && p->in != MPI_IN_PLACE && p->out != MPI_IN_PLACE &&
            eager_takes(p) && (p->in_place || !receives || lie_apart(p, x->ranks));
 }
@@ -152,6 +164,17 @@ ALWAYS_INLINE bool decode_edges(decoder *d, eager_block *list, const side *s,
     return true;
 }
 
+ALWAYS_INLINE bool decode_halo(decoder *d, eager_halo *h, problem *edges, const problem *x)
+{
+    const arguments *const a = d->arguments;
+    const neighborhood *const n = x->neighborhood;
+    edges->collective = a->collective;
+    edges->rank = x->rank;
+    return (edges->neighborhood = n) &&
+           decode_edges(d, h->in, &a->send, &n->destinations, traits_of(a->collective)->personal) &&
+           decode_edges(d, h->out, &a->receive, &n->sources, true);
+}
+
 static void watch_short(entry *e, context *x, const decoder *d)
 {
     fast_watch(e, x, d->arguments, 0, NULL);
@@ -165,7 +188,10 @@ static bool start(decoder *d, context *x, entry *e)
     if (!r)
         return false;
     r->is_described = false;
-    if (!decode(d, &r->work.eager.call, NULL, &x->blank)) {
+    work *const w = &r->work;
+    if (!(is_neighborhood(a->collective)
+              ? decode_halo(d, &w->halo.blocks, &w->halo.edges, &x->blank)
+              : decode(d, &w->eager.call, NULL, &x->blank))) {
         request_discard(r);
         return false;
     }
@@ -189,14 +215,9 @@ static status run_short(decoder *d, context *x, entry *e)
 
 __attribute__((noinline)) static status run_halo(decoder *d, context *x, entry *e)
 {
-    const arguments *const a = d->arguments;
-    const problem edges = {a->collective, .rank = x->blank.rank,
-                           .neighborhood = x->blank.neighborhood};
+    problem edges;
     eager_halo h;
-    if (!edges.neighborhood ||
-        !decode_edges(d, h.in, &a->send, &edges.neighborhood->destinations,
-                      traits_of(a->collective)->personal) ||
-        !decode_edges(d, h.out, &a->receive, &edges.neighborhood->sources, true))
+    if (!decode_halo(d, &h, &edges, &x->blank))
         return STATUS_PENDING;
     if (e)
         watch_short(e, x, d);

@@ -198,7 +198,7 @@ void request_issue_eager(request *r, collective which, const entry *e, MPI_Reque
     r->entry.collective = which;
     r->entry.choice.path = PATH_NODE;
     r->entry.choice.method.adapts = false;
-    work_init(&r->work, r->context, NULL, &r->entry.choice, ended);
+    work_init_eager(&r->work, r->context, which, &r->entry.choice, ended);
     *handle = r->handle;
     begin(r);
 }

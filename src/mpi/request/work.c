@@ -55,11 +55,12 @@ static void check_path(work *w)
 static void begin_on_node(work *w)
 {
     team *const t = w->context->team;
-    if (w->is_eager) {
-        eager_begin(&w->eager, t);
-    } else {
+    if (!w->is_eager)
         shm_begin(&w->transfer, t, w->call, &w->choice->method, NONBLOCKING);
-    }
+    else if (w->is_halo)
+        eager_halo_begin(&w->halo, t);
+    else
+        eager_begin(&w->eager, t);
     w->is_nonblocking = true;
     nonblocking_add(&w->context->queue.posted, &w->transfer);
 }
@@ -210,16 +211,28 @@ static void try_visit(queue *q, work *started, work *awaited)
         visit_queue(q, &taken, awaited, awaited);
 }
 
-void work_init(work *w, context *x, const call *c, choice *made, void (*ended)(work *, status))
+void work_init_eager(work *w, context *x, collective which, choice *made,
+                     void (*ended)(work *, status))
 {
     w->context = x;
-    w->call = c;
+    w->call = NULL;
     w->choice = made;
     w->ended = ended;
     w->is_created = w->is_nonblocking = false;
+    w->is_eager = true;
+    w->is_halo = is_neighborhood(which);
+}
+
+void work_init(work *w, context *x, const call *c, choice *made, void (*ended)(work *, status))
+{
     team *const t = (x->parent ? x->parent : x)->team;
-    w->is_eager = !c || (t && made->path == PATH_NODE && is_flat(&made->method) &&
-                         eager_call_from(&w->eager.call, t, c));
+    work_init_eager(w, x, c->problem.collective, made, ended);
+    w->call = c;
+    w->is_eager =
+        t && made->path == PATH_NODE && is_flat(&made->method) &&
+        (w->is_halo ? eager_halo_from(&w->halo.blocks, c) : eager_call_from(&w->eager.call, t, c));
+    if (w->is_eager && w->is_halo)
+        w->halo.edges = c->problem;
 }
 
 /* An eager call that is alone in its queue, or with NULL one that would be, needs no whole visit.

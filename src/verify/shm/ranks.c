@@ -131,33 +131,12 @@ static bool goes_eager(eager_call *e, team *t, const call *c, int number)
             only_pairs_know_sizes(c->problem.collective));
 }
 
-static bool list_edges(eager_block *list, const buffer *b, const problem *x, int degree,
-                       edge_block (*block_at)(const problem *, int))
-{
-    for (int edge = 0; edge < degree; edge++) {
-        const edge_block one = block_at(x, edge);
-        if (edge == EAGER_EDGES || one.bytes > EAGER_BYTES)
-            return false;
-        list[edge] = (eager_block){one.bytes ? buffer_address(b, one.at, one.bytes) : NULL,
-                                   .bytes = one.bytes};
-    }
-    return true;
-}
-
-static bool is_eager_halo(eager_halo *h, const call *c)
-{
-    const problem *const x = &c->problem;
-    return is_neighborhood(x->collective) &&
-           list_edges(h->in, &c->in, x, x->neighborhood->destinations.degree, block_to_send) &&
-           list_edges(h->out, &c->out, x, x->neighborhood->sources.degree, place_to_fill);
-}
-
 /* Equal blocks have two eager forms, which take turns. */
 static status run_blocking(team *t, const call *c, int number)
 {
     eager_call e;
     eager_halo h;
-    if (may_go_eager(t, number) && is_eager_halo(&h, c))
+    if (may_go_eager(t, number) && eager_halo_from(&h, c))
         return eager_halo_run(t, &c->problem, &h);
     if (!goes_eager(&e, t, c, number))
         return shm_run(t, c, job.trial->how);
@@ -171,15 +150,22 @@ static status run_blocking(team *t, const call *c, int number)
 static void run_nonblocking(team *t)
 {
     nonblocking_queue all = {0};
-    eager_transfer transfers[MOST_CALLS];
+    union any_transfer {
+        transfer transfer;
+        eager_transfer eager;
+        halo_transfer halo;
+    } transfers[MOST_CALLS];
     call calls[MOST_CALLS];
     bool has_ended[MOST_CALLS] = {false};
     for (int started = 0, last = job.trial->calls - 1; last >= 0;) {
         if (started < job.trial->calls) {
             calls[started] = begin_call(started);
-            eager_transfer *const next = &transfers[started];
-            if (goes_eager(&next->call, t, &calls[started], started))
-                eager_begin(next, t);
+            union any_transfer *const next = &transfers[started];
+            next->halo.edges = calls[started].problem;
+            if (may_go_eager(t, started) && eager_halo_from(&next->halo.blocks, &calls[started]))
+                eager_halo_begin(&next->halo, t);
+            else if (goes_eager(&next->eager.call, t, &calls[started], started))
+                eager_begin(&next->eager, t);
             else
                 shm_begin(&next->transfer, t, &calls[started], job.trial->how, NONBLOCKING);
             nonblocking_add(&all, &next->transfer);
@@ -188,7 +174,7 @@ static void run_nonblocking(team *t)
         transfer *const x =
             nonblocking_advance(&all, true, started > last ? &transfers[last].transfer : NULL);
         if (x) {
-            const ptrdiff_t number = (eager_transfer *)x - transfers;
+            const ptrdiff_t number = (union any_transfer *)x - transfers;
             has_ended[number] = true;
             end_call((int)number, transfer_conclude(x));
         } else if (started == job.trial->calls) {
@@ -250,8 +236,12 @@ static bool form_team(pool *shared, local_rank *locals, int *everyone)
     }
     for (int rank = 0; rank < job.ranks; rank++) {
         member *const m = &job.members[rank];
-        m->node = (node){shared, locals, true, .poll = poll_nothing,
-                         .always_progresses = job.trial->always_progresses};
+        m->node = (node){shared,
+                         locals,
+                         true,
+                         .poll = poll_nothing,
+                         .always_progresses = job.trial->always_progresses,
+                         .string_copy = CRAWLS};
         if (!node_open(&m->node) ||
             !(m->team = team_create(&m->node, everyone, job.ranks, rank, 0, &m->address)))
             return false;
