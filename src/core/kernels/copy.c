@@ -155,10 +155,10 @@ static uint64_t time_string_copy(size_t past)
     return least;
 }
 
-/* Where it does, it takes over ten times as long. */
+/* Where it does, it takes over ten times as long as one that is merely not aligned. */
 bool string_copy_crawls(void)
 {
-    return time_string_copy(16) > 4 * time_string_copy(0);
+    return time_string_copy(16) > 3 * time_string_copy(PAGE_BYTES / 2 + 16);
 }
 #else
 bool string_copy_crawls(void)
