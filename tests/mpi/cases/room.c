@@ -41,11 +41,9 @@ static bool is_served(collective which, form f, bool senders_differ)
 {
     if (on_one_node() || (ONE_SENDER | POINT_TO_POINT) >> which & 1)
         return true;
-    if (which == ALLGATHERV)
-        return size == 2;
     if (!senders_differ)
         return true;
-    if (which == ALLGATHER || which == ALLTOALL)
+    if (ALLGATHERS >> which & 1 || which == ALLTOALL)
         return true;
 #ifdef OPEN_MPI
     return which == GATHER && (size <= 7 || f != BLOCKING);
