@@ -23,3 +23,8 @@ typedef struct {
     MPI_Comm comm;
     MPI_Request *request;
 } arguments;
+
+static inline MPI_Count count_at(const arguments *a, const side *s, size_t i)
+{
+    return a->large ? ((const MPI_Count *)s->counts)[i] : ((const int *)s->counts)[i];
+}

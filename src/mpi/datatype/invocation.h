@@ -1,4 +1,4 @@
-/* Turns MPI's arguments into a call, and owns the memory that this takes. */
+/* A call's buffers, from MPI's addresses, counts and types, and the memory that they take. */
 #pragma once
 
 #include "mpi/datatype/arguments.h"
@@ -32,9 +32,21 @@ typedef struct {
         *references; /* takes the program's own types and operation; NULL in a blocking call */
 } invocation;
 
-/* The problem's group fields and `references` must be set. Returns an MPI error class. The
- * invocation needs releasing either way. */
-int invocation_describe(invocation *v, const arguments *a);
+typedef enum { INPUT, OUTPUT } role;
+
+/* For describe.h. Those that return an int return an MPI error class. */
+void invocation_begin(invocation *v);
+int invocation_find_type(invocation *v, MPI_Datatype handle, const datatype **type);
+/* Sets *bytes to the size of one block. */
+int invocation_take_equal(invocation *v, role which, const side *s, int blocks, size_t *bytes);
+/* Sets the problem's starts too. */
+int invocation_take_unequal(invocation *v, role which, const arguments *a, const side *s,
+                            int peers);
+/* NULL without memory. */
+size_t *invocation_room_for_starts(invocation *v, size_t blocks);
+/* For an input and an output that reach into each other. */
+int invocation_separate_input(invocation *v);
+
 /* Before and after each run. */
 void invocation_load(const invocation *v);
 void invocation_store(const invocation *v);

@@ -4,6 +4,7 @@
 #include "exec/shm/blocking.h"
 #include "mpi/comm/communicators.h"
 #include "mpi/comm/topology.h"
+#include "mpi/datatype/describe.h"
 #include "mpi/datatype/predefined.h"
 #include "mpi/dispatch/gpu_calls.h"
 #include "mpi/host/errors.h"

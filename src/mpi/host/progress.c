@@ -1,6 +1,5 @@
 #include "mpi/host/progress.h"
 
-#include "base/clock.h"
 #include "mpi/host/agree.h"
 #include "mpi/host/libraries.h"
 #include "mpi/host/progress_thread.h"
@@ -14,124 +13,12 @@
 #pragma weak PMPIX_Request_is_complete
 #endif
 
-static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER,
-                       watch_lock = PTHREAD_MUTEX_INITIALIZER;
-static TAILQ_HEAD(, pending) listed = TAILQ_HEAD_INITIALIZER(listed);
-static atomic_size_t listed_count;
-static void (*_Atomic keep_watch)(void);
-
 /* What moves the work while this rank waits in the host. */
 static _Atomic enum { NOTHING, HOSTS_HOOK, WAIT_LOOP, THREAD, OWN_POLLS } mover;
 static bool any_rank_has_thread;
 
-/* While a thread is at Tutti's work, its own calls to the host must not lead it to more. It may
- * hold a lock, or be starting a request, where the program expects none of its code to run. */
-static _Thread_local unsigned depth;
 static _Thread_local bool in_hook; /* MPICH's, from which its progress loop must not be entered */
 static _Thread_local bool message_has_ended;
-
-void pending_lock(void)
-{
-    if (job.threaded)
-        pthread_mutex_lock(&list_lock);
-}
-
-void pending_unlock(void)
-{
-    if (job.threaded)
-        pthread_mutex_unlock(&list_lock);
-}
-
-bool pending_enter(pending *p)
-{
-    if (p->is_entered)
-        return false;
-    depth++;
-    return p->is_entered = true;
-}
-
-void pending_leave(pending *p, bool has_more)
-{
-    depth--;
-    p->is_entered = false;
-    if (has_more == p->is_listed)
-        return;
-    if ((p->is_listed = has_more))
-        TAILQ_INSERT_TAIL(&listed, p, link);
-    else
-        TAILQ_REMOVE(&listed, p, link);
-    atomic_store_explicit(&listed_count, listed_count + (has_more ? 1 : SIZE_MAX),
-                          memory_order_relaxed);
-}
-
-void progress_lock(void)
-{
-    if (job.threaded)
-        pthread_mutex_lock(&watch_lock);
-    depth++;
-}
-
-void progress_unlock(void)
-{
-    depth--;
-    if (job.threaded)
-        pthread_mutex_unlock(&watch_lock);
-}
-
-bool progress_has_work(void)
-{
-    return atomic_load_explicit(&listed_count, memory_order_relaxed) || keep_watch;
-}
-
-/* Each piece of work goes to the back as it is entered, since any may be gone afterwards. */
-static void advance_some(size_t most)
-{
-    for (size_t turns = smaller(listed_count, most); turns > 0; turns--) {
-        pending_lock();
-        pending *const p = TAILQ_FIRST(&listed);
-        if (p) {
-            TAILQ_REMOVE(&listed, p, link);
-            TAILQ_INSERT_TAIL(&listed, p, link);
-        }
-        const bool entered = p && pending_enter(p);
-        pending_unlock();
-        if (entered)
-            p->advance(p);
-    }
-    void (*const watch)(void) = keep_watch;
-    if (watch && (!job.threaded || pthread_mutex_trylock(&watch_lock) == 0)) {
-        depth++;
-        watch();
-        progress_unlock();
-    }
-}
-
-/* For the hook, which delays the program's own messages. It rests many times as long as it takes to
- * find that nothing has moved. The rest goes by the clock, so that a program that polls seldom gets
- * a round each time. One that polls during a rest is spinning, and even the clock would slow it. */
-static void advance_if_rested(void)
-{
-    enum { REST_NANOSECONDS = 4000 /* for each piece of work */, POLLS_BETWEEN_LOOKS = 7 };
-    static _Thread_local uint64_t rest_ends;
-    static _Thread_local unsigned polls_to_skip;
-    if (polls_to_skip) {
-        polls_to_skip--;
-        return;
-    }
-    const uint64_t now = monotonic_nanoseconds();
-    if (now < rest_ends) {
-        polls_to_skip = POLLS_BETWEEN_LOOKS;
-        return;
-    }
-    advance_some(SIZE_MAX);
-    rest_ends = now + REST_NANOSECONDS * larger(listed_count, 1);
-}
-
-void progress_nudge(void)
-{
-    if (progress_has_work() && !depth)
-        advance_if_rested();
-}
 
 /* A probe that finds a message returns without making progress, so this one must find none. */
 static void probe_in_vain(void)
@@ -147,20 +34,13 @@ void progress_poll(void)
 {
     enum { MOST_IN_A_TURN = 16 };
     poll_host();
-    if (progress_has_work() && !depth)
-        advance_some(MOST_IN_A_TURN);
+    pending_advance(MOST_IN_A_TURN);
 }
 
 bool progress_probe(int tag, MPI_Status *result)
 {
     int found = false;
     return !in_hook && !HOST_IPROBE(MPI_ANY_SOURCE, tag, job.world, &found, result) && found;
-}
-
-void progress_keep_watch(void (*function)(void))
-{
-    keep_watch = function;
-    progress_arm();
 }
 
 /* Before 4.2, MPICH raises a request's error on MPI_COMM_WORLD, whoever's request it is. The
@@ -328,7 +208,7 @@ static round_outcome run_round(void)
     if (!has_work)
         return NO_WORK;
     message_has_ended = false;
-    advance_some(SIZE_MAX);
+    pending_advance(SIZE_MAX);
     return message_has_ended ? WORK_MOVED : WORK_STALLED;
 }
 
@@ -391,7 +271,5 @@ void progress_stop(void)
     wait_loop_set_hook(NULL);
     if (atomic_exchange(&armed, false))
         remove_hook();
-    TAILQ_INIT(&listed);
-    listed_count = 0;
-    keep_watch = NULL;
+    pending_drop_all();
 }

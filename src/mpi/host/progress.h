@@ -1,21 +1,10 @@
 /* Keeps Tutti's pending work moving while the rank is inside any MPI call, through a hook in the
- * host's progress loop: its own, or else wait_loop.h's. Where neither will do, through a thread.
- *
- * No lock is held while that work runs, since it may call the program's code. A thread *enters* a
- * piece of work instead, and one that finds it entered goes on its way. */
+ * host's progress loop: its own, or else wait_loop.h's. Where neither will do, through a thread. */
 #pragma once
 
-#include "base/basics.h"
+#include "mpi/host/pending.h"
 
 #include <mpi.h>
-#include <sys/queue.h>
-
-typedef struct pending {
-    /* Called once the hook has entered the work. It never blocks, and leaves the work. */
-    void (*advance)(struct pending *);
-    bool is_entered, is_listed;
-    TAILQ_ENTRY(pending) link;
-} pending;
 
 /* Collective over the job. */
 void progress_start(void);
@@ -27,30 +16,14 @@ bool progress_is_hooked(void);
 bool progress_has_thread(void);
 /* Whether MPI_Finalize has dropped them, so that only progress_poll moves Tutti's work. */
 bool progress_needs_polling(void);
-bool progress_has_work(void);
 
 /* Lets the host move its messages, and with them Tutti's work. */
 void progress_poll(void);
 /* Whether that gives up the processor when idle, as Open MPI does on a node that it knows to be
  * full. */
 bool progress_poll_yields(void);
-/* What the hook does, for the host's calls that may not reach it. */
-void progress_nudge(void);
-
-/* This lock is held only for a few instructions, and for no call to the host. */
-void pending_lock(void);
-void pending_unlock(void);
-/* Both need that lock. Work that has more to do stays with the hook. */
-bool pending_enter(pending *p);
-void pending_leave(pending *p, bool has_more);
-/* After leaving with more to do, and without the lock. */
+/* After pending_leave with more to do, and without the lock. */
 void progress_arm(void);
-
-/* This lock guards --check, --timeout and --report, whose work runs none of the program's code. */
-void progress_lock(void);
-void progress_unlock(void);
-/* Has every wait call this function, with that lock. */
-void progress_keep_watch(void (*function)(void));
 
 /* Looks for one of Tutti's messages from any rank. MPICH's hook must not, and finds none. */
 bool progress_probe(int tag, MPI_Status *result);

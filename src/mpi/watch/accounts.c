@@ -62,8 +62,10 @@ void accounts_start(void)
     if (world &&
         !world->declined) /* a rank that makes no call at all must still say that it ends */
         watch_of(world);
-    if (job.settings.check || timing)
-        progress_keep_watch(keep_watch);
+    if (job.settings.check || timing) {
+        pending_keep_watch(keep_watch);
+        progress_arm();
+    }
 }
 
 void accounts_begin(entry *e)

@@ -1,7 +1,7 @@
 #include "mpi/watch/check.h"
 
 #include "diagnostics/call_signature.h"
-#include "mpi/datatype/invocation.h"
+#include "mpi/datatype/describe.h"
 #include "mpi/host/errors.h"
 #include "mpi/host/job.h"
 #include "mpi/host/progress.h"
