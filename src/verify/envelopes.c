@@ -239,7 +239,7 @@ bool record_envelopes(const scenario *s, const method *how, const envelope_recor
                .dice = s->bytes * 8191 + (uint64_t)s->ranks + how->value[PARAMETER_FRAGMENT]};
     for (int rank = 0; t.members && rank < s->ranks; rank++) {
         member *const m = &t.members[rank];
-        *m = (member){{send_to, receive_from, test, NULL, abandon},
+        *m = (member){{send_to, receive_from, test, .abandon = abandon},
                       &t,
                       .rank = rank,
                       .exchange = {&m->transport, &m->call, how}};

@@ -60,7 +60,9 @@ def trials(rig):
     report = rig.run("3x2,2,1", "across", "tried_and_tested", counted_ranks=5, **USUAL_LINK)
     for collective in ("allgather", "bcast", "barrier"):
         assert len(report.where(collective=collective).values("algorithm")) > 1, collective
-    assert len(report.where(collective="allreduce").values("algorithm")) == 1
+    sums = report.where(collective="allreduce")
+    assert len(sums.values("algorithm")) == 1
+    assert _by_node(sums) and sums.fast_calls() > 0.9 * sums.calls()
     report = rig.run("3x1", "across", "tried_and_tested", TUTTI_BARRIER="tree", **USUAL_LINK)
     assert report.where(collective="barrier").values("algorithm") == {"tree"}
 

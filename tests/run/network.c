@@ -127,7 +127,7 @@ network *network_create(int ranks, int remote_ranks, size_t eager_bytes, uint64_
     n->eager_bytes = eager_bytes;
     n->seed = seed;
     for (int p = 0; p < MOST_PROCESSES; p++)
-        n->endpoints[p] = (endpoint){{send, receive, test, wait_for, abandon}, n, p};
+        n->endpoints[p] = (endpoint){{send, receive, test, wait_for, .abandon = abandon}, n, p};
     return n;
 }
 

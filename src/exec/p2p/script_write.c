@@ -66,6 +66,11 @@ static bool add_combine(draft *d, const step *s, action_set waits, action_set fo
 
 static line plain_line(const step *s)
 {
+    if (s->kind == STEP_NODE) {
+        line l = line_of(LINE_NODE, s->root, s->to, s->from, (span){.offset = s->from.bytes});
+        l.request = (uint8_t)s->collective;
+        return l;
+    }
     const line_kind kind = step_sends(s->kind)      ? LINE_START_SEND
                            : step_receives(s->kind) ? LINE_START_RECEIVE
                            : s->kind == STEP_COPY   ? LINE_COPY
@@ -85,7 +90,7 @@ static bool add_steps(draft *d, const plan *p)
             if (plan_wait(p, s, i) < number)
                 waits |= only(last[plan_wait(p, s, i)]);
         first[number] = d->count;
-        if (s->kind == STEP_NODE || s->kind == STEP_ENCLOSE || step_discloses(s) ||
+        if (s->kind == STEP_ENCLOSE || step_discloses(s) ||
             !(s->kind == STEP_COMBINE ? add_combine(d, s, waits, follows)
                                       : add(d, plain_line(s), waits, follows)))
             return false;
@@ -104,12 +109,18 @@ static int delay_of(const line *l)
     return l->bytes > SHORT_BYTES ? 4 : 2;
 }
 
+static bool is_ready(const draft *d, size_t i)
+{
+    const action *const a = &d->actions[i];
+    return !(d->started & only(i)) && !(a->waits & ~d->ended) && !(a->follows & ~d->started);
+}
+
 static bool start_one(draft *d)
 {
     action *best = NULL;
     for (size_t i = 0; i < d->count; i++) {
         action *const a = &d->actions[i];
-        if (!(d->started & only(i)) && !(a->waits & ~d->ended) && !(a->follows & ~d->started) &&
+        if (is_ready(d, i) && a->line.kind != LINE_NODE &&
             (!best || delay_of(&a->line) < delay_of(&best->line)))
             best = a;
     }
@@ -124,13 +135,32 @@ static bool start_one(draft *d)
     return true;
 }
 
+/* Those of the candidates for which all other messages wait that have not started. */
+static action_set safe_to_await(const draft *d, action_set candidates)
+{
+    for (size_t i = 0; i < d->count; i++)
+        if (d->messages & ~d->started & only(i))
+            candidates &= d->actions[i].waits | only(i);
+    return candidates;
+}
+
+/* A node step counts as a message that is awaited as it starts. */
+static bool call_node(draft *d)
+{
+    for (size_t i = 0; i < d->count; i++)
+        if (is_ready(d, i) && d->actions[i].line.kind == LINE_NODE && safe_to_await(d, only(i))) {
+            d->started |= only(i);
+            d->ended |= only(i);
+            d->lines[d->length++] = d->actions[i].line;
+            return true;
+        }
+    return false;
+}
+
 /* The messages that are safe to wait for, and of those the ones that let work go on soonest. */
 static action_set worth_awaiting(const draft *d)
 {
-    action_set safe = d->started & ~d->ended;
-    for (size_t i = 0; i < d->count; i++)
-        if (d->messages & ~d->started & only(i))
-            safe &= d->actions[i].waits;
+    const action_set safe = safe_to_await(d, d->started & ~d->ended);
     for (size_t i = 0; i < d->count; i++)
         if (!(d->started & only(i)) && safe & d->actions[i].waits)
             return safe & d->actions[i].waits;
@@ -158,7 +188,7 @@ static bool await_one(draft *d)
 
 static bool put_in_order(draft *d)
 {
-    while (start_one(d) || await_one(d))
+    while (start_one(d) || call_node(d) || await_one(d))
         continue;
     return (size_t)__builtin_popcountll(d->ended) == d->count;
 }
@@ -200,7 +230,7 @@ script *script_write(const problem *x, const method *how)
                          add_steps(d, &p) && put_in_order(d);
     script *const s = drafted ? malloc(sizeof *s + d->length * sizeof(line)) : NULL;
     if (s) {
-        *s = (script){d->scratch_bytes, d->length};
+        *s = (script){d->scratch_bytes, d->length, *x};
         memcpy(s->lines, d->lines, d->length * sizeof(line));
     }
     plan_free(&p);

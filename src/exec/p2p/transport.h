@@ -4,6 +4,7 @@
 
 #include "base/basics.h"
 #include "base/status.h"
+#include "core/call.h"
 
 /* The transport's handle. 0 is one that has ended. */
 typedef uintptr_t transport_request;
@@ -23,4 +24,6 @@ typedef struct transport {
     status (*wait)(struct transport *, transport_request *);
     /* Gives up a request after a failure. Its memory stays until the runner is destroyed. */
     void (*abandon)(struct transport *, transport_request);
+    /* A script's node step. The messages that have been started move meanwhile. */
+    status (*call_node)(struct transport *, call *);
 } transport;

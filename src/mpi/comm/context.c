@@ -166,6 +166,7 @@ void context_connect(context *x, const endpoint *all)
     connect_team(x, all, teams);
     connect_queue(x, all, queues);
     messenger_init(&x->blocking, x->peers, peer_count(x), x->tag, TAGS_BLOCKING);
+    x->blocking.team = x->team;
     /* A persistent request has one call at a time, and a meeting between groups needs the order. */
     lanes_init(&x->lanes, x->peers, peer_count(x), x->tag,
                x->parent || x->blank.remote_ranks ? 1 : LANES);

@@ -1,11 +1,13 @@
 #include "mpi/comm/messages.h"
 
 #include "core/kernels/copy.h"
+#include "exec/shm/blocking.h"
 #include "mpi/datatype/pack.h"
 #include "mpi/host/errors.h"
 #include "mpi/host/functions.h"
 #include "mpi/host/job.h"
 #include "mpi/host/progress.h"
+#include "select/shm.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -239,6 +241,32 @@ static void abandon(transport *t, transport_request handle)
     retire((messenger *)t, l);
 }
 
+/* What a rank holds after a failure must not reach the others. */
+status messenger_call_node(messenger *m, call *within, const wait_callback *meanwhile)
+{
+    method how;
+    select_shm(&how, &job.node, &within->problem, BLOCKING);
+    within->withholds = m->has_failed;
+    node_set_wait_callback(meanwhile);
+    const status outcome = shm_run(m->team, within, &how);
+    node_set_wait_callback(NULL);
+    m->has_failed |= outcome != STATUS_DONE;
+    return outcome;
+}
+
+static bool hear_questions(void *query)
+{
+    query_listen(query);
+    return false;
+}
+
+static status call_node(transport *t, call *within)
+{
+    messenger *const m = (messenger *)t;
+    return messenger_call_node(
+        m, within, m->query.listens ? &(wait_callback){hear_questions, &m->query} : NULL);
+}
+
 status messenger_peek(messenger *m, int peer, size_t most, bool waits, size_t *bytes)
 {
     size_t unused = 0;
@@ -266,7 +294,7 @@ status messenger_peek(messenger *m, int peer, size_t most, bool waits, size_t *b
 
 void messenger_init(messenger *m, const address *peers, int peer_count, int tag, int first_offset)
 {
-    *m = (messenger){.transport = {send_to, receive_from, test, wait_for, abandon},
+    *m = (messenger){.transport = {send_to, receive_from, test, wait_for, abandon, call_node},
                      .peers = peers,
                      .peer_count = peer_count,
                      .tag = tag,

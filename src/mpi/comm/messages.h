@@ -5,6 +5,7 @@
 #include "mpi/comm/query.h"
 #include "mpi/comm/window.h"
 #include "select/survey.h"
+#include "shm/team.h"
 
 /* What the calls on one set of tags leave to those that follow. */
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     int tag, first_offset;
     sequence *sequence, own_sequence;
     runner *runner;
+    team *team;      /* for the node steps of blocking calls; or NULL */
     bool is_polled;  /* whoever waits for its calls keeps the host moving */
     bool must_yield; /* cores are scarce, and the host would spin on one */
     bool must_watch; /* no hook would run --timeout in the host's waits */
@@ -49,6 +51,8 @@ void messenger_begin(messenger *m, collective which, bool wants_full_blocks);
 /* Gives the length of the peer's next message, which its next receive then gets. Returns
  * STATUS_PENDING until it has come, unless it `waits`. */
 status messenger_peek(messenger *m, int peer, size_t most, bool waits, size_t *bytes);
+/* Makes a node step's call. `meanwhile` may be NULL. */
+status messenger_call_node(messenger *m, call *within, const wait_callback *meanwhile);
 /* Made on first use. NULL without memory. */
 runner *messenger_runner(messenger *m);
 /* One turn of a wait in which the host is being polled. */

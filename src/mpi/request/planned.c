@@ -3,70 +3,13 @@
 #include "base/clock.h"
 #include "exec/shm/blocking.h"
 #include "mpi/host/job.h"
+#include "mpi/request/fitting.h"
 #include "select/announce.h"
 #include "select/shm.h"
 
 #include <endian.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* ---- Spare room ---- */
-
-static void narrow(buffer *places, size_t place_bytes, size_t used_bytes)
-{
-    places->place_bytes = place_bytes;
-    places->used_bytes = used_bytes;
-}
-
-static size_t own_block(const size_t *starts, int rank)
-{
-    return starts[rank + 1] - starts[rank];
-}
-
-static bool swaps_blocks(const problem *x, const algorithm *a)
-{
-    return a == &ALLGATHERV_ring && x->ranks == 2;
-}
-
-status fit_to_plan(call *fitted, const call *given, const method *how)
-{
-    problem *const x = &fitted->problem;
-    const ptrdiff_t spare = given->spare;
-    *fitted = *given;
-    if (x->in_starts && x->out_starts && !x->remote_ranks) {
-        const size_t room = own_block(x->out_starts, x->rank);
-        return room && own_block(x->in_starts, x->rank) > room ? STATUS_TRUNCATED : STATUS_DONE;
-    }
-    if (!spare)
-        return STATUS_DONE;
-    if (spare < 0 && !collective_has_root(x->collective))
-        return STATUS_PENDING;
-    if (x->own_bytes > (size_t)spare && swaps_blocks(x, how->algorithm))
-        x->own_bytes -= (size_t)spare;
-    else if (x->collective == ALLTOALL)
-        narrow(&fitted->out, x->bytes + (size_t)spare, x->bytes);
-    else
-        x->in_place = spare < 0 || (x->collective != SCATTER && x->collective != SCATTERV);
-    return spare < 0 ? STATUS_TRUNCATED : STATUS_DONE;
-}
-
-void load_fitted(const call *fitted, const call *given)
-{
-    const problem *const x = &given->problem;
-    if (!fitted->problem.in_place || x->in_place || given->spare < 0)
-        return;
-    const size_t place = x->out_starts ? x->own_bytes : x->bytes;
-    buffer_copy(&given->out, x->out_starts ? x->out_starts[x->rank] : (size_t)x->rank * place,
-                &given->in, 0, place - (size_t)given->spare);
-}
-
-/* Where each message ends at its last receiver, spare room is harmless. */
-static bool follows_senders(const problem *x, const algorithm *a)
-{
-    return !collective_reduces(x->collective) &&
-           (x->remote_ranks || swaps_blocks(x, a) ||
-            !strncmp(a->name, "linear", strlen("linear")) || !strcmp(a->name, "pairwise"));
-}
 
 /* ---- Running one plan ---- */
 
@@ -78,23 +21,13 @@ static bool keep_moving(void *r)
     return polls;
 }
 
-/* What a rank holds after a failure must not reach the others. */
 static bool make_node_call(planned *p)
 {
     call *const within = run_take_node_call(p->run);
-    if (!within)
-        return false;
-    team *const t = p->context->team;
-    method how;
-    select_shm(&how, &job.node, &within->problem, BLOCKING);
-    within->withholds = p->messenger->has_failed;
-    const wait_callback messages = {keep_moving, p->run};
-    node_set_wait_callback(&messages);
-    const status outcome = shm_run(t, within, &how);
-    node_set_wait_callback(NULL);
-    p->messenger->has_failed |= outcome != STATUS_DONE;
-    run_end_node_call(p->run, outcome);
-    return true;
+    if (within)
+        run_end_node_call(p->run, messenger_call_node(p->messenger, within,
+                                                      &(wait_callback){keep_moving, p->run}));
+    return within;
 }
 
 static void drop_run(planned *p)
@@ -171,7 +104,7 @@ static status move_data(planned *p, size_t bytes)
             return STATUS_NO_MEMORY;
         p->call.out = packed_buffer(p->overflow);
     } else if (bytes && bytes < room && gathers) {
-        narrow(&p->call.out, room, bytes);
+        narrow_places(&p->call.out, room, bytes);
     }
     return start_moving(p);
 }

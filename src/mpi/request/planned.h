@@ -3,12 +3,6 @@
 
 #include "mpi/comm/context.h"
 
-/* A plan knows only blocks that fill their places. This makes such a call of any other, and says
- * whether this rank's own block fits. STATUS_PENDING: it does not, and nothing has been fitted. */
-status fit_to_plan(call *fitted, const call *given, const method *how);
-/* Before each run. */
-void load_fitted(const call *fitted, const call *given);
-
 typedef struct {
     context *context;
     messenger *messenger;

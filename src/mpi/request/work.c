@@ -1,6 +1,7 @@
 #include "mpi/request/work.h"
 
 #include "mpi/host/job.h"
+#include "mpi/request/fitting.h"
 #include "mpi/request/neighbors.h"
 #include "select/shm.h"
 
