@@ -101,6 +101,18 @@ status run_start(run *x)
     return run_advance(x);
 }
 
+status run_play(run *x)
+{
+    schedule *const s = x->schedule;
+    const call *const c = &x->call;
+    if (!buffer_is_packed(&c->in) || !buffer_is_packed(&c->out))
+        return STATUS_PENDING;
+    if (s->blocking_calls < 2 && ++s->blocking_calls == 2)
+        s->script = script_write(&s->problem, &s->method);
+    return s->script ? runner_play(x->runner, s->script, c->in.base, c->out.base, c->reducer)
+                     : STATUS_PENDING;
+}
+
 void runner_break(runner *r, status why)
 {
     execution_abandon(&r->execution);

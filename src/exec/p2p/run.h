@@ -3,7 +3,7 @@
  * A runner is one ordered channel among the ranks of a communicator. All ranks start the same runs
  * on it in the same order, and it works through them one at a time, so one tag serves them all.
  * MPI lets ranks start persistent requests in different orders, so each needs its own runner and
- * tag. Calls on one runner and its runs must not overlap in time. Only runner_play blocks. */
+ * tag. Calls on one runner and its runs must not overlap in time. Only playing blocks. */
 #pragma once
 
 #include "algorithms/catalogue.h"
@@ -40,6 +40,9 @@ run *run_create(runner *r, const call *c, const method *how);
  * message cannot even be posted, this run and all later ones fail at once. */
 status run_start(run *x);
 status run_advance(run *x);
+/* In place of run_start, while no run is pending: plays the run's script, if its plan has come
+ * before and can have one. Otherwise it does nothing, and returns STATUS_PENDING. */
+status run_play(run *x);
 /* Does no work: with many pending, advance one and ask the others. */
 status run_status(const run *x);
 /* Whether an advance would test the transport. */

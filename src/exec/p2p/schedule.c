@@ -14,6 +14,7 @@ static void schedule_free(schedule *s)
     plan_free(&s->plan);
     free(s->round_ends);
     free(s->starts);
+    free(s->script);
     free(s);
 }
 
@@ -142,6 +143,9 @@ schedule *schedule_acquire(schedule_cache *cache, const problem *x, const method
     if (!s)
         return NULL;
     cache->spare = NULL;
+    free(s->script);
+    s->script = NULL;
+    s->blocking_calls = 0;
     s->problem = *x;
     s->method = *how;
     s->users = 1;

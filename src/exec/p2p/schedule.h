@@ -1,7 +1,7 @@
 /* Plans that are kept from call to call. */
 #pragma once
 
-#include "algorithms/catalogue.h"
+#include "exec/p2p/script.h"
 
 #include <sys/queue.h>
 
@@ -18,6 +18,8 @@ typedef struct schedule {
 
     size_t *starts, start_room; /* a copy of the problem's, which outlasts the call */
     size_t users, footprint;
+    script *script; /* or NULL. It gets one in its second blocking call */
+    unsigned blocking_calls;
     LIST_ENTRY(schedule) link;
 } schedule;
 

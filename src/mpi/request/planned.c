@@ -51,7 +51,9 @@ static status start_run(planned *p)
         return runner_play(r, known->script, p->call.in.base, p->call.out.base, p->call.reducer);
     if (!p->run && !(p->run = run_create(r, &p->call, &p->running.method)))
         return STATUS_NO_MEMORY;
-    status outcome = run_start(p->run);
+    status outcome = p->blocks ? run_play(p->run) : STATUS_PENDING;
+    if (outcome == STATUS_PENDING)
+        outcome = run_start(p->run);
     for (; p->blocks && outcome == STATUS_PENDING; outcome = run_advance(p->run)) {
         if (!make_node_call(p))
             messenger_idle(p->messenger);
