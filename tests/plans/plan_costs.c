@@ -94,7 +94,8 @@ static void note_winners(const placement *where, int ranks, bool won[ALGORITHMS]
 
 static bool is_for_many_nodes(const algorithm *a)
 {
-    const char *const names[] = {"circulant", "double_tree", "exchange", "interleaved", "balanced"};
+    const char *const names[] = {"circulant",   "double_tree", "exchange",
+                                 "interleaved", "balanced",    "butterfly"};
     for (size_t i = 0; i < LENGTH(names); i++)
         if (!strcmp(a->name, names[i]))
             return true;
@@ -103,7 +104,8 @@ static bool is_for_many_nodes(const algorithm *a)
 
 TEST(every_schedule_for_many_nodes_wins_somewhere)
 {
-    const int shapes[][2] = {{4, 2}, {24, 3}, {56, 7}, {200, 200}, {1600, 200}, {512, 4}};
+    const int shapes[][2] = {{4, 2},     {24, 3},     {56, 7}, {101, 101},
+                             {200, 200}, {1600, 200}, {512, 4}};
     bool won[ALGORITHMS] = {0};
     for (size_t i = 0; i < LENGTH(shapes); i++) {
         placement *const where = placement_deal(shapes[i][0], shapes[i][1], false);

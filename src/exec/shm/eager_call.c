@@ -110,12 +110,26 @@ ALWAYS_INLINE bool receive_blocks(channel_call k, const eager_call *e, rank_span
     return fitted;
 }
 
+__attribute__((noinline)) static status sum_with_gaps(team *t, const eager_call *e)
+{
+    _Alignas(CACHE_LINE) char in[EAGER_BYTES], out[EAGER_BYTES];
+    packed_call p = e->packed;
+    eager_block_read(&(eager_block){(char *)p.in, e->gaps, p.bytes}, in);
+    p.in = in;
+    p.out = out;
+    p.in_place = false;
+    const status outcome = eager_run(t, &p);
+    if (outcome == STATUS_DONE && senders_to(p.collective, p.root, t->rank, t->ranks).end)
+        eager_block_write(&(eager_block){e->packed.out, e->gaps, p.bytes}, 0, out, p.bytes);
+    return outcome;
+}
+
 status eager_call_run(team *t, const eager_call *e)
 {
     const packed_call *const p = &e->packed;
     channel *const c = &t->blocking;
     if (!moves_blocks(p->collective))
-        return eager_run(t, p);
+        return e->gaps ? sum_with_gaps(t, e) : eager_run(t, p);
     if (c->failure != STATUS_DONE)
         return c->failure;
     const channel_call k = channel_begin(c, p->collective, (unsigned)p->root, 0);
@@ -209,6 +223,7 @@ bool eager_call_from(eager_call *e, team *t, const call *c)
                               c->out.base,   x->bytes,
                               x->unit,       x->root,
                               x->in_place,   .kernel = c->reducer ? c->reducer->kernel : NULL};
+    e->gaps = NULL;
     if (x->collective == REDUCE_SCATTER) {
         e->packed.bytes = problem_longest_block(x);
         if (e->packed.bytes * (size_t)t->ranks != x->bytes)

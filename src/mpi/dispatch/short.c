@@ -99,8 +99,9 @@ static inline MPI_Count equal_share(const int *counts, int ranks)
 }
 
 /* A user's function must not run inside a call that only starts a collective. */
-static inline bool decode_sum(decoder *d, packed_call *p, host_reducer *users, const problem *x)
+static inline bool decode_sum(decoder *d, eager_call *e, host_reducer *users, const problem *x)
 {
+    packed_call *const p = &e->packed;
     const arguments *const a = d->arguments;
     const MPI_Count count =
         a->collective == REDUCE_SCATTER ? equal_share(a->send.counts, x->ranks) : a->send.count;
@@ -108,8 +109,9 @@ static inline bool decode_sum(decoder *d, packed_call *p, host_reducer *users, c
     const bool receives = a->collective != REDUCE || x->rank == a->root;
     const datatype *const type =
         count > 0 && (size_t)count <= EAGER_BYTES ? type_of(d, a->send.type, count) : NULL;
-    if (!type || !type->packed || type->true_start || !type->size || !a->op ||
-        a->op == MPI_OP_NULL || a->op == MPI_REPLACE || a->op == MPI_NO_OP)
+    const bool has_gaps = type && !type->packed;
+    if (!type || (has_gaps ? scatters || a->form != BLOCKING : type->true_start != 0) ||
+        !type->size || !a->op || a->op == MPI_OP_NULL || a->op == MPI_REPLACE || a->op == MPI_NO_OP)
         return false;
     const operation op = predefined_operation(a->op);
     if (!(p->kernel = type->kernels[op])) {
@@ -123,18 +125,19 @@ static inline bool decode_sum(decoder *d, packed_call *p, host_reducer *users, c
     p->in = p->in_place ? p->out : a->send.address;
     p->bytes = (size_t)count * type->size;
     d->most = p->bytes * (scatters ? (size_t)x->ranks : 1);
+    e->gaps = has_gaps ? &type->layout : NULL;
     return p->bytes < d->below && p->in != MPI_IN_PLACE && p->out != MPI_IN_PLACE &&
-           eager_takes(p) && (p->in_place || !receives || lie_apart(p, x->ranks));
+           (has_gaps || (eager_takes(p) && (p->in_place || !receives || lie_apart(p, x->ranks))));
 }
 
 static inline bool decode(decoder *d, eager_call *e, host_reducer *users, const problem *x)
 {
     const arguments *const a = d->arguments;
     e->packed = (packed_call){a->collective, .root = a->root, .unit = 1};
+    e->gaps = NULL;
     return (unsigned)a->root < (unsigned)x->ranks &&
            (a->collective == BARRIER ||
-            (moves_blocks(a->collective) ? decode_blocks(d, e, x)
-                                         : decode_sum(d, &e->packed, users, x)));
+            (moves_blocks(a->collective) ? decode_blocks(d, e, x) : decode_sum(d, e, users, x)));
 }
 
 /* A block for each edge, or a single one for all. */
