@@ -114,7 +114,8 @@ __attribute__((noinline)) static status sum_with_gaps(team *t, const eager_call 
 {
     _Alignas(CACHE_LINE) char in[EAGER_BYTES], out[EAGER_BYTES];
     packed_call p = e->packed;
-    eager_block_read(&(eager_block){(char *)p.in, e->gaps, p.bytes}, in);
+    const size_t blocks = traits_of(p.collective)->personal ? (size_t)t->ranks : 1;
+    eager_block_read(&(eager_block){(char *)p.in, e->gaps, blocks * p.bytes}, in);
     p.in = in;
     p.out = out;
     p.in_place = false;

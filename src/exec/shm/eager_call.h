@@ -41,7 +41,8 @@ static inline void eager_block_copy(const eager_block *to, const eager_block *fr
 
 typedef struct {
     packed_call packed; /* of a call that moves blocks, only the collective and the root */
-    const layout *gaps; /* or NULL. Of a blocking sum, whose two buffers are then not packed */
+    const layout
+        *gaps; /* or NULL. Of a blocking sum, whose buffers are then short and not packed */
     /* By rank, or only the first where there is one for all. In place, both name the same. */
     eager_block in[FAN_IN], out[FAN_IN];
 } eager_call;

@@ -110,13 +110,13 @@ static inline bool decode_sum(decoder *d, eager_call *e, host_reducer *users, co
     const datatype *const type =
         count > 0 && (size_t)count <= EAGER_BYTES ? type_of(d, a->send.type, count) : NULL;
     const bool has_gaps = type && !type->packed;
-    if (!type || (has_gaps ? scatters || a->form != BLOCKING : type->true_start != 0) ||
-        !type->size || !a->op || a->op == MPI_OP_NULL || a->op == MPI_REPLACE || a->op == MPI_NO_OP)
+    if (!type || (has_gaps ? a->form != BLOCKING : type->true_start != 0) || !type->size ||
+        !a->op || a->op == MPI_OP_NULL || a->op == MPI_REPLACE || a->op == MPI_NO_OP)
         return false;
     const operation op = predefined_operation(a->op);
     if (!(p->kernel = type->kernels[op])) {
-        if (op < OPERATIONS || scatters || a->form != BLOCKING || job.settings.reproducible ||
-            !reducer_describe(users, a->op, type))
+        if (op < OPERATIONS || (scatters && type->predefined) || a->form != BLOCKING ||
+            job.settings.reproducible || !reducer_describe(users, a->op, type))
             return false;
         p->users = &users->reducer;
     }
@@ -127,7 +127,8 @@ static inline bool decode_sum(decoder *d, eager_call *e, host_reducer *users, co
     d->most = p->bytes * (scatters ? (size_t)x->ranks : 1);
     e->gaps = has_gaps ? &type->layout : NULL;
     return p->bytes < d->below && p->in != MPI_IN_PLACE && p->out != MPI_IN_PLACE &&
-           (has_gaps || (eager_takes(p) && (p->in_place || !receives || lie_apart(p, x->ranks))));
+           (has_gaps ? d->most <= EAGER_BYTES
+                     : eager_takes(p) && (p->in_place || !receives || lie_apart(p, x->ranks)));
 }
 
 static inline bool decode(decoder *d, eager_call *e, host_reducer *users, const problem *x)

@@ -92,19 +92,20 @@ static void reduce_butterfly(plan *p, const task *x)
 
 static estimate levels_cost(const setting *s, bool gathers)
 {
+    const size_t whole = s->bytes * s->ranks + s->odd;
     setting alone = *s; /* a rank that gathers has its link to itself */
     alone.crowd = 1;
     estimate e = {0};
     for (size_t distance = 1, size; distance < s->ranks; distance *= size) {
         size = group_size(s->ranks / distance, s->radix);
-        const size_t share = in_blocks(s, s->ranks / distance / size);
+        const size_t share = whole / distance / size;
         const bool stays = !s->cycle && s->is_regular && s->crowd % (distance * size) == 0;
         const size_t out = stays ? 0 : leaving(s, distance, size - 1);
         e = then(
             e, swap(gathers ? &alone : s, size - 1, share, gathers ? smaller(out, size - 1) : out));
         e.work += gathers ? 0 : between_switches(s, (size - 1) * share, distance * (size - 1) / 2);
     }
-    e.scratch = s->summing ? in_blocks(s, s->ranks) : 0;
+    e.scratch = s->summing ? whole : 0;
     return e;
 }
 
