@@ -49,8 +49,11 @@ ALWAYS_INLINE bool gpu_calls_admit(context *x, const arguments *a)
         if (has_gone_to_host(x, a->collective) || goes_for_its_size(x, a, false))
             return false;
     }
+    const coll_direction way = traits_of(a->collective)->direction;
+    const bool is_member = !x->blank.remote_ranks && x->blank.rank != a->root;
     gpu_place unused;
-    return !is_on_gpu(a->send.address, &unused) && !is_on_gpu(a->receive.address, &unused);
+    return ((way == ROOT_TO_ALL && is_member) || !is_on_gpu(a->send.address, &unused)) &&
+           ((way == ALL_TO_ROOT && is_member) || !is_on_gpu(a->receive.address, &unused));
 }
 
 /* Why a call goes to the host, or NULL. It is asked before the call is described, with NULL, and

@@ -16,6 +16,10 @@ static atomic_uint loaded; /* a bit for each */
 /* Linux keeps at least twice as much below the first thread's stack free of mappings. */
 #define STACK_BYTES (64 * MiB)
 
+/* Mappings lie much further from the program, and are then spared the question of the heap's end.
+ */
+#define MOST_HEAP (MiB * MiB)
+
 static uintptr_t program_start, stack_end;
 
 __attribute__((constructor)) static void find_ordinary_memory(void)
@@ -28,7 +32,7 @@ __attribute__((constructor)) static void find_ordinary_memory(void)
 static bool is_surely_ordinary(uintptr_t address)
 {
     return stack_end - address < STACK_BYTES || address < PAGE_BYTES ||
-           (address >= program_start && address < (uintptr_t)sbrk(0));
+           (address - program_start < MOST_HEAP && address < (uintptr_t)sbrk(0));
 }
 
 /* A runtime loads its driver at its first call, which may come at any time. Once found, a driver
