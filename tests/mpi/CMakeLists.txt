@@ -1,6 +1,6 @@
 # The functions of scenarios.py.
 set(scenarios
-  cases lifetimes threads invalid_arguments cases_on_cluster
+  cases lifetimes threads invalid_arguments
   node every_operation all_forms between_groups many_ranks cluster large_counts
   habits callbacks bcast_after_idup calls_that_differ
   fast_path local_calls shapes recycled_contexts
@@ -8,9 +8,9 @@ set(scenarios
   fortran fortran_loaded_late mpi4py exported_symbols
   handed_to_host forced_algorithm_gives_way mistyped_settings settings_that_differ)
 set(long_scenarios synthetic_topologies algorithms algorithms_on_device repeated_calls
-  algorithms_in_tiny_segments algorithms_on_cluster
+  cases_on_cluster algorithms_on_cluster
   algorithms_in_shared_memory habits_of_ten habits_on_two_nodes footprint)
-set(slow_scenarios habits_of_five habits_on_five_nodes
+set(slow_scenarios algorithms_in_tiny_segments habits_of_five habits_on_five_nodes
   past_2gib past_2gib_in_plans bcast_5gib habits_at_length)
 
 foreach(host ${TUTTI_HOSTS})

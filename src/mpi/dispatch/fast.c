@@ -30,3 +30,8 @@ status fast_run(context *x, const resolved_call *r, packed_call p)
     c.problem.in_place = p.in_place;
     return shm_run(x->team, &c, &r->choice.method);
 }
+
+__attribute__((noinline)) bool fast_call_any(const arguments *a, int *code, entry *e)
+{
+    return fast_call(a, code, e);
+}

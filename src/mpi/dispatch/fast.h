@@ -135,3 +135,7 @@ ALWAYS_INLINE bool fast_call(const arguments *a, int *code, entry *e)
         *code = raise_error(a->comm, which, error_class_of(outcome));
     return true;
 }
+
+/* The same, compiled once for all collectives: for timed calls and large counts, whose copies would
+ * treble the library's size and the time to build it. */
+bool fast_call_any(const arguments *a, int *code, entry *e);
