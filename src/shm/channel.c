@@ -5,7 +5,7 @@
 
 #include <sched.h>
 
-enum { CROWDED_SPINS = 48, TURNS_BETWEEN_AUDITS = 1024 };
+enum { CROWDED_SPINS = 48, TURNS_OF_A_LONG_WAIT = 32, TURNS_BETWEEN_AUDITS = 1024 };
 
 /* Up to this size, the next message's lines are fetched beforehand. */
 #define PREPARED_BYTES (4 * KiB)
@@ -309,8 +309,11 @@ void channel_idle(channel *c, bool for_message, unsigned *turns)
     if (c->node->crowded && !is_in_the_way(c, step))
         for (int spin = 0; spin < CROWDED_SPINS && !find_slot(c, sender, step); spin++)
             relax();
+    const unsigned before = *turns = (unsigned)larger(*turns, c->spins ? 0 : TURNS_BEFORE_POLLING);
     while (!find_slot(c, sender, step) && c->failure == STATUS_DONE)
         pass_turn(c, turns);
+    /* After a long wait the next is likely to be long too, and the host may have work meanwhile. */
+    c->spins = c->node->crowded || *turns - before > TURNS_OF_A_LONG_WAIT ? 0 : CHANNEL_SPINS;
     c->awaited = NOBODY;
 }
 

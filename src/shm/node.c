@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-enum { SPINS_FIRST = 4, SPINS_BETWEEN_POLLS = 16, SPINS_BEFORE_YIELDING = 2048 };
+enum { SPINS_BETWEEN_POLLS = 16, SPINS_BEFORE_YIELDING = 2048 };
 
 static _Thread_local const wait_callback *current_wait_callback;
 
@@ -15,7 +15,7 @@ void node_idle(const node *n, unsigned *turns)
 {
     const unsigned turn = ++*turns;
     const wait_callback *const own = current_wait_callback;
-    if (!own && !n->crowded && turn < SPINS_FIRST) {
+    if (!own && !n->crowded && turn <= TURNS_BEFORE_POLLING) {
         relax();
         return;
     }

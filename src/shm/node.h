@@ -62,6 +62,8 @@ typedef struct {
 /* NULL ends it. */
 void node_set_wait_callback(const wait_callback *e);
 
+enum { TURNS_BEFORE_POLLING = 3 };
+
 /* One turn of a wait. `turns` starts at 0. */
 void node_idle(const node *n, unsigned *turns);
 

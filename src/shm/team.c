@@ -98,7 +98,7 @@ static void open_channel(team *t, channel *c, account *a, peer *peers, const int
     *a = (account){.peers = peers, .ranks = t->ranks, .rank = t->rank};
     STAILQ_INIT(&a->loans);
     *c = (channel){t->node, t->ranks, t->rank, peers, .account = a, .awaited = NOBODY};
-    c->spins = t->node->crowded ? 0 : 12;
+    c->spins = t->node->crowded ? 0 : CHANNEL_SPINS;
     if (t->ranks == 2)
         c->pingpongs = pingpongs_wanted();
     for (int rank = 0; rank < t->ranks; rank++)
