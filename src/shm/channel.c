@@ -141,8 +141,8 @@ static bool free_slot(channel *c, size_t i, bool insists)
 static void *lie_elsewhere(channel *c, whereabouts where, pool_ref ref, size_t bytes, char *address)
 {
     c->whereabouts = where;
-    c->writing->elsewhere.ref = ref;
-    c->writing->elsewhere.bytes = bytes;
+    c->elsewhere.ref = ref;
+    c->elsewhere.bytes = bytes;
     return address;
 }
 
@@ -186,7 +186,7 @@ void *channel_claim_slowly(channel *c, step_number step, size_t bytes, audience 
 
 void channel_send_by_courier(channel *c)
 {
-    if (!courier_send(c->node, c->peers, c->rank, c->loan, c->writing->elsewhere.bytes))
+    if (!courier_send(c->node, c->peers, c->rank, c->loan, c->elsewhere.bytes))
         channel_fail(c, STATUS_TRANSPORT_FAILED);
 }
 

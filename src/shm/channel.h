@@ -37,6 +37,8 @@ typedef struct channel {
     slot *writing;
     uint64_t stamp;
     whereabouts whereabouts;
+    /* Written with the flag. Any sooner, and a polling reader would take the slot's line back. */
+    directions elsewhere;
     loan *loan;            /* or NULL */
     size_t prepared_bytes; /* of the last message, if the next should find its lines fetched */
 
@@ -151,6 +153,11 @@ ALWAYS_INLINE void channel_publish(const channel_call *k, size_t block_bytes, bo
     channel *const c = k->channel;
     if (c->whereabouts == BY_COURIER)
         channel_send_by_courier(c);
+    if (c->whereabouts != IN_SLOT) {
+        c->writing->elsewhere.ref = c->elsewhere.ref;
+        c->writing->elsewhere.bytes = c->elsewhere.bytes;
+        c->writing->elsewhere.note = c->elsewhere.note;
+    }
     c->writing->label =
         block_bytes << SIZE_SHIFT | k->signature | (mark ? LABEL_MARK : 0) | c->whereabouts;
     atomic_store_explicit(&c->writing->stamp, c->stamp, memory_order_release);
@@ -161,9 +168,9 @@ ALWAYS_INLINE void channel_publish(const channel_call *k, size_t block_bytes, bo
 }
 
 /* A word for the readers of the claimed message, which must be longer than SLOT_BYTES. */
-static inline void channel_write_note(const channel *c, size_t note)
+static inline void channel_write_note(channel *c, size_t note)
 {
-    c->writing->elsewhere.note = note;
+    c->elsewhere.note = note;
 }
 
 /* ---- Receiving ---- */

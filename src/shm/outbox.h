@@ -26,6 +26,13 @@ typedef enum { IN_SLOT, IN_POOL, IN_PINGPONG, BY_COURIER } whereabouts;
 enum { WHEREABOUTS_MASK = 3, LABEL_MARK = 4, SIGNATURE_SHIFT = 3, SIZE_SHIFT = 24 };
 enum { SIGNATURE_MASK = (1 << SIZE_SHIFT) - (1 << SIGNATURE_SHIFT) };
 
+/* To a message that does not fit its slot. */
+typedef struct {
+    pool_ref ref; /* or the sender's own address of what the courier carries */
+    size_t bytes;
+    size_t note; /* for the algorithm's own use */
+} directions;
+
 /* The shortest messages share the flag's line. Readers fetch the other line along with that. */
 typedef struct {
     _Alignas(SLOT_SIZE) uint64_t label;
@@ -33,11 +40,7 @@ typedef struct {
     _Atomic uint64_t stamp;
     union {
         _Alignas(uint64_t) char data[SLOT_BYTES];
-        struct {
-            pool_ref ref; /* or the sender's own address of what the courier carries */
-            size_t bytes;
-            size_t note; /* for the algorithm's own use */
-        } elsewhere;
+        directions elsewhere;
     };
 } slot;
 _Static_assert(sizeof(slot) == SLOT_SIZE, "a short message travels with its flag");
