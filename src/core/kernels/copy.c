@@ -20,42 +20,63 @@ __attribute__((constructor)) static void ask_line_bytes(void)
 #include <immintrin.h>
 
 typedef void line_copier(char *to, const char *from, size_t bytes);
+typedef void pair_copier(char *to, const char *from, size_t first, size_t second);
+
+#define UNROLLED _Pragma("GCC unroll 4")
 
 enum { AHEAD = 8 * CACHE_LINE };
 
-/* The processor prefetches only a few lines ahead in each stream, and none for writing. So there
- * are several streams, which may ask for their lines. The empty assembly keeps the compiler from
- * turning the loop into memcpy. */
-#define COPY_LINES(name, instructions, vector, load, store, streams, asks)                    \
-    __attribute__((target(instructions))) static inline void name##_line(char *to,            \
-                                                                         const char *from)    \
-    {                                                                                         \
-        for (size_t i = 0; i < CACHE_LINE; i += sizeof(vector))                               \
-            store((void *)(to + i), load((const void *)(from + i)));                          \
-        __asm__("");                                                                          \
-    }                                                                                         \
-    __attribute__((target(instructions))) static void name(char *to, const char *from,        \
-                                                           size_t bytes)                      \
-    {                                                                                         \
-        const size_t each = bytes / (streams) & -(size_t)CACHE_LINE, even = each * (streams); \
-        for (size_t i = 0; i < each; i += CACHE_LINE)                                         \
-            for (size_t at = i; at < even; at += each) {                                      \
-                if ((asks) && i + AHEAD < each) {                                             \
-                    __builtin_prefetch(from + at + AHEAD);                                    \
-                    prefetch_to_write(to + at + AHEAD, 1);                                    \
-                }                                                                             \
-                name##_line(to + at, from + at);                                              \
-            }                                                                                 \
-        for (size_t at = even; at < bytes; at += CACHE_LINE)                                  \
-            name##_line(to + at, from + at);                                                  \
+/* The processor prefetches only a few lines ahead in each stream, and none for writing. So a long
+ * copy has several streams, which may ask for their lines. */
+ALWAYS_INLINE void copy_in_streams(char *to, const char *from, size_t bytes, pair_copier *pair,
+                                   size_t streams, bool asks)
+{
+    const size_t each = bytes > PAGE_BYTES ? bytes / streams & -(size_t)CACHE_LINE : 0;
+    for (size_t i = 0; i < each; i += CACHE_LINE) {
+        UNROLLED for (size_t s = 0; asks && s < streams; s++)
+        {
+            const size_t ahead = s * each + smaller(i + AHEAD, each - CACHE_LINE);
+            __builtin_prefetch(from + ahead);
+            prefetch_to_write(to + ahead, 1);
+        }
+        UNROLLED for (size_t s = 0; s < streams; s += 2)
+            pair(to, from, s * each + i, (s + 1) * each + i);
     }
-#define IS_LONG (bytes >= 4 * PAGE_BYTES)
-#define BY_LENGTH (IS_LONG ? 4u : 2u)
-COPY_LINES(store_avx2, "avx2", __m256i, _mm256_loadu_si256, _mm256_store_si256, BY_LENGTH, IS_LONG)
-COPY_LINES(store_avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_store_si512, BY_LENGTH,
-           IS_LONG)
-COPY_LINES(stream_avx2, "avx2", __m256i, _mm256_loadu_si256, _mm256_stream_si256, 2, false)
-COPY_LINES(stream_avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_stream_si512, 2, false)
+    size_t at = streams * each;
+    for (; at + CACHE_LINE < bytes; at += 2 * CACHE_LINE)
+        pair(to, from, at, at + CACHE_LINE);
+    if (at < bytes)
+        pair(to, from, at, at);
+}
+
+/* Both lines are loaded first, since a load waits for an earlier store at the same offset in
+ * another page. The empty assembly keeps the stores in order, and the loop from becoming memcpy. */
+#define COPY_LINES(name, instructions, vector, load, store, is_cached)                          \
+    __attribute__((target(instructions))) static inline void name##_pair(                       \
+        char *to, const char *from, size_t first, size_t second)                                \
+    {                                                                                           \
+        enum { EACH = CACHE_LINE / sizeof(vector) };                                            \
+        vector parts[2 * EACH];                                                                 \
+        UNROLLED for (size_t i = 0; i < LENGTH(parts); i++) parts[i] =                          \
+            load((const vector *)(from + (i < EACH ? first : second)) + i % EACH);              \
+        UNROLLED for (size_t i = 0; i < LENGTH(parts); i++)                                     \
+        {                                                                                       \
+            store((vector *)(to + (i < EACH ? first : second)) + i % EACH, parts[i]);           \
+            __asm__("" : : : "memory");                                                         \
+        }                                                                                       \
+    }                                                                                           \
+    __attribute__((target(instructions), flatten)) static void name(char *to, const char *from, \
+                                                                    size_t bytes)               \
+    {                                                                                           \
+        if ((is_cached) && bytes >= 4 * PAGE_BYTES)                                             \
+            copy_in_streams(to, from, bytes, name##_pair, 4, true);                             \
+        else                                                                                    \
+            copy_in_streams(to, from, bytes, name##_pair, 2, false);                            \
+    }
+COPY_LINES(store_avx2, "avx2", __m256i, _mm256_loadu_si256, _mm256_store_si256, true)
+COPY_LINES(store_avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_store_si512, true)
+COPY_LINES(stream_avx2, "avx2", __m256i, _mm256_loadu_si256, _mm256_stream_si256, false)
+COPY_LINES(stream_avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_stream_si512, false)
 
 static inline void copy_by_lines(char *to, const char *from, size_t bytes, line_copier *avx2,
                                  line_copier *avx512)
@@ -70,7 +91,7 @@ static inline void copy_by_lines(char *to, const char *from, size_t bytes, line_
     (__builtin_cpu_supports("avx512f") ? avx512 : avx2)(to + head, from + head,
                                                         bytes - head - tail);
     if (tail)
-        memcpy(to + bytes - tail, from + bytes - tail, tail);
+        memcpy(to + bytes - CACHE_LINE, from + bytes - CACHE_LINE, CACHE_LINE);
 }
 
 void copy_by_vectors(void *to, const void *from, size_t bytes)
