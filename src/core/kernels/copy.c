@@ -27,11 +27,14 @@ typedef void pair_copier(char *to, const char *from, size_t first, size_t second
 enum { AHEAD = 8 * CACHE_LINE };
 
 /* The processor prefetches only a few lines ahead in each stream, and none for writing. So a long
- * copy has several streams, which may ask for their lines. */
+ * copy has several streams, which may ask for their lines. They keep to different offsets in their
+ * pages: at one offset, streaming stores can be twenty times slower on Zen 3. */
 ALWAYS_INLINE void copy_in_streams(char *to, const char *from, size_t bytes, pair_copier *pair,
                                    size_t streams, bool asks)
 {
-    const size_t each = bytes > PAGE_BYTES ? bytes / streams & -(size_t)CACHE_LINE : 0;
+    const size_t skew = PAGE_BYTES / streams;
+    const size_t each =
+        bytes > PAGE_BYTES ? ((bytes / streams + skew) & -(size_t)PAGE_BYTES) - skew : 0;
     for (size_t i = 0; i < each; i += CACHE_LINE) {
         UNROLLED for (size_t s = 0; asks && s < streams; s++)
         {
