@@ -1,5 +1,7 @@
 #include "shm/chooser.h"
 
+#include "shm/streaming.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,15 +20,7 @@ enum { MOST_LOST = 4 };
 #define WARM_BYTES (256 * KiB)
 enum { FIRST_CALLS = 12 };
 
-typedef enum {
-    LENDING,
-    PULLING,
-    STREAMED_OUTPUT,
-    SHORTER_FRAGMENTS,
-    STREAMED_MESSAGE,
-    LONGER_FRAGMENTS,
-    CHALLENGERS
-} challenger;
+typedef enum { LENDING, PULLING, SHORTER_FRAGMENTS, LONGER_FRAGMENTS, CHALLENGERS } challenger;
 
 typedef union {
     advice advice;
@@ -99,11 +93,6 @@ static way challenge(way w, challenger change, const contest_kind *kind)
     } else if (change == PULLING && kind->may_lend && kind->may_pull) {
         w.pulls = !w.pulls;
         w.lends = true;
-    } else if (change == STREAMED_OUTPUT && kind->bytes >= WARM_BYTES &&
-               kind->data != GAPPED_DATA) {
-        w.streams_output = !w.streams_output;
-    } else if (change == STREAMED_MESSAGE && !w.lends && kind->data != GAPPED_DATA) {
-        w.streams_message = !w.streams_message;
     } else if (change == SHORTER_FRAGMENTS && cuts && w.fragment_shift > SHORTEST_SHIFT) {
         w.fragment_shift--;
     } else if (change == LONGER_FRAGMENTS && cuts &&
@@ -225,6 +214,9 @@ static bool describe_champion(contest *c, contest_result *result)
     const way w = advice_of(c).champion;
     *result = (contest_result){key.collective, key.is_nonblocking, 1 << key.ranks_bits,
                                .bytes = (size_t)1 << key.bytes_bits};
+    bool streams_output = false;
+    for (store_use use = FROM_MESSAGE; use < STORE_USES; use++)
+        streams_output |= streaming_leads(use, key.collective, result->bytes);
     snprintf(result->data, sizeof result->data, "%s", data[key.data]);
     snprintf(result->way, sizeof result->way, "%s%s%s%s",
              !w.lends                ? "two copies"
@@ -232,8 +224,10 @@ static bool describe_champion(contest *c, contest_result *result)
                                      : "single copy",
              w.lends ? w.pulls ? " by the receiver" : ""
                      : fragments[w.fragment_shift - SHORTEST_SHIFT],
-             w.streams_message && !w.lends ? ", streamed messages" : "",
-             w.streams_output ? ", streamed output" : "");
+             !w.lends && streaming_leads(TO_MESSAGE, key.collective, result->bytes)
+                 ? ", streamed messages"
+                 : "",
+             streams_output ? ", streamed output" : "");
     return has_met_one;
 }
 

@@ -21,15 +21,12 @@ enum { SHORTEST_SHIFT = -2, LONGEST_SHIFT = 1 };
 typedef struct {
     bool lends : 1;                 /* single or zero copy, in place of two copies */
     bool pulls : 1;                 /* the receiver then copies all, and the sender nothing */
-    bool streams_output : 1;        /* stores to the output pass the cache */
-    bool streams_message : 1;       /* and those to shared memory */
     signed char fragment_shift : 4; /* fragments are 2 to this power times the usual */
 } way;
 
 static inline bool ways_equal(way a, way b)
 {
-    return a.lends == b.lends && a.pulls == b.pulls && a.streams_output == b.streams_output &&
-           a.streams_message == b.streams_message && a.fragment_shift == b.fragment_shift;
+    return a.lends == b.lends && a.pulls == b.pulls && a.fragment_shift == b.fragment_shift;
 }
 
 typedef enum { PACKED_DATA, HEAP_DATA, GAPPED_DATA } data_kind;

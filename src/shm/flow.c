@@ -3,10 +3,6 @@
 #include "core/edge_blocks.h"
 #include "core/kernels/copy.h"
 
-/* Until timings say otherwise: from here on, the caches would be emptied for an output that they
- * cannot keep. */
-#define STREAMED_BYTES (4 * MiB)
-
 /* Of a buffer that holds one block. */
 static size_t single_block(const problem *x)
 {
@@ -23,13 +19,14 @@ static void describe_edges(flow *f, team *t, const call *c)
     const edge_block one =
         to->partner_count ? block_to_send(x, to->partners->edges[0]) : (edge_block){0};
     *f = (flow){.team = t,
+                .collective = x->collective,
                 .in = {&c->in, NULL, one.at, one.bytes, 0, SIZE_MAX},
                 .out = {&c->out},
                 .receivers = {0, t->ranks},
                 .longest = problem_longest_block(x),
                 .personal = traits_of(x->collective)->personal,
                 .mutual = true};
-    f->way.streams_output = f->longest * (size_t)x->neighborhood->sources.degree >= STREAMED_BYTES;
+    f->may_stream = f->longest * (size_t)x->neighborhood->sources.degree >= STREAMED_OUTPUT_BYTES;
 }
 
 void flow_describe(flow *f, team *t, const call *c)
@@ -44,6 +41,7 @@ void flow_describe(flow *f, team *t, const call *c)
     const bool scatters = personal && collective_has_root(x->collective);
     const size_t bytes = single_block(x);
     f->team = t;
+    f->collective = x->collective;
     f->in = (blocks){&c->in, x->in_starts, 0, bytes, personal ? bytes : 0, SIZE_MAX};
     f->out = (blocks){&c->out, x->out_starts, 0, bytes, 0, SIZE_MAX};
     if (personal) /* the input sets the size */
@@ -62,8 +60,8 @@ void flow_describe(flow *f, team *t, const call *c)
     f->in_place = x->in_place || x->collective == BCAST;
     f->own_copy =
         !f->in_place && !c->reducer && f->senders.first <= x->rank && x->rank < f->senders.end;
-    f->way =
-        (way){.streams_output = f->longest * (collects ? (size_t)x->ranks : 1) >= STREAMED_BYTES};
+    f->may_stream = f->longest * (collects ? (size_t)x->ranks : 1) >= STREAMED_OUTPUT_BYTES;
+    f->way = (way){0};
     if (!f->in_place || scatters)
         return;
     f->in.data = &c->out;
@@ -80,23 +78,32 @@ void flow_describe(flow *f, team *t, const call *c)
 void flow_fill(const flow *f, const channel *c, range from, char *message)
 {
     OBSERVE(SHM_COPY, f->in.data->base, from.bytes);
-    if (from.bytes > EAGER_BYTES && f->way.streams_message && c->whereabouts == IN_POOL &&
-        buffer_is_packed(f->in.data))
-        copy_streaming(message, f->in.data->base + from.at, from.bytes);
+    if (from.bytes > EAGER_BYTES && c->whereabouts == IN_POOL && buffer_is_packed(f->in.data))
+        copy_or_stream(TO_MESSAGE, f->collective, f->longest, message, f->in.data->base + from.at,
+                       from.bytes);
     else if (from.bytes && from.bytes <= SLOT_BYTES && buffer_is_packed(f->in.data))
         copy_backwards(message, f->in.data->base + from.at, from.bytes);
     else
         buffer_read(f->in.data, from.at, from.bytes, message);
 }
 
+void flow_store(const flow *f, store_use use, char *to, const char *from, size_t bytes)
+{
+    if (!f->may_stream)
+        (use == FROM_MESSAGE ? copy_shared : copy_bytes)(to, from, bytes);
+    for (size_t at = 0; f->may_stream && at < bytes; at += LARGEST_MESSAGE)
+        copy_or_stream(use, f->collective, f->longest, to + at, from + at,
+                       smaller(LARGEST_MESSAGE, bytes - at));
+}
+
 void flow_deliver(const flow *f, range to, const void *from)
 {
     OBSERVE(SHM_COPY, from, to.bytes);
-    char *const place = to.bytes && (buffer_is_packed(f->out.data) || f->way.streams_output)
+    char *const place = to.bytes && (buffer_is_packed(f->out.data) || f->may_stream)
                             ? buffer_address(f->out.data, to.at, to.bytes)
                             : NULL;
     if (place)
-        (f->way.streams_output ? copy_streaming : copy_shared)(place, from, to.bytes);
+        flow_store(f, FROM_MESSAGE, place, from, to.bytes);
     else
         buffer_write(f->out.data, to.at, to.bytes, from);
 }
@@ -111,11 +118,10 @@ void flow_copy_own(const flow *f, range part)
     if (!to.bytes)
         return;
     OBSERVE(SHM_COPY, f->in.data->base, to.bytes);
-    const char *const source =
-        f->way.streams_output ? buffer_address(f->in.data, from.at, to.bytes) : NULL;
+    const char *const source = f->may_stream ? buffer_address(f->in.data, from.at, to.bytes) : NULL;
     char *const place = source ? buffer_address(f->out.data, to.at, to.bytes) : NULL;
     if (place)
-        copy_streaming(place, source, to.bytes);
+        flow_store(f, FROM_OWN_BLOCK, place, source, to.bytes);
     else if (buffer_is_packed(f->in.data))
         buffer_write(f->out.data, to.at, to.bytes, f->in.data->base + from.at);
     else

@@ -4,6 +4,7 @@
 
 #include "core/call.h"
 #include "shm/chooser.h"
+#include "shm/streaming.h"
 #include "shm/team.h"
 
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
 
 typedef struct {
     team *team;
+    collective collective;
     coll_direction direction;
     blocks in, out;
     rank_span senders;   /* to this rank */
@@ -35,6 +37,7 @@ typedef struct {
     bool own_copy;  /* this rank's block for itself has to be copied */
     bool mutual;    /* agreed: every rank sends to every other */
     bool in_place;
+    bool may_stream; /* to the output */
     way way;
 } flow;
 
@@ -116,6 +119,8 @@ static inline void flow_combine(const flow *f, char *sum, const char *left, cons
         combine(f->reducer, sum, left, right, bytes);
 }
 
+/* Copies to where this rank's output lies, or another's. */
+void flow_store(const flow *f, store_use use, char *to, const char *from, size_t bytes);
 /* Writes a part of the output. */
 void flow_deliver(const flow *f, range to, const void *from);
 /* Copies a part of this rank's block for itself, if the collective has one. */

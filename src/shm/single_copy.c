@@ -25,8 +25,7 @@ static bool copy_in_heap(const flow *f, char *to, const char *from, size_t bytes
     if (!to || !from) /* the other's segment cannot be mapped */
         return false;
     for (size_t done = 0; done < bytes; done += HEAP_FRAGMENT)
-        (f->way.streams_output ? copy_streaming : copy_shared)(
-            to + done, from + done, smaller(HEAP_FRAGMENT, bytes - done));
+        flow_store(f, FROM_MESSAGE, to + done, from + done, smaller(HEAP_FRAGMENT, bytes - done));
     return true;
 }
 

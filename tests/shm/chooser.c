@@ -1,5 +1,7 @@
-/* The chooser, on timings that are made up. */
+/* The chooser and its races, on timings that are made up. */
 #include "shm/chooser.h"
+
+#include "core/kernels/race.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -17,9 +19,8 @@ static uint32_t calls;
 /* Each respect in which a way differs from the best costs a third more. */
 static double cost(way w, way best)
 {
-    const int faults = (w.lends != best.lends) + (w.streams_output != best.streams_output) +
+    const int faults = (w.lends != best.lends) +
                        (w.lends && w.pulls != (best.lends && best.pulls)) +
-                       (!w.lends && w.streams_message != (!best.lends && best.streams_message)) +
                        (w.lends ? 0 : abs(w.fragment_shift - best.fragment_shift));
     return 1e5 * (1 + (faults + 3 * (w.lends != best.lends)) / 3.0);
 }
@@ -43,11 +44,8 @@ static double run(contest *c, way best, int count)
 static const way ways[] = {{.lends = false},
                            {.lends = true},
                            {.lends = true, .pulls = true},
-                           {.streams_output = true},
-                           {.streams_message = true},
                            {.fragment_shift = SHORTEST_SHIFT},
-                           {.fragment_shift = LONGEST_SHIFT},
-                           {.lends = true, .streams_output = true}};
+                           {.fragment_shift = LONGEST_SHIFT}};
 
 static contest *fresh(way first)
 {
@@ -121,6 +119,44 @@ static void tells_what_won(void **state)
     assert_int_equal(r->bytes, MiB);
 }
 
+/* Counts the pieces that go the slow way, which takes twice as long. One time in 20 is far too
+ * long. */
+static int run_race(race *r, bool rival_is_slow, int pieces)
+{
+    static unsigned short seed[3] = {4, 5, 6};
+    int slow = 0;
+    for (int i = 0; i < pieces; i++) {
+        const heat h = race_next(r);
+        const double noise = erand48(seed) < 0.05 ? 10 : 0.9 + 0.2 * erand48(seed);
+        const size_t bytes = 16 * KiB + nrand48(seed) % (48 * KiB);
+        slow += h.by_rival == rival_is_slow;
+        if (h.is_timed)
+            race_score(r, h, (uint64_t)(bytes * noise * (1 + (h.by_rival == rival_is_slow))),
+                       bytes);
+    }
+    return slow;
+}
+
+static void race_is_won_within_one_long_call(void **state)
+{
+    for (int rival_is_slow = 0; rival_is_slow < 2; rival_is_slow++) {
+        int slow = 0;
+        for (int call = 0; call < 100; call++)
+            slow += run_race(&(race){0}, rival_is_slow, 64);
+        assert_in_range(slow, 100, 600);
+    }
+}
+
+static void race_follows_a_change_at_little_cost(void **state)
+{
+    race r = {0};
+    for (int turn = 0; turn < 10; turn++) {
+        run_race(&r, turn % 2, 1000);
+        assert_int_equal(rival_leads(&r), turn % 2 == 0);
+        assert_in_range(run_race(&r, turn % 2, 100000), 1, 600);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(leaves_each_way_that_is_slow),
@@ -128,6 +164,8 @@ int main(void)
                                        cmocka_unit_test(follows_a_change),
                                        cmocka_unit_test(tries_only_what_is_allowed),
                                        cmocka_unit_test(keeps_two_copies_of_cached_blocks),
-                                       cmocka_unit_test(tells_what_won)};
+                                       cmocka_unit_test(tells_what_won),
+                                       cmocka_unit_test(race_is_won_within_one_long_call),
+                                       cmocka_unit_test(race_follows_a_change_at_little_cost)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -34,7 +34,7 @@ static const char *operand_of(transfer *x, int sender, size_t each)
 }
 
 /* `part` is counted from the start of the block, and the round's `fragment` too. */
-static void fold_batch(transfer *x, range fragment, range part)
+static void fold_batch(transfer *x, range fragment, range part, bool streams)
 {
     const flow *const f = &x->flow;
     const int me = f->team->rank;
@@ -43,7 +43,7 @@ static void fold_batch(transfer *x, range fragment, range part)
     char *const target = buffer_address(f->out.data, part.at, part.bytes);
     /* In place, the sum of the first two operands would overwrite a later one. */
     const bool saves_own = !own || (f->in_place && (me > 1 || own != target));
-    const bool sums_aside = !target || f->way.streams_output;
+    const bool sums_aside = !target || streams;
     _Alignas(CACHE_LINE) char stack[2 * BYTES_ON_STACK];
     const size_t room = part.bytes <= BYTES_ON_STACK ? BYTES_ON_STACK : BATCH_BYTES;
     char *const space =
@@ -59,7 +59,9 @@ static void fold_batch(transfer *x, range fragment, range part)
     for (int sender = 1; sender < f->senders.end; sender++, left = sum)
         flow_combine(f, sum, left,
                      sender == me ? own : operand_of(x, sender, fragment.bytes) + skip, part.bytes);
-    if (left != target)
+    if (streams && target && left != target)
+        copy_streaming(target, left, part.bytes);
+    else if (left != target)
         flow_deliver(f, part, left);
 }
 
@@ -78,8 +80,12 @@ static progress receive(transfer *x)
     const range mine = part_of(block_of(&f->out, f->team->rank), fragment);
     const size_t batch =
         mine.bytes <= BATCH_BYTES ? mine.bytes : BATCH_BYTES - BATCH_BYTES % f->reducer->unit;
+    const store_trial t = f->may_stream && mine.bytes && f->senders.end > 1
+                              ? store_trial_begin(OF_SUM, f->collective, f->longest)
+                              : (store_trial){0};
     for (size_t i = 0; i * batch < mine.bytes; i++)
-        fold_batch(x, fragment, fragment_of(mine, batch, i));
+        fold_batch(x, fragment, fragment_of(mine, batch, i), t.heat.by_rival);
+    store_trial_end(&t, mine.bytes);
     if (x->call.channel->failure != STATUS_DONE)
         return STALLED;
     return transfer_end_round(x, x->received, fragment.at + fragment.bytes == f->longest);

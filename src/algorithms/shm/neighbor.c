@@ -366,7 +366,7 @@ static bool copy_loop(transfer *x)
         part.bytes ? buffer_address(x->flow.in.data, part.at, part.bytes) : NULL;
     for (const int *edge = edges.first; fits && edge < edges.end; edge++) {
         const size_t at = place_to_fill(p, *edge).at + x->own_copied;
-        if (from && x->flow.way.streams_output)
+        if (from && x->flow.may_stream)
             flow_deliver(&x->flow, (range){at, part.bytes}, from);
         else if (from)
             buffer_write(x->flow.out.data, at, part.bytes, from);

@@ -1,8 +1,8 @@
 #include "core/kernels/copy.h"
 
 #include "base/clock.h"
+#include "core/kernels/race.h"
 
-#include <stdatomic.h>
 #include <unistd.h>
 
 #if !defined(__x86_64__)
@@ -191,46 +191,22 @@ bool string_copy_crawls(void)
 }
 #endif
 
-/* The two loops run in pairs, for each power of two. Threads may spoil a pair, but no more. */
-typedef struct {
-    atomic_uint copies;
-    atomic_int memcpy_lead;      /* in pairs won */
-    _Atomic uint64_t first_time; /* for each MiB */
-} copy_race;
-
-enum { FIRST_PAIRS = 12, COPIES_BETWEEN_PAIRS = 256, LONGEST_LEAD = 6 };
-
-#define GET(field) atomic_load_explicit(&(field), memory_order_relaxed)
-#define SET(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
-
-__attribute__((noinline)) static void copy_timed(copy_race *race, unsigned turn, void *to,
-                                                 const void *from, size_t bytes)
+__attribute__((noinline)) static void copy_timed(race *r, heat h, void *to, const void *from,
+                                                 size_t bytes)
 {
-    const bool by_memcpy = __builtin_parity(turn); /* so each goes first as often */
     const uint64_t start = monotonic_nanoseconds();
-    (by_memcpy ? copy_bytes : copy_by_vectors)(to, from, bytes);
-    const uint64_t time = (monotonic_nanoseconds() - start) * MiB / bytes;
-    const int lead =
-        GET(race->memcpy_lead) + ((time < GET(race->first_time)) == by_memcpy ? 1 : -1);
-    if (turn % 2 == 0)
-        SET(race->first_time, time);
-    else if (lead >= -LONGEST_LEAD && lead <= LONGEST_LEAD)
-        SET(race->memcpy_lead, lead);
+    (h.by_rival ? copy_bytes : copy_by_vectors)(to, from, bytes);
+    race_score(r, h, monotonic_nanoseconds() - start, bytes);
 }
 
 void copy_shared(void *to, const void *from, size_t bytes)
 {
-    static copy_race races[64];
-    if (bytes < KiB) {
-        copy_by_vectors(to, from, bytes);
-        return;
-    }
-    copy_race *const race = &races[__builtin_clzll(bytes)];
-    const unsigned turn = GET(race->copies);
-    SET(race->copies, turn + 1);
-    if (turn < 2 * FIRST_PAIRS || turn % COPIES_BETWEEN_PAIRS < 2)
-        copy_timed(race, turn, to, from, bytes);
-    else if (GET(race->memcpy_lead) > 0)
+    static race races[64]; /* for each power of two */
+    race *const r = &races[__builtin_clzll(bytes | 1)];
+    const heat h = bytes < KiB ? (heat){0} : race_next(r);
+    if (h.is_timed)
+        copy_timed(r, h, to, from, bytes);
+    else if (h.by_rival)
         copy_bytes(to, from, bytes);
     else
         copy_by_vectors(to, from, bytes);
