@@ -35,14 +35,24 @@ static bool load(void *library)
            library_function_in(library, "cuMemHostUnregister", (void *)&cuda.unpin);
 }
 
+__attribute__((noinline)) static bool find_place(const void *address, gpu_place *place)
+{
+    static const int which[] = {ATTRIBUTE_CONTEXT, ATTRIBUTE_DEVICE_ORDINAL};
+    void *answers[] = {(void *)&place->context, &place->device};
+    if (cuda.attributes(LENGTH(which), which, answers, address))
+        return false;
+    place->driver = &cuda_driver;
+    return true;
+}
+
 /* Managed memory counts as the device's, since the processor's touch would move its pages. */
 static bool owns(const void *address, gpu_place *place)
 {
-    static const int which[] = {ATTRIBUTE_MEMORY_TYPE, ATTRIBUTE_CONTEXT, ATTRIBUTE_DEVICE_ORDINAL};
+    static const int which = ATTRIBUTE_MEMORY_TYPE;
     unsigned type = 0;
-    void *answers[] = {&type, (void *)&place->context, &place->device};
-    return !cuda.attributes(1, which, answers, address) && type == MEMORY_TYPE_DEVICE &&
-           !cuda.attributes(LENGTH(which), which, answers, address);
+    void *answer = &type;
+    return !cuda.attributes(1, &which, &answer, address) && type == MEMORY_TYPE_DEVICE &&
+           find_place(address, place);
 }
 
 /* Memory from a pool, or that the program has mapped itself, belongs to no context. */

@@ -17,7 +17,7 @@ struct gpu_driver {
     const char *library;
     /* Finds its functions in that library. False if one is missing. */
     bool (*load)(void *library);
-    /* False also while the driver has not been started. */
+    /* Sets the place if so. False also while the driver has not been started. */
     bool (*owns)(const void *address, gpu_place *place);
     /* Starts a copy, which follows the thread's earlier ones. This and the next three return false
      * if they fail. All but this one may be NULL. */

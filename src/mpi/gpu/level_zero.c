@@ -99,8 +99,7 @@ static bool owns(const void *address, gpu_place *place)
         void *device = NULL;
         if (!ze.properties(contexts[i], address, &found, &device) && device &&
             (found.type == MEMORY_TYPE_DEVICE || found.type == MEMORY_TYPE_SHARED)) {
-            place->context = contexts[i];
-            place->device = index_of(device);
+            *place = (gpu_place){&level_zero_driver, contexts[i], index_of(device)};
             return true;
         }
     }

@@ -13,14 +13,7 @@ gpu_facts gpus;
 static const gpu_driver *const drivers[] = {&cuda_driver, &rocm_driver, &level_zero_driver};
 static atomic_uint loaded; /* a bit for each */
 
-/* Linux keeps at least twice as much below the first thread's stack free of mappings. */
-#define STACK_BYTES (64 * MiB)
-
-/* Mappings lie much further from the program, and are then spared the question of the heap's end.
- */
-#define MOST_HEAP (MiB * MiB)
-
-static uintptr_t program_start, stack_end;
+uintptr_t program_start, stack_end;
 
 __attribute__((constructor)) static void find_ordinary_memory(void)
 {
@@ -28,11 +21,9 @@ __attribute__((constructor)) static void find_ordinary_memory(void)
     stack_end = getauxval(AT_RANDOM);
 }
 
-/* The first thread's stack, and the program's variables with the heap that follows them. */
-static bool is_surely_ordinary(uintptr_t address)
+bool is_below_break(uintptr_t address)
 {
-    return stack_end - address < STACK_BYTES || address < PAGE_BYTES ||
-           (address - program_start < MOST_HEAP && address < (uintptr_t)sbrk(0));
+    return address < (uintptr_t)sbrk(0);
 }
 
 /* A runtime loads its driver at its first call, which may come at any time. Once found, a driver
@@ -55,16 +46,17 @@ static void look_for_drivers(void)
     pthread_mutex_unlock(&lock);
 }
 
-bool gpu_ask_for_place(const void *address, gpu_place *place)
+static bool any_owns(const void *address, gpu_place *place)
 {
-    if (is_surely_ordinary((uintptr_t)address))
-        return false;
     if (gpus.may_be_used & ~loaded)
         look_for_drivers();
-    for (unsigned rest = loaded; rest; rest &= rest - 1) {
-        const gpu_driver *const driver = drivers[__builtin_ctz(rest)];
-        if (driver->owns(address, place))
-            return (place->driver = driver);
-    }
+    const unsigned found = loaded;
+    if (found == gpus.may_be_used && __builtin_popcount(found) == 1)
+        gpu_owns = drivers[__builtin_ctz(found)]->owns;
+    for (unsigned rest = found; rest; rest &= rest - 1)
+        if (drivers[__builtin_ctz(rest)]->owns(address, place))
+            return true;
     return false;
 }
+
+bool (*_Atomic gpu_owns)(const void *address, gpu_place *place) = any_owns;

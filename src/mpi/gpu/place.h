@@ -12,10 +12,24 @@ typedef struct {
 
 extern gpu_facts gpus;
 
-bool gpu_ask_for_place(const void *address, gpu_place *place);
+/* Where no GPU's memory can lie. */
+extern uintptr_t program_start, stack_end;
+bool is_below_break(uintptr_t address);
+
+/* The first thread's stack, below which Linux keeps at least 128 MiB free, and the program's
+ * variables with the heap that follows them. Mappings lie over a TiB from those. */
+static inline bool is_surely_ordinary(uintptr_t address)
+{
+    return stack_end - address < 64 * MiB || address < PAGE_BYTES ||
+           (address - program_start < MiB * MiB && is_below_break(address));
+}
+
+/* Asks every driver that this rank may use. Once that is known to be one, it is that one's `owns`.
+ */
+extern bool (*_Atomic gpu_owns)(const void *address, gpu_place *place);
 
 /* Sets the place only if it is on a GPU. */
 static inline bool is_on_gpu(const void *address, gpu_place *place)
 {
-    return gpus.may_be_used && address && gpu_ask_for_place(address, place);
+    return gpus.may_be_used && !is_surely_ordinary((uintptr_t)address) && gpu_owns(address, place);
 }

@@ -31,13 +31,14 @@ static bool load(void *library)
 
 static bool owns(const void *address, gpu_place *place)
 {
-    (void)place;
     pointer_info info = {.size = sizeof info};
     int owner_type = 0;
-    return !hsa.pointer_info(address, &info, NULL, NULL, NULL) && info.type != POINTER_UNKNOWN &&
-           info.type != POINTER_LOCKED &&
-           !hsa.agent_info(info.owner, AGENT_INFO_DEVICE, &owner_type) &&
-           owner_type == DEVICE_TYPE_GPU;
+    if (hsa.pointer_info(address, &info, NULL, NULL, NULL) || info.type == POINTER_UNKNOWN ||
+        info.type == POINTER_LOCKED || hsa.agent_info(info.owner, AGENT_INFO_DEVICE, &owner_type) ||
+        owner_type != DEVICE_TYPE_GPU)
+        return false;
+    place->driver = &rocm_driver;
+    return true;
 }
 
 /* A copy needs no context, pins what it needs, and has ended when it returns. */
