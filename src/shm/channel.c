@@ -297,6 +297,16 @@ bool channel_spin(const channel *c)
     return false;
 }
 
+/* Only a message in its usual slot would wake it. */
+static void nap_for(channel *c, int sender, step_number step)
+{
+    const outbox *const box = c->peers[sender].box;
+    const slot *const s = &box->slots[slot_index(step)];
+    const uint64_t seen = stamp_of(s);
+    if (seen != step && !atomic_load_explicit(&box->overflow, memory_order_relaxed))
+        nap(&c->napper, &s->stamp, seen);
+}
+
 void channel_idle(channel *c, bool for_message, unsigned *turns)
 {
     const int sender = c->awaited;
@@ -309,6 +319,8 @@ void channel_idle(channel *c, bool for_message, unsigned *turns)
     if (c->node->crowded && !is_in_the_way(c, step))
         for (int spin = 0; spin < CROWDED_SPINS && !find_slot(c, sender, step); spin++)
             relax();
+    if (c->napper.is_allowed)
+        nap_for(c, sender, step);
     const unsigned before = *turns = (unsigned)larger(*turns, c->spins ? 0 : TURNS_BEFORE_POLLING);
     while (!find_slot(c, sender, step) && c->failure == STATUS_DONE)
         pass_turn(c, turns);

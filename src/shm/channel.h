@@ -11,6 +11,7 @@
 
 #include "core/kernels/copy.h"
 #include "core/problem.h"
+#include "shm/nap.h"
 #include "shm/observer.h"
 #include "shm/pingpong.h"
 
@@ -25,8 +26,9 @@ enum { CHANNEL_SPINS = 12, CALLS_REMEMBERED = 16, COLLECTIVE_BITS = 5, PROTOCOL_
 typedef struct channel {
     node *node;
     int ranks, rank;
-    peer *peers;    /* by rank, this one included */
-    int spins;      /* that are worth a try before a proper wait */
+    peer *peers; /* by rank, this one included */
+    int spins;   /* that are worth a try before a proper wait */
+    napper napper;
     status failure; /* STATUS_DONE, or why no call can run any more */
 
     step_number last_call; /* its first step */
@@ -161,6 +163,8 @@ ALWAYS_INLINE void channel_publish(const channel_call *k, size_t block_bytes, bo
     c->writing->label =
         block_bytes << SIZE_SHIFT | k->signature | (mark ? LABEL_MARK : 0) | c->whereabouts;
     atomic_store_explicit(&c->writing->stamp, c->stamp, memory_order_release);
+    if (c->napper.is_allowed)
+        nap_end(&c->writing->stamp);
     if (c->loan)
         atomic_store_explicit(&c->loan->is_published, true, memory_order_release);
     c->loan = NULL;

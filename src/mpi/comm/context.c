@@ -130,6 +130,8 @@ static void connect_team(context *x, const endpoint *all, bool everyone_has_one)
         team_destroy(x->team);
         x->team = NULL;
     }
+    if (x->team && x->placement)
+        x->team->blocking.napper.is_allowed = job.node.crowded || x->placement->shared_processors;
     x->can.node = x->team && !x->blank.placement ? &job.node : NULL;
 }
 
