@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/shm.h>
 #include <unistd.h>
 
@@ -327,6 +328,36 @@ static void side_by_side(void)
     expect_sum(MPI_BXOR, CALLS * CALLS, 0);
 }
 
+static long sleeps(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+/* On two nodes of two ranks, with one processor. Rank 1 waits for its leader. */
+static void naps(void)
+{
+    enum { CALLS = 100 };
+    long before = sleeps();
+    for (int i = 0; i < CALLS; i++)
+        MPI_Allreduce(in, out, 1, MPI_UINT64_T, MPI_BXOR, WORLD);
+    expect_sum(MPI_BXOR, 1, 0);
+    CHECK(rank != 1 || sleeps() > before, "it never slept");
+    doing("serving messages in a wait");
+    before = sleeps();
+    for (int i = 0; i < CALLS; i++) {
+        MPI_Request request;
+        MPI_Irecv(NULL, 0, MPI_BYTE, rank == 1 ? 0 : MPI_PROC_NULL, 0, WORLD, &request);
+        MPI_Recv(NULL, 0, MPI_BYTE, rank == 0 ? 1 : MPI_PROC_NULL, 1, WORLD, MPI_STATUS_IGNORE);
+        MPI_Send(NULL, 0, MPI_BYTE, rank == 1 ? 0 : MPI_PROC_NULL, 1, WORLD);
+        MPI_Ssend(NULL, 0, MPI_BYTE, rank == 0 ? 1 : MPI_PROC_NULL, 0, WORLD);
+        MPI_Allreduce(in, out, 1, MPI_UINT64_T, MPI_BXOR, WORLD);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    CHECK(rank != 1 || sleeps() - before < CALLS / 5, "it slept %ld times", sleeps() - before);
+}
+
 static void show_hosts(void)
 {
     char name[MPI_MAX_PROCESSOR_NAME];
@@ -348,6 +379,7 @@ int main(int argc, char **argv)
                  {"far_ahead", far_ahead},
                  {"absent_root", absent_root},
                  {"side_by_side", side_by_side},
+                 {"naps", naps},
                  {"show_hosts", show_hosts}};
     MPI_Init(&argc, &argv);
     join_job();

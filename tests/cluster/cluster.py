@@ -1,4 +1,5 @@
 """Jobs on several hosts, with Tutti's own choice of algorithms. Each function is a test."""
+import os
 import re
 
 from rig import BLOCKING, NONBLOCKING, PERSISTENT
@@ -73,6 +74,12 @@ def far_ahead(rig):
 
 def absent_root(rig):
     rig.run("2x1", "across", "absent_root", TUTTI_BCAST="linear").took("p2p")
+
+
+def naps(rig):
+    one_core = str(min(os.sched_getaffinity(0)))
+    report = rig.run("2x2", "across", "naps", TUTTI_ALLREDUCE="node_tree", around=("taskset", "-c", one_core))
+    assert _by_node(report) == {"allreduce"}
 
 
 def link_figures(rig):
