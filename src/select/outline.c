@@ -41,9 +41,10 @@ static link_model link_for(const problem *x, const link_model *preference)
     const size_t refill = collective_has_root(x->collective)
                               ? link.eager
                               : (size_t)(REFILL_TIME / larger((size_t)link_per_byte(&link), 1));
-    if (link.kind == LINK_TCP && !preference->bandwidth && typical_bytes(x) <= refill / blocks)
-        link.bandwidth =
-            larger(link.bandwidth, smaller(4 * link.bandwidth, built_in_links[LINK_TCP].bandwidth));
+    const size_t bytes = typical_bytes(x), most = refill / blocks;
+    const uint64_t usual = built_in_links[LINK_TCP].bandwidth;
+    if (link.kind == LINK_TCP && !preference->bandwidth && link.bandwidth < usual && bytes <= most)
+        link.bandwidth = bytes <= most / 2 ? 2 * usual : smaller(4 * link.bandwidth, usual);
     return link;
 }
 
