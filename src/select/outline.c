@@ -32,7 +32,7 @@ static bool is_regular(const placement *where, int ranks)
 /* A link that Linux shows as slower than the usual one is limited by a token bucket, which lets a
  * call pass at once if it has refilled since the last. A call with a root leaves most links at
  * rest. */
-#define REFILL_TIME (100000 * NANOSECOND)
+#define REFILL_TIME (200000 * NANOSECOND)
 
 static link_model link_for(const problem *x, const link_model *preference)
 {
