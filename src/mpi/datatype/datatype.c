@@ -76,7 +76,7 @@ static bool fits(const shape *s, const datatype *type)
     return b.low == type->true_start && b.high - b.low == type->true_extent;
 }
 
-/* All but the kernels. */
+/* All but the kernels. Without room, the host is left to pack it. */
 static void analyse(datatype *type, MPI_Datatype handle, arena *room)
 {
     MPI_Count size, start, extent, true_start, true_extent;
@@ -89,7 +89,7 @@ static void analyse(datatype *type, MPI_Datatype handle, arena *room)
     type->true_start = size ? (ptrdiff_t)true_start : 0;
     type->true_extent = size ? (ptrdiff_t)true_extent : 0;
     type->predefined = false;
-    shape s = size ? type_shape_of(handle, layout_if_predefined, room) : (shape){0};
+    shape s = size && room ? type_shape_of(handle, layout_if_predefined, room) : (shape){0};
     if (size && !fits(&s, type))
         s = (shape){.kind = SHAPE_OPAQUE, .size = type->size};
     type->packed = !size || (s.kind == SHAPE_RUN && extent == size);
@@ -226,6 +226,20 @@ int datatype_describe(MPI_Datatype handle, arena *room, const datatype **found)
     return (*found = datatype_if_predefined(handle)) || (*found = datatype_if_cached(handle))
                ? MPI_SUCCESS
                : describe(handle, room, found);
+}
+
+const datatype *datatype_if_new(MPI_Datatype handle, arena *room)
+{
+    atomic_uchar *const count = &uses[set_of(handle)];
+    datatype *const type =
+        atomic_load_explicit(count, memory_order_relaxed) || !host_can_pack(handle)
+            ? NULL
+            : arena_take(room, sizeof *type);
+    if (type) {
+        atomic_store_explicit(count, 1, memory_order_relaxed);
+        analyse(type, handle, NULL);
+    }
+    return type;
 }
 
 void datatype_note_free(MPI_Datatype handle)

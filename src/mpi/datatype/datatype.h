@@ -27,6 +27,9 @@ const datatype *datatype_if_cached(MPI_Datatype handle);
 /* Sets *found, or returns an MPI error class. A type that is not yet worth caching is described in
  * `room`, unless that is NULL or too small. The result lasts as long as the handle and the room. */
 int datatype_describe(MPI_Datatype handle, arena *room, const datatype **found);
+/* For a type's first use, in one short block, where the host packs it sooner than Tutti reads its
+ * recipe. It has no kernels. NULL if the type has been used before, or is not valid. */
+const datatype *datatype_if_new(MPI_Datatype handle, arena *room);
 /* Enough for most types. */
 enum { DATATYPE_ROOM = sizeof(datatype) + 4 * sizeof(shape) };
 /* The program frees a handle, so its next use is a first one. Nothing but speed depends on this. */

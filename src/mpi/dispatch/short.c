@@ -25,8 +25,12 @@ static inline const datatype *type_of(decoder *d, MPI_Datatype handle, MPI_Count
     if (!type && d->arguments->form == BLOCKING && !(type = datatype_if_cached(handle))) {
         MPI_Count size = 0;
         if (handle == MPI_DATATYPE_NULL || !handle || PMPI_Type_size_x(handle, &size) ||
-            size > (MPI_Count)EAGER_BYTES || (size_t)(size * count) >= d->below ||
-            datatype_describe(handle, &d->room, &type))
+            size > (MPI_Count)EAGER_BYTES || (size_t)(size * count) >= d->below)
+            return NULL;
+        const bool is_one_piece =
+            d->arguments->collective == BCAST && size * count <= (MPI_Count)KiB;
+        type = is_one_piece ? datatype_if_new(handle, &d->room) : NULL;
+        if (!type && datatype_describe(handle, &d->room, &type))
             return NULL;
     }
     d->handle = handle;
