@@ -297,14 +297,12 @@ bool channel_spin(const channel *c)
     return false;
 }
 
-/* Only a message in its usual slot would wake it. */
 static void nap_for(channel *c, int sender, step_number step)
 {
-    const outbox *const box = c->peers[sender].box;
-    const slot *const s = &box->slots[slot_index(step)];
-    const uint64_t seen = stamp_of(s);
-    if (seen != step && !atomic_load_explicit(&box->overflow, memory_order_relaxed))
-        nap(&c->napper, &s->stamp, seen);
+    bell *const b = &c->peers[sender].box->bell;
+    const unsigned heard = b->rings;
+    if (!find_slot(c, sender, step) && !node_runs_wait_callback())
+        nap(&c->napper, b, heard);
 }
 
 void channel_idle(channel *c, bool for_message, unsigned *turns)

@@ -11,7 +11,6 @@
 
 #include "core/kernels/copy.h"
 #include "core/problem.h"
-#include "shm/nap.h"
 #include "shm/observer.h"
 #include "shm/pingpong.h"
 
@@ -164,7 +163,7 @@ ALWAYS_INLINE void channel_publish(const channel_call *k, size_t block_bytes, bo
         block_bytes << SIZE_SHIFT | k->signature | (mark ? LABEL_MARK : 0) | c->whereabouts;
     atomic_store_explicit(&c->writing->stamp, c->stamp, memory_order_release);
     if (c->napper.is_allowed)
-        nap_end(&c->writing->stamp);
+        bell_ring(&c->peers[c->rank].box->bell);
     if (c->loan)
         atomic_store_explicit(&c->loan->is_published, true, memory_order_release);
     c->loan = NULL;

@@ -224,7 +224,8 @@ static bool describe_champion(contest *c, contest_result *result)
                                      : "single copy",
              w.lends ? w.pulls ? " by the receiver" : ""
                      : fragments[w.fragment_shift - SHORTEST_SHIFT],
-             !w.lends && streaming_leads(TO_MESSAGE, key.collective, result->bytes)
+             !w.lends && key.data != GAPPED_DATA &&
+                     streaming_leads(TO_MESSAGE, key.collective, result->bytes)
                  ? ", streamed messages"
                  : "",
              streams_output ? ", streamed output" : "");

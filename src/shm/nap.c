@@ -8,23 +8,28 @@
 #include <unistd.h>
 
 /* About a time slice, which a rank in a crowd may lose at any moment. */
-enum { NAP_NANOSECONDS = 4000000, MOST_SKIPS = 4096 };
+enum { NAP_NANOSECONDS = 4000000 };
+/* Each good nap forgives that part of the penalty, so about 70 make up for one in vain. */
+enum { FORGIVEN_PART = 32, MOST_SKIPS = 4096 };
 
-/* The kernel compares the word's first half. If that hides a change, the nap lasts to its end. */
-void nap(napper *n, const _Atomic uint64_t *word, uint64_t seen)
+void nap(napper *n, bell *b, unsigned heard)
 {
     if (n->skips) {
         n->skips--;
         return;
     }
     const struct timespec longest = {.tv_nsec = NAP_NANOSECONDS};
-    if (syscall(SYS_futex, word, FUTEX_WAIT, (uint32_t)seen, &longest) && errno == ETIMEDOUT)
+    b->sleepers++;
+    if (syscall(SYS_futex, &b->rings, FUTEX_WAIT, heard, &longest) && errno == ETIMEDOUT)
         n->skips = n->penalty = (unsigned)smaller(8 * n->penalty + 8, MOST_SKIPS);
-    else if (n->penalty)
-        n->penalty--;
+    else
+        n->penalty -= (unsigned)divide_up(n->penalty, FORGIVEN_PART);
+    b->sleepers--;
 }
 
-void nap_end(const _Atomic uint64_t *word)
+void bell_ring(bell *b)
 {
-    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
+    b->rings++;
+    if (b->sleepers)
+        syscall(SYS_futex, &b->rings, FUTEX_WAKE, INT_MAX);
 }

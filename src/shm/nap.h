@@ -3,20 +3,26 @@
  * works.
  *
  * A sleeper serves none of the host's messages, though the wait may depend on them. So a nap is
- * short, and one that lasts to its end rules out the next few. */
+ * short, and each that lasts to its end rules out more of the following ones. */
 #pragma once
 
 #include "base/basics.h"
 
 #include <stdatomic.h>
 
+/* In shared memory. One side changes its own word and then reads the other, so only sequential
+ * consistency keeps both from missing each other. */
 typedef struct {
-    bool is_allowed;  /* agreed, since the writer of a word must wake its readers */
-    unsigned penalty; /* how many waits the next nap in vain rules out */
+    atomic_uint rings;    /* by its owner, after each message */
+    atomic_uint sleepers; /* by any rank */
+} bell;
+
+typedef struct {
+    bool is_allowed;  /* agreed, since a sender must then ring */
+    unsigned penalty; /* how many waits the last nap in vain ruled out, less those forgiven */
     unsigned skips;   /* how many are still ruled out */
 } napper;
 
-/* Returns once the word is no longer `seen`, or sooner. */
-void nap(napper *n, const _Atomic uint64_t *word, uint64_t seen);
-/* After a change of the word. */
-void nap_end(const _Atomic uint64_t *word);
+/* Returns once the bell has rung more than `heard` times, or sooner. */
+void nap(napper *n, bell *b, unsigned heard);
+void bell_ring(bell *b);

@@ -61,6 +61,8 @@ typedef struct {
 
 /* NULL ends it. */
 void node_set_wait_callback(const wait_callback *e);
+/* Runs it once. Returns whether it has polled the host, and so has messages in flight. */
+bool node_runs_wait_callback(void);
 
 enum { TURNS_BEFORE_POLLING = 3 };
 

@@ -2,6 +2,7 @@
  * its comment says otherwise. */
 #pragma once
 
+#include "shm/nap.h"
 #include "shm/pool.h"
 
 #include <stdatomic.h>
@@ -56,6 +57,7 @@ typedef struct {
     /* Hints for ranks that share a processor. Relaxed. */
     _Atomic step_number waiting_in;
     atomic_int processor;
+    bell bell;
     /* Its latest timed call, which publishes that call's start. Each rank stores its own and then
      * loads the others', so only sequential consistency lets the last one see them all. */
     _Atomic uint64_t lap, lap_start;

@@ -12,7 +12,8 @@ enum { LONGEST = 20000, GUARD = 512, UNTOUCHED = 0xee };
 
 static void check(void (*copy)(void *, const void *, size_t))
 {
-    static const size_t lengths[] = {0, 1, 255, 256, 257, 511, 512, 1023, 1024, 1345, LONGEST};
+    static const size_t lengths[] = {0,    1,    255,  256,  257,  511,   512,   1023,  1024,
+                                     1345, 4096, 4161, 4224, 8192, 12288, 16383, 16448, LONGEST};
     static _Alignas(GUARD) char from[LONGEST + GUARD], to[LONGEST + 3 * GUARD], wanted[sizeof to];
     for (size_t i = 0; i < sizeof from; i++)
         from[i] = (char)hash_bits(i, 7);
