@@ -14,6 +14,7 @@ typedef struct {
 
     /* The creator may set these. */
     bool has_fabric;    /* every node has an RDMA adapter */
+    bool is_shaped;     /* the bandwidth is a token bucket's */
     uint64_t bandwidth; /* of the slowest node's link, in bits a second; or 0 */
     /* Unless 0, the nodes are containers on one machine, which has fewer processors than ranks. */
     int shared_processors;

@@ -51,12 +51,13 @@ static glob_t folders(const char *sysfs, const char *pattern)
     return found;
 }
 
-static void keep_fastest(link_reading *best, uint64_t rate, const char *what, const char *name)
+static bool keep_fastest(link_reading *best, uint64_t rate, const char *what, const char *name)
 {
     if (rate <= best->facts.bandwidth)
-        return;
+        return false;
     best->facts.bandwidth = rate;
     snprintf(best->source, sizeof best->source, "the %s of %.64s", what, name);
+    return true;
 }
 
 static void read_fabric(link_reading *best, const char *sysfs)
@@ -89,10 +90,10 @@ static void read_ethernet(link_reading *best, const char *sysfs)
                 continue;
             has_adapter |= is_adapter;
             const uint64_t speed = read_rate(folder, "speed", 1000000), limit = shaped_rate(name);
-            if (limit && (limit < speed || !speed))
-                keep_fastest(best, limit, "rate limit", name);
-            else
-                keep_fastest(best, speed, "speed", name);
+            const bool is_shaped = limit && (limit < speed || !speed);
+            if (keep_fastest(best, is_shaped ? limit : speed, is_shaped ? "rate limit" : "speed",
+                             name))
+                best->facts.is_shaped = is_shaped;
         }
     globfree(&found);
 }
@@ -127,14 +128,15 @@ link_facts link_facts_join(link_facts a, link_facts b)
 {
     return (link_facts){a.has_fabric == b.has_fabric ? smaller(a.bandwidth, b.bandwidth) : 0,
                         a.machine == b.machine ? a.machine : 0,
-                        (uint16_t)smaller(a.processors, b.processors),
-                        a.has_fabric && b.has_fabric};
+                        (uint16_t)smaller(a.processors, b.processors), a.has_fabric && b.has_fabric,
+                        (a.bandwidth < b.bandwidth ? a : b).is_shaped};
 }
 
 void placement_learn(placement *where, link_facts all)
 {
     where->has_fabric = all.has_fabric;
     where->bandwidth = all.bandwidth;
+    where->is_shaped = all.is_shaped;
     where->shared_processors =
         all.machine && where->first[where->nodes] > all.processors ? all.processors : 0;
 }

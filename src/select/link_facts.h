@@ -9,7 +9,8 @@ typedef struct {
     uint64_t bandwidth; /* bits a second, or 0 if it is not known */
     uint32_t machine;   /* equal for containers on one kernel; 0 if it is not known */
     uint16_t processors;
-    uint16_t has_fabric; /* an RDMA adapter: InfiniBand, RoCE, Omni-Path, EFA or Slingshot */
+    bool has_fabric; /* an RDMA adapter: InfiniBand, RoCE, Omni-Path, EFA or Slingshot */
+    bool is_shaped;  /* the bandwidth is a token bucket's */
 } link_facts;
 
 typedef struct {

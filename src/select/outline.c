@@ -29,9 +29,8 @@ static bool is_regular(const placement *where, int ranks)
     return last && where->members[1] == nodes && where->members[last] == last * nodes;
 }
 
-/* A link that Linux shows as slower than the usual one is limited by a token bucket, which lets a
- * call pass at once if it has refilled since the last. A call with a root leaves most links at
- * rest. */
+/* A token bucket lets a call pass at once if it has refilled since the last. A call with a root
+ * leaves most links at rest. */
 #define REFILL_TIME (200000 * NANOSECOND)
 
 static link_model link_for(const problem *x, const link_model *preference)
@@ -43,7 +42,8 @@ static link_model link_for(const problem *x, const link_model *preference)
                               : (size_t)(REFILL_TIME / larger((size_t)link_per_byte(&link), 1));
     const size_t bytes = typical_bytes(x), most = refill / blocks;
     const uint64_t usual = built_in_links[LINK_TCP].bandwidth;
-    if (link.kind == LINK_TCP && !preference->bandwidth && link.bandwidth < usual && bytes <= most)
+    if (x->placement && x->placement->is_shaped && link.kind == LINK_TCP &&
+        !preference->bandwidth && link.bandwidth < usual && bytes <= most)
         link.bandwidth = bytes <= most / 2 ? 2 * usual : smaller(4 * link.bandwidth, usual);
     return link;
 }

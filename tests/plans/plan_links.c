@@ -2,6 +2,7 @@
 #include "check.h"
 
 #include "select/link.h"
+#include "select/outline.h"
 
 #include <ftw.h>
 #include <stdio.h>
@@ -71,17 +72,34 @@ TEST(the_fastest_working_adapter_counts)
 
 TEST(the_slowest_node_counts_unless_the_user_says_otherwise)
 {
-    const link_facts fast = {25000000000, 1, 2, false}, slow = {400000000, 1, 2, false};
+    const link_facts fast = {25000000000, 1, 2, .has_fabric = false},
+                     slow = {400000000, 1, 2, .has_fabric = false};
     placement *const where = placement_deal(4, 2, false);
     placement_learn(where, link_facts_join(fast, slow));
     assert_int_equal(where->shared_processors, 2);
     assert_int_equal(link_between(where, &(link_model){0}).bandwidth, slow.bandwidth);
     assert_int_equal(link_between(where, &(link_model){.bandwidth = 5}).bandwidth, 5);
     assert_int_equal(link_between(where, &(link_model){.kind = LINK_TCP}).bandwidth, 1000000000);
-    placement_learn(where, link_facts_join(fast, (link_facts){100000000000, 2, 2, true}));
+    placement_learn(where,
+                    link_facts_join(fast, (link_facts){100000000000, 2, 2, .has_fabric = true}));
     assert_int_equal(where->shared_processors, 0);
     assert_string_equal(link_format((link_model[]){link_between(where, &(link_model){0})}).text,
                         link_format(&built_in_links[LINK_TCP]).text);
+    free(where);
+}
+
+TEST(short_calls_pass_a_token_bucket_but_not_a_slow_wire)
+{
+    placement *const where = placement_deal(4, 4, false);
+    for (int is_shaped = 0; is_shaped < 2; is_shaped++) {
+        const link_facts slow = {100000000, .is_shaped = is_shaped};
+        placement_learn(where, link_facts_join(slow, (link_facts){1000000000, .is_shaped = true}));
+        problem x = {BCAST, 4, .bytes = 4 * KiB, .unit = 1, .placement = where};
+        assert_int_equal(outline_of(&x, &(link_model){0}).link.bandwidth,
+                         is_shaped ? 2000000000 : slow.bandwidth);
+        x.bytes = MiB;
+        assert_int_equal(outline_of(&x, &(link_model){0}).link.bandwidth, slow.bandwidth);
+    }
     free(where);
 }
 
@@ -90,6 +108,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_fastest_working_adapter_counts),
         cmocka_unit_test(the_slowest_node_counts_unless_the_user_says_otherwise),
+        cmocka_unit_test(short_calls_pass_a_token_bucket_but_not_a_slow_wire),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
