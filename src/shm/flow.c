@@ -78,9 +78,11 @@ void flow_describe(flow *f, team *t, const call *c)
 void flow_fill(const flow *f, const channel *c, range from, char *message)
 {
     OBSERVE(SHM_COPY, f->in.data->base, from.bytes);
-    if (from.bytes > EAGER_BYTES && c->whereabouts == IN_POOL && buffer_is_packed(f->in.data))
-        copy_or_stream(TO_MESSAGE, f->collective, f->longest, message, f->in.data->base + from.at,
-                       from.bytes);
+    const char *const source = from.bytes > EAGER_BYTES && c->whereabouts == IN_POOL
+                                   ? buffer_address(f->in.data, from.at, from.bytes)
+                                   : NULL;
+    if (source)
+        copy_or_stream(TO_MESSAGE, f->collective, f->longest, message, source, from.bytes);
     else if (from.bytes && from.bytes <= SLOT_BYTES && buffer_is_packed(f->in.data))
         copy_backwards(message, f->in.data->base + from.at, from.bytes);
     else
@@ -99,7 +101,7 @@ void flow_store(const flow *f, store_use use, char *to, const char *from, size_t
 void flow_deliver(const flow *f, range to, const void *from)
 {
     OBSERVE(SHM_COPY, from, to.bytes);
-    char *const place = to.bytes && (buffer_is_packed(f->out.data) || f->may_stream)
+    char *const place = to.bytes && (buffer_is_packed(f->out.data) || to.bytes > EAGER_BYTES)
                             ? buffer_address(f->out.data, to.at, to.bytes)
                             : NULL;
     if (place)
