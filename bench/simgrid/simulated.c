@@ -27,13 +27,13 @@ static void require(bool holds, const char *problem_text)
     abort();
 }
 
-static status send_to(transport *t, int peer, const void *from, size_t bytes, bool synchronous,
+static status send_to(transport *t, int peer, const void *from, size_t bytes, send_mode mode,
                       transport_request *handle)
 {
     (void)t;
     MPI_Request request;
-    (synchronous ? MPI_Issend : MPI_Isend)(from, (int)bytes, MPI_BYTE, peer, 0, MPI_COMM_WORLD,
-                                           &request);
+    (mode == SEND_PLAIN ? MPI_Isend : MPI_Issend)(from, (int)bytes, MPI_BYTE, peer, 0,
+                                                  MPI_COMM_WORLD, &request);
     *handle = (transport_request)request;
     return STATUS_DONE;
 }

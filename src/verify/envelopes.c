@@ -81,10 +81,10 @@ static status post(member *m, bool sends, int peer, char *data, size_t bytes,
     return STATUS_DONE;
 }
 
-static status send_to(transport *t, int peer, const void *from, size_t bytes, bool confirms,
+static status send_to(transport *t, int peer, const void *from, size_t bytes, send_mode mode,
                       transport_request *request)
 {
-    (void)confirms;
+    (void)mode;
     return post((member *)t, true, peer, (char *)from, bytes, request);
 }
 

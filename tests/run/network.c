@@ -66,10 +66,10 @@ static status post(transport *t, int peer, message posted, transport_request *re
     return STATUS_DONE;
 }
 
-static status send(transport *t, int peer, const void *from, size_t bytes, bool synchronous,
+static status send(transport *t, int peer, const void *from, size_t bytes, send_mode mode,
                    transport_request *request)
 {
-    const bool waits = synchronous || bytes >= ((endpoint *)t)->network->eager_bytes;
+    const bool waits = mode != SEND_PLAIN || bytes >= ((endpoint *)t)->network->eager_bytes;
     return post(
         t, peer,
         (message){.sends = true, .has_request = waits, .data = (char *)from, .bytes = bytes},

@@ -223,6 +223,62 @@ static void a_long_plan_takes_little_memory_and_overlaps(void **state)
     }
 }
 
+static void share_processors(world *w, placement *where)
+{
+    where->shared_processors = 1;
+    where->bandwidth = 1000000;
+    for (int p = 0; p < w->processes; p++)
+        w->parts[p]->call.problem.placement = where;
+}
+
+static void paced_plans_end(void **state)
+{
+    uint64_t seed = 1;
+    placement *const where = placement_deal(4, 3, false);
+    FOR_EACH_PLANNER (a) {
+        const bool is_direct = a->collective == ALLTOALL || a->collective == GATHER;
+        const trial t = {.collective = a->collective,
+                         .ranks = 4,
+                         .bytes = (is_direct ? 64 : 512) * KiB,
+                         .seed = seed};
+        problem x = trial_problem(&t, 0);
+        x.placement = where;
+        if (a->between_groups || traits_of(a->collective)->uneven || !algorithm_applies(a, &x) ||
+            (has_rank_blocks(a->collective) && !is_direct))
+            continue;
+        const method how = random_method(a, t.bytes, &seed);
+        world w = world_create(&t, SIZE_MAX);
+        share_processors(&w, where);
+        create_runs(&w, &how);
+        if (play(&w) || w.network->waiting)
+            fail_msg("%s %s", collective_name(t.collective), method_format(&how).text);
+        destroy_runs(&w);
+        world_free(&w);
+    }
+    free(where);
+}
+
+static void a_paced_sender_keeps_two_messages_ahead(void **state)
+{
+    placement *const where = placement_deal(2, 2, false);
+    const method how = parsed(BCAST, "pipeline:segment=16k");
+    for (int is_paced = 0; is_paced < 2; is_paced++) {
+        world w = world_create(&(trial){.collective = BCAST, .ranks = 2, .bytes = MiB}, SIZE_MAX);
+        if (is_paced)
+            share_processors(&w, where);
+        create_runs(&w, &how);
+        assert_int_equal(run_start(w.runs[0]), is_paced ? STATUS_PENDING : STATUS_DONE);
+        assert_int_equal(w.network->most_waiting, is_paced ? 2 : 64);
+        for (status s = run_start(w.runs[1]); s == STATUS_PENDING; s = run_advance(w.runs[1]))
+            run_advance(w.runs[0]);
+        while (run_advance(w.runs[0]) == STATUS_PENDING)
+            continue;
+        destroy_runs(&w);
+        world_free(&w);
+    }
+    free(where);
+}
+
 static void a_repeated_call_allocates_nothing(void **state)
 {
     for (size_t bytes = 8; bytes <= MiB; bytes *= 128 * KiB) {
@@ -399,6 +455,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_algorithm_is_right),
         cmocka_unit_test(a_long_plan_takes_little_memory_and_overlaps),
+        cmocka_unit_test(paced_plans_end),
+        cmocka_unit_test(a_paced_sender_keeps_two_messages_ahead),
         cmocka_unit_test(a_repeated_call_allocates_nothing),
         cmocka_unit_test(many_runs_share_a_runner),
         cmocka_unit_test(a_sender_that_runs_ahead_is_held_back),

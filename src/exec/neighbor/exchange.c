@@ -105,7 +105,8 @@ static void send_bytes(exchange *e, int rank, const void *from, size_t bytes)
 {
     transport_request *const request = next_request(e, (flight){NOTHING});
     if (request)
-        fail(e, e->transport->send(e->transport, rank, from, bytes, e->confirms, request));
+        fail(e, e->transport->send(e->transport, rank, from, bytes,
+                                   e->confirms ? SEND_CONFIRMING : SEND_PLAIN, request));
 }
 
 static void receive_bytes(exchange *e, int rank, flight f, size_t offset, size_t bytes)

@@ -27,6 +27,7 @@ void execution_begin(execution *f, schedule *s, const call *c)
     f->workspace.seen = (traffic){0};
     f->workspace.has_overflowed = false;
     f->outcome = STATUS_DONE;
+    f->is_paced = plan_is_paced(&c->problem);
     f->first = f->end = f->rounds_left = f->rounds_entered = 0;
     f->more_rounds = !s->whole || s->round_count;
     if (!s->whole)
@@ -118,20 +119,32 @@ static bool must_follow(const execution *f, const step *s)
            state_of(f, s->follows)->stage == UNSTARTED;
 }
 
+/* A peer takes its messages in order, so to hold one back delays none before it. */
+static bool is_ahead_of_peer(const execution *f, const step *s)
+{
+    size_t ahead = 0;
+    for (size_t i = 0; i < f->request_count; i++) {
+        const step *const other = plan_step(&f->schedule->plan, f->request_steps[i]);
+        ahead += step_sends(other->kind) && other->peer == s->peer;
+    }
+    return ahead >= PACED_MESSAGES;
+}
+
 /* Steps are started in order, so each message that ends is replaced by the next of its kind. */
 static bool exceeds_window(const execution *f, const step *s)
 {
     const size_t window = f->schedule->method.value[PARAMETER_WINDOW];
-    return window && f->under_way[step_sends(s->kind)] >= window;
+    return (window && f->under_way[step_sends(s->kind)] >= window) ||
+           (f->is_paced && step_sends(s->kind) && is_ahead_of_peer(f, s));
 }
 
 static status post(execution *f, size_t number, const step *s, bool early)
 {
     step_state *const state = state_of(f, number);
     transport_request request = 0;
-    const status posted = step_sends(s->kind)
-                              ? step_send(&f->workspace, s, &state->temporary, &request)
-                              : step_receive(&f->workspace, s, early, &state->temporary, &request);
+    const status posted =
+        step_sends(s->kind) ? step_send(&f->workspace, s, f->is_paced, &state->temporary, &request)
+                            : step_receive(&f->workspace, s, early, &state->temporary, &request);
     state->stage = request ? UNDER_WAY : ARRIVED;
     if (request && posted == STATUS_DONE) {
         f->requests[f->request_count] = request;

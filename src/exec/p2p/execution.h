@@ -24,7 +24,7 @@ typedef struct {
 
     size_t first, end; /* the steps in the window; all before it have ended */
     size_t round_ends[WINDOW_ROUNDS], rounds_left, rounds_entered; /* a ring */
-    bool more_rounds;
+    bool more_rounds, is_paced;
     bool holds_reductions, has_held; /* see runner_hold_reductions */
 
     size_t room;        /* of each array; a power of two */

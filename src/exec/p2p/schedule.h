@@ -23,6 +23,12 @@ typedef struct schedule {
     LIST_ENTRY(schedule) link;
 } schedule;
 
+/* A host keeps reading for as long as data keeps coming. A rank that is short of processor time
+ * would then pass nothing on before all has come. So where nodes share their processors, the
+ * senders of a long plan keep only PACED_MESSAGES ahead of each receiver. */
+enum { PACED_MESSAGES = 2 };
+bool plan_is_paced(const problem *x);
+
 /* All zeros is an empty cache. */
 typedef struct {
     LIST_HEAD(, schedule) recent; /* the most recently used first */

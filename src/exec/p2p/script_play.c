@@ -41,7 +41,7 @@ status script_play(const script *s, workspace *w, char *const areas[AREAS], stat
             l->kind <= LINE_START_RECEIVE ? &requests[started] : NULL;
         status result = STATUS_DONE;
         if (l->kind == LINE_SEND || l->kind == LINE_START_SEND) {
-            result = t->send(t, l->peer, to, l->bytes, asks_confirmation(w, l->peer), request);
+            result = t->send(t, l->peer, to, l->bytes, next_send_mode(w, l->peer), request);
         } else if (l->kind == LINE_RECEIVE || l->kind == LINE_START_RECEIVE) {
             result = t->receive(t, l->peer, to, l->bytes, request);
         } else if (l->kind == LINE_WAIT) {

@@ -2,6 +2,7 @@
  * started must wait for it too. So it holds nothing back that the plan would have let go, and is
  * free of deadlock if the plan is. */
 #include "exec/p2p/lines.h"
+#include "exec/p2p/schedule.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -226,8 +227,9 @@ script *script_write(const problem *x, const method *how)
 {
     plan p = {0};
     draft *const d = calloc(1, sizeof *d);
-    const bool drafted = d && build(&p, x, how) && fits_window(&p, how->value[PARAMETER_WINDOW]) &&
-                         add_steps(d, &p) && put_in_order(d);
+    const bool drafted = d && !plan_is_paced(x) && build(&p, x, how) &&
+                         fits_window(&p, how->value[PARAMETER_WINDOW]) && add_steps(d, &p) &&
+                         put_in_order(d);
     script *const s = drafted ? malloc(sizeof *s + d->length * sizeof(line)) : NULL;
     if (s) {
         *s = (script){d->scratch_bytes, d->length, *x};

@@ -26,7 +26,8 @@ step step_by_label(workspace *w, const step *s)
     return plain;
 }
 
-status step_send(workspace *w, const step *s, char **temporary, transport_request *request)
+status step_send(workspace *w, const step *s, bool is_paced, char **temporary,
+                 transport_request *request)
 {
     const size_t bytes = s->from.bytes;
     const char *from = bytes ? address_of(w, s->from) : NULL;
@@ -35,8 +36,8 @@ status step_send(workspace *w, const step *s, char **temporary, transport_reques
             return STATUS_NO_MEMORY;
         buffer_read(w->areas[s->from.area], s->from.offset, bytes, *temporary);
     }
-    return w->transport->send(w->transport, s->peer, from, bytes, asks_confirmation(w, s->peer),
-                              request);
+    return w->transport->send(w->transport, s->peer, from, bytes,
+                              is_paced ? SEND_SYNCHRONOUS : next_send_mode(w, s->peer), request);
 }
 
 status step_receive(workspace *w, const step *s, bool early, char **temporary,

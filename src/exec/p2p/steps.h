@@ -24,10 +24,10 @@ typedef struct {
  * bound what the host must buffer. */
 enum { MESSAGES_PER_CONFIRMATION = 512 };
 
-/* Counts a message, and says whether it confirms. */
-static inline bool asks_confirmation(workspace *w, int peer)
+/* Counts a message. */
+static inline send_mode next_send_mode(workspace *w, int peer)
 {
-    return ++w->unconfirmed[peer] % MESSAGES_PER_CONFIRMATION == 0;
+    return ++w->unconfirmed[peer] % MESSAGES_PER_CONFIRMATION ? SEND_PLAIN : SEND_CONFIRMING;
 }
 
 static inline bool step_discloses(const step *s)
@@ -40,7 +40,8 @@ step step_by_label(workspace *w, const step *s);
 
 /* These set *temporary if the message does not lie in the step's own span. A combine may receive
  * `early`, before the steps that it waits for have ended. */
-status step_send(workspace *w, const step *s, char **temporary, transport_request *request);
+status step_send(workspace *w, const step *s, bool is_paced, char **temporary,
+                 transport_request *request);
 status step_receive(workspace *w, const step *s, bool early, char **temporary,
                     transport_request *request);
 /* Does what is left once the message, if any, has ended with so many bytes unused, and gives back

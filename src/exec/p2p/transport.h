@@ -9,12 +9,17 @@
 /* The transport's handle. 0 is one that has ended. */
 typedef uintptr_t transport_request;
 
+typedef enum {
+    SEND_PLAIN,
+    SEND_CONFIRMING,  /* may wait until the receive of the last such send is posted */
+    SEND_SYNCHRONOUS, /* ends only once its own receive is */
+} send_mode;
+
 /* Peers are numbered as in problem.h. Messages from one rank to another match in the order of
  * posting, and may be empty. Each returns STATUS_DONE or a failure. Only scripts block: in `wait`,
  * or in a send or receive that is given no place for its request. */
 typedef struct transport {
-    /* One that `confirms` may wait until the receive of the last such send is posted. */
-    status (*send)(struct transport *, int peer, const void *from, size_t bytes, bool confirms,
+    status (*send)(struct transport *, int peer, const void *from, size_t bytes, send_mode mode,
                    transport_request *);
     status (*receive)(struct transport *, int peer, void *to, size_t bytes, transport_request *);
     /* Sets to 0 those that have ended, well or not. None is 0 beforehand. For each of those it says

@@ -124,21 +124,22 @@ static status send_confirming(messenger *m, int peer, const void *from, size_t b
     return posted(m, code, l, handle);
 }
 
-static status send_to(transport *t, int peer, const void *from, size_t bytes, bool confirms,
+static status send_to(transport *t, int peer, const void *from, size_t bytes, send_mode mode,
                       transport_request *handle)
 {
     messenger *const m = (messenger *)t;
     const int rank = m->peers[peer].world_rank, tag = m->peers[peer].tag + m->offset;
     bytes = m->has_failed ? 0 : bytes;
-    if (confirms && bytes <= LONGEST_EAGER)
+    if (mode == SEND_CONFIRMING && bytes <= LONGEST_EAGER)
         return send_confirming(m, peer, from, bytes, handle);
-    if (host_may_block(m, bytes, handle))
+    if (mode != SEND_SYNCHRONOUS && host_may_block(m, bytes, handle))
         return status_of_code(PMPI_Send(from, (int)bytes, MPI_BYTE, rank, tag, job.world));
     pending_message *const l = new_pending_message(m, 0);
     MPI_Datatype type;
     const int count = byte_run(bytes, &type);
-    const int code =
-        l ? PMPI_Isend(from, count, type, rank, tag, job.world, &l->request) : MPI_ERR_NO_MEM;
+    const int code = l ? (mode == SEND_SYNCHRONOUS ? PMPI_Issend : PMPI_Isend)(
+                             from, count, type, rank, tag, job.world, &l->request)
+                       : MPI_ERR_NO_MEM;
     free_byte_run(type);
     return posted(m, code, l, handle);
 }
