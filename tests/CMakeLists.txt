@@ -7,9 +7,11 @@ tutti_unsanitized(yield)
 set(TUTTI_LAUNCH ${CMAKE_CURRENT_BINARY_DIR}/launch)
 get_filename_component(prefix "${TUTTI_MPIRUN_mpich}/../.." ABSOLUTE)
 if(EXISTS ${prefix}/bin/impi_info)
-  # Intel MPI would give each of a cluster's nodes the same processors.
+  # Intel MPI would give each of a cluster's nodes the same processors, and have too few tags for
+  # persistent requests.
   set(intel_variables "export I_MPI_ROOT=\"${prefix}\" FI_PROVIDER_PATH=\"${prefix}/lib\" \
-FI_PROVIDER=tcp I_MPI_PIN=0 PATH=\"${prefix}/bin:$PATH\"")
+FI_PROVIDER=tcp I_MPI_PIN=0 MPIR_CVAR_CH4_OFI_TAG_BITS=23 MPIR_CVAR_CH4_OFI_RANK_BITS=16 \
+PATH=\"${prefix}/bin:$PATH\"")
 endif()
 configure_file(launch.in ${TUTTI_LAUNCH} @ONLY)
 

@@ -20,7 +20,9 @@ class Bench(Case):
         self.launched(ranks, "--json=out.json", *options)
         results = json.loads((self.folder / "out.json").read_text())
         self.assertEqual(results["format_version"], 1)
-        ratios = [cell["host_us"] / cell["tutti_us"] for cell in results["cells"]]
+        # Intel MPI's own reduce of strided vectors is wrong.
+        timed = [cell for cell in results["cells"] if not (cell.get("host_wrong") and cell["collective"] == "reduce")]
+        ratios = [cell["host_us"] / cell["tutti_us"] for cell in timed]
         mean = math.prod(ratios) ** (1 / len(ratios))
         self.assertAlmostEqual(results["geometric_mean"] / mean, 1, places=3)
         self.assertAlmostEqual(results["worst"]["speedup"] / min(ratios), 1, places=3)

@@ -2,7 +2,7 @@
 import os
 import re
 
-from rig import BLOCKING, NONBLOCKING, PERSISTENT
+from rig import BLOCKING, NONBLOCKING, PERSISTENT, skip
 
 IN_TWO_LEVELS = {"barrier", "bcast", "reduce", "allreduce", "gather", "scatter", "allgather", "allgatherv",
                  "alltoall", "reduce_scatter", "reduce_scatter_block"}
@@ -69,6 +69,8 @@ def trials(rig):
 
 
 def far_ahead(rig):
+    if rig.is_intel:
+        skip("between nodes, Intel MPI itself stops a sender that is so far ahead")
     rig.run("2x1", "across", "far_ahead").took("p2p")
 
 

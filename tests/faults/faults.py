@@ -203,8 +203,9 @@ def _fail_allocations(rig, ranks, rank, command, visits=1, persisting="", **vari
 
 
 def _varied(rig):
-    return (rig.program("random"), "--count=60", "--bytes=400k", "--tame",
-            "--form=" + ",".join(rig.forms))
+    # A job may be left to the host, and Intel MPI gets persistent gathers wrong.
+    forms = rig.forms[:2] if rig.is_intel else rig.forms
+    return (rig.program("random"), "--count=60", "--bytes=400k", "--tame", "--form=" + ",".join(forms))
 
 
 def failed_allocations(rig):
@@ -268,7 +269,8 @@ def sessions(rig):
     early = report.where(reason="the communicator does not stem from a session's that Tutti serves")
     assert early.calls() == 3 * early_ranks - 1  # one came before Tutti had started
     sums = report.where(collective="allreduce", path=("node", "p2p", "device"))
-    assert [sums.where(form=form).calls() for form in FORMS] == [11, 11, 6]
+    # Without MPI_Init, Intel MPI's waits do not lead through Tutti.
+    assert [sums.where(form=form).calls() for form in FORMS] == ([11, 0, 0] if rig.is_intel else [11, 11, 6])
     report.where(collective="scan").took("host" if rig.host == "openmpi" else "node")
 
 

@@ -62,6 +62,8 @@ def recycled_contexts(rig):
 
 
 def shapes(rig):
+    if rig.is_intel:
+        skip("Intel MPI's packing is no reference: it gets distributed arrays of pairs wrong")
     rig.run(2, "shapes").where(collective="allgather").took("node")
 
 

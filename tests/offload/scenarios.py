@@ -1,6 +1,6 @@
 """MPI jobs on a device for network cards. Each function here is one test for each device."""
 import pytest
-from rig import NONBLOCKING, output_of
+from rig import NONBLOCKING, output_of, skip
 
 pytestmark = pytest.mark.parametrize("device", ("ofi", "portals4"))
 
@@ -11,6 +11,8 @@ OTHERS = dict(zip(OFFLOADED, ("tree", "chain", "kary", "ring", "linear", "linear
 
 def _using(rig, device, ranks, algorithms=None):
     """The variables for a job. The engines stay on loopback, or within the cluster."""
+    if rig.is_intel and device == "ofi" and "x" in str(ranks):
+        skip("between nodes, Intel MPI would take the device's FI_PROVIDER for its own")
     link = "eth0" if "x" in str(ranks) else "lo"
     preloaded = [rig.build / "tests/offload/libpatience.so"]
     preloaded += [rig.build / "tests/libyield.so"] * (rig.host != "openmpi")

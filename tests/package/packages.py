@@ -97,6 +97,8 @@ def modules(rig):
 def deb(rig):
     if not shutil.which("dpkg-shlibdeps"):
         skip("this system makes no Debian packages")
+    if rig.is_intel:
+        skip("Debian has no package of Intel MPI to depend on")
     package, root = _package(rig, "DEB", "*.deb"), rig.scratch / "root"
     output_of("dpkg-deb", "--extract", package, root)
     _works(rig, root / "usr")

@@ -274,7 +274,9 @@ def _needs_single_copy(rig):
 
 def single_copy_follows_host(rig):
     _needs_single_copy(rig)
-    if rig.host != "openmpi":
+    if rig.is_intel:
+        switches = ["I_MPI_SHM_CMA=0", "I_MPI_SHM_LMT=shm"]
+    elif rig.host != "openmpi":
         switches = ["MPIR_CVAR_CH4_CMA_ENABLE=0", "UCX_TLS=self,posix", "UCX_TLS=^cma,ib,tcp"]
     elif _is_open_mpi_5(rig):
         switches = ["OMPI_MCA_smsc=^cma"]
@@ -294,6 +296,8 @@ def single_copy_follows_host(rig):
 
 
 def single_copy_follows_files(rig):
+    if rig.is_intel:
+        skip("Intel MPI has its switches in variables")
     if rig.host == "openmpi":
         name, value = ("smsc", "^cma") if _is_open_mpi_5(rig) else ("btl_vader_single_copy_mechanism", "none")
         (rig.scratch / "mca.conf").write_text(f"{name} = {value}\n")
