@@ -32,11 +32,11 @@ enum { AHEAD = 8 * CACHE_LINE };
 ALWAYS_INLINE void copy_in_streams(char *to, const char *from, size_t bytes, pair_copier *pair,
                                    size_t streams, bool asks)
 {
-    const size_t skew = PAGE_BYTES / streams;
+    const size_t skew = PAGE_BYTES / streams, asking = asks ? streams : 0;
     const size_t each =
         bytes > PAGE_BYTES ? ((bytes / streams + skew) & -(size_t)PAGE_BYTES) - skew : 0;
     for (size_t i = 0; i < each; i += CACHE_LINE) {
-        UNROLLED for (size_t s = 0; asks && s < streams; s++)
+        UNROLLED for (size_t s = 0; s < asking; s++)
         {
             const size_t ahead = s * each + smaller(i + AHEAD, each - CACHE_LINE);
             __builtin_prefetch(from + ahead);
