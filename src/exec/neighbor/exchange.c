@@ -119,7 +119,7 @@ static void receive_bytes(exchange *e, int rank, flight f, size_t offset, size_t
 /* For a block that is not enclosed. */
 static size_t segment_bytes(const exchange *e, int rank, size_t bytes)
 {
-    const size_t wanted = e->method->value[PARAMETER_SEGMENT];
+    const size_t wanted = e->keeps_blocks_whole ? 0 : e->method->value[PARAMETER_SEGMENT];
     return wanted && bytes <= wanted * MOST_SEGMENTS && !shares_node(e, rank)
                ? divide_up(bytes, divide_up(bytes, wanted))
                : bytes;

@@ -12,7 +12,8 @@ typedef struct {
     transport *transport;
     const call *call;
     const method *method;
-    bool confirms; /* see transport.h */
+    bool confirms;           /* see transport.h */
+    bool keeps_blocks_whole; /* agreed */
     /* Agreed: the edges within this node, loops included, are served in shared memory. */
     bool leaves_node;
 
