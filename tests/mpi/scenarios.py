@@ -82,8 +82,9 @@ def invalid_arguments(rig):
 
 
 def cases_on_cluster(rig):
+    hosts_own = ("-copied_at_leisure", "-inside_comm_free") if rig.is_intel else ()  # it times out alone
     report = _cases(rig, "2x2", "all", "-threads", "-errors", "-run_ahead_bcast",
-                    "-run_ahead_reduce", "-comm_churn")
+                    "-run_ahead_reduce", "-comm_churn", *hosts_own)
     assert report.where(form=BLOCKING, path="p2p").calls() > 0
 
 
@@ -95,6 +96,8 @@ def _habits(rig, ranks, *names, **variables):
     left_out += [] if rig.has_hook else NEED_HOOK
     if rig.is_intel:  # it serves requests with a user's operation, and runs that under its lock
         left_out += ["interpreter_lock", "no_operation_inside_start"]
+    if rig.is_intel and "x" in str(ranks):  # it stops such senders itself
+        left_out += ["senders_run_ahead"]
     # The host's own sockets cannot reach a guarded page.
     left_out += ["guarded_pages"] if "x" in str(ranks) else ["success_means_right_data"]
     report = rig.run(ranks, "cases", *names, *(f"-{name}" for name in left_out), **variables)
