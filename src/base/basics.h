@@ -34,6 +34,18 @@ static inline size_t larger(size_t a, size_t b)
     return a > b ? a : b;
 }
 
+/* How many binary digits it has, which for 0 is none. */
+static inline unsigned bit_width(uint64_t n)
+{
+    return n ? 64 - (unsigned)__builtin_clzll(n) : 0;
+}
+
+/* Rounded down, and 0 for 0. */
+static inline unsigned log_2(uint64_t n)
+{
+    return bit_width(n | 1) - 1;
+}
+
 /* Most sizes are powers of two, and on some processors a division takes as long as a cache miss. */
 static inline size_t quotient(size_t n, size_t by)
 {

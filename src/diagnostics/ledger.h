@@ -46,7 +46,7 @@ typedef struct {
 /* Class 0 is for empty blocks, and class c for those from 2^(c-1) bytes to below 2^c. */
 static inline unsigned size_class_of(size_t block_bytes)
 {
-    return block_bytes ? 64 - (unsigned)__builtin_clzll(block_bytes) : 0;
+    return bit_width(block_bytes);
 }
 
 static inline size_t least_of_class(unsigned size_class)

@@ -33,7 +33,7 @@ enum {
 /* A program whose sizes keep changing then still asks only a few questions. */
 static inline size_t size_class(size_t bytes)
 {
-    const int dropped = bytes < 8 ? 0 : 61 - __builtin_clzll(bytes);
+    const unsigned dropped = bit_width(bytes / 8);
     return bytes ? (((bytes - 1) >> dropped) + 1) << dropped : 0;
 }
 

@@ -28,7 +28,7 @@ trial_kind trial_kind_of(collective which, size_t bytes)
          bytes > (collective_has_root(which) ? LONGEST_EAGER : 0));
     if (!takes_part)
         return 0;
-    const size_t rounded = size_class(bytes), bits = 63 - (size_t)__builtin_clzll(rounded | 1);
+    const size_t rounded = size_class(bytes), bits = log_2(rounded);
     const size_t size = bits << 2 | ((rounded << 2 >> bits) & 3);
     return (trial_kind)((size + 1) * COLLECTIVES + which);
 }

@@ -47,19 +47,14 @@ typedef union {
     uint64_t word;
 } contest_key;
 
-static uint8_t highest_bit(size_t n)
-{
-    return (uint8_t)(63 - __builtin_clzll(n | 1));
-}
-
 contest *contest_for(scoreboard *board, const contest_kind *kind, way first)
 {
     contest_key key = {.word = 0};
     key.collective = (uint8_t)kind->collective;
     key.is_nonblocking = kind->is_nonblocking;
     key.data = (uint8_t)kind->data;
-    key.ranks_bits = highest_bit((size_t)kind->ranks);
-    key.bytes_bits = highest_bit(kind->bytes);
+    key.ranks_bits = (uint8_t)log_2((size_t)kind->ranks);
+    key.bytes_bits = (uint8_t)log_2(kind->bytes);
     key.is_used = true;
     for (size_t i = 0, place = hash_bits(key.word, CONTEST_BITS); i < PROBES; i++) {
         contest *const c = &board->contests[(place + i) % LENGTH(board->contests)];
@@ -130,7 +125,7 @@ static void end_contest(contest *c, way champion, way winner)
 {
     const bool has_changed = !ways_equal(champion, winner);
     const uint64_t rest = REST_PER_LOSS * c->lost_time / champion_time(c);
-    const size_t bits = larger(highest_bit(rest) + 1u, SHORTEST_REST_BITS);
+    const size_t bits = larger(bit_width(rest), SHORTEST_REST_BITS);
     c->champion_calls = c->challenger_calls = 0;
     c->challenger_time = 0;
     c->wanted_calls = has_changed || c->rounds ? CHAMPION_TIMES : CALLS_BETWEEN_CHALLENGERS;

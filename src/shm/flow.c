@@ -55,8 +55,7 @@ void flow_describe(flow *f, team *t, const call *c)
     f->longest = problem_longest_block(x);
     f->listed = personal && only_pairs_know_sizes(x->collective);
     f->personal = personal;
-    f->direction = traits_of(x->collective)->direction;
-    f->mutual = f->direction == ALL_TO_ALL;
+    f->mutual = direction_of(f) == ALL_TO_ALL;
     f->in_place = x->in_place || x->collective == BCAST;
     f->own_copy =
         !f->in_place && !c->reducer && f->senders.first <= x->rank && x->rank < f->senders.end;
@@ -89,13 +88,16 @@ void flow_fill(const flow *f, const channel *c, range from, char *message)
         buffer_read(f->in.data, from.at, from.bytes, message);
 }
 
+/* Longer copies would also make memcpy take a slower way. */
 void flow_store(const flow *f, store_use use, char *to, const char *from, size_t bytes)
 {
-    if (!f->may_stream)
-        (use == FROM_MESSAGE ? copy_shared : copy_bytes)(to, from, bytes);
-    for (size_t at = 0; f->may_stream && at < bytes; at += LARGEST_MESSAGE)
-        copy_or_stream(use, f->collective, f->longest, to + at, from + at,
-                       smaller(LARGEST_MESSAGE, bytes - at));
+    for (size_t at = 0; at < bytes; at += LARGEST_MESSAGE) {
+        const size_t part = smaller(LARGEST_MESSAGE, bytes - at);
+        if (f->may_stream)
+            copy_or_stream(use, f->collective, f->longest, to + at, from + at, part);
+        else
+            copy_shared(to + at, from + at, part);
+    }
 }
 
 void flow_deliver(const flow *f, range to, const void *from)

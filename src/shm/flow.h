@@ -26,7 +26,6 @@ typedef struct {
 typedef struct {
     team *team;
     collective collective;
-    coll_direction direction;
     blocks in, out;
     rank_span senders;   /* to this rank */
     rank_span receivers; /* from this rank */
@@ -42,6 +41,11 @@ typedef struct {
 } flow;
 
 void flow_describe(flow *f, team *t, const call *c);
+
+static inline coll_direction direction_of(const flow *f)
+{
+    return traits_of(f->collective)->direction;
+}
 
 static inline range block_of(const blocks *b, int peer)
 {

@@ -44,7 +44,7 @@ static extent *extent_of(const heap *h, const void *block)
 
 static size_t class_of(size_t pages)
 {
-    return 63 - (size_t)__builtin_clzll(pages);
+    return log_2(pages);
 }
 
 static bool is_free(const extent *e)

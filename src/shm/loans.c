@@ -110,8 +110,7 @@ bool has_been_read(peer *peers, int sender, const unread *m, bool looks)
 
 static size_t class_of(size_t bytes)
 {
-    return bytes <= SMALLEST_BUFFER ? 0
-                                    : 64 - (size_t)__builtin_clzll((bytes - 1) / SMALLEST_BUFFER);
+    return bit_width((larger(bytes, 1) - 1) / SMALLEST_BUFFER);
 }
 
 /* A buffer has its pages to itself, since a reader's prefetcher runs on to the end of a page, and

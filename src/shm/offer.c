@@ -10,7 +10,7 @@ static size_t senders_share(const flow *f, size_t bytes)
         return 0;
     if (f->mutual)
         return bytes;
-    if (f->direction == ROOT_TO_ALL && !f->personal)
+    if (direction_of(f) == ROOT_TO_ALL && !f->personal)
         return bytes / ranks & -(size_t)CACHE_LINE;
     /* A root has its own block to copy too. That is quicker, which leaves it some time. */
     const size_t roots = ranks > 2 ? 0 : bytes / (bytes <= 512 * KiB ? 4 : 6) & -(size_t)CACHE_LINE;

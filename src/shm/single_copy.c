@@ -2,9 +2,6 @@
 
 #include "shm/cross_memory.h"
 
-/* Longer copies would make memcpy take a slower way. */
-#define HEAP_FRAGMENT (256 * KiB)
-
 location locate(const team *t, const char *address)
 {
     pool *const heaps = t->node->heap;
@@ -24,8 +21,7 @@ static bool copy_in_heap(const flow *f, char *to, const char *from, size_t bytes
 {
     if (!to || !from) /* the other's segment cannot be mapped */
         return false;
-    for (size_t done = 0; done < bytes; done += HEAP_FRAGMENT)
-        flow_store(f, FROM_MESSAGE, to + done, from + done, smaller(HEAP_FRAGMENT, bytes - done));
+    flow_store(f, FROM_MESSAGE, to, from, bytes);
     return true;
 }
 

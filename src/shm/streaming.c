@@ -10,7 +10,7 @@ static race *race_for(store_use use, collective which, size_t block_bytes)
 {
     enum { SIZES = 32 };
     static race races[COLLECTIVES][SIZES][STORE_USES];
-    return &races[which][smaller((size_t)(63 - __builtin_clzll(block_bytes | 1)), SIZES - 1)][use];
+    return &races[which][smaller(log_2(block_bytes), SIZES - 1)][use];
 }
 
 store_trial store_trial_begin(store_use use, collective which, size_t block_bytes)

@@ -21,7 +21,8 @@ class Bench(Case):
         results = json.loads((self.folder / "out.json").read_text())
         self.assertEqual(results["format_version"], 1)
         # Intel MPI's own reduce of strided vectors is wrong.
-        timed = [cell for cell in results["cells"] if not (cell.get("host_wrong") and cell["collective"] == "reduce")]
+        excused = ["reduce"] if "Intel" in results["host"] else []
+        timed = [cell for cell in results["cells"] if not (cell.get("host_wrong") and cell["collective"] in excused)]
         ratios = [cell["host_us"] / cell["tutti_us"] for cell in timed]
         mean = math.prod(ratios) ** (1 / len(ratios))
         self.assertAlmostEqual(results["geometric_mean"] / mean, 1, places=3)

@@ -19,8 +19,8 @@ static progress pass_sum(transfer *x)
     flow_read(f, part, sum);
     if (before)
         flow_combine(f, sum, before, sum, part.bytes);
-    if (f->direction == UP_TO_SELF || before)
-        flow_deliver(f, part, f->direction == UP_TO_SELF ? sum : before);
+    if (direction_of(f) == UP_TO_SELF || before)
+        flow_deliver(f, part, direction_of(f) == UP_TO_SELF ? sum : before);
     channel_publish(&x->call, f->longest, false);
     return transfer_end_round(x, x->received, part.at + part.bytes == f->longest);
 }

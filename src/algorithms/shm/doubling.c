@@ -25,7 +25,7 @@ static merger merger_at(const flow *f, int level)
         return (merger){.sender = NOBODY};
     if (f->mutual)
         return (merger){other, me == own ? others : (rank_span){0}};
-    if (f->direction == UP_TO_SELF)
+    if (direction_of(f) == UP_TO_SELF)
         return other < own ? (merger){.sender = own - 1}
                            : (merger){NOBODY, me == other - 1 ? others : (rank_span){0}};
     /* A group's sum lies with the root, or else with its last rank, which copies least. */

@@ -37,7 +37,7 @@ static size_t others_in(rank_span ranks, int me)
 
 static offer *offer_among_equals(const flow *f, char *message, int sender, int receiver)
 {
-    const bool is_alone = f->direction == ALL_TO_ROOT;
+    const bool is_alone = direction_of(f) == ALL_TO_ROOT;
     return (offer *)(message + (is_alone ? 0 : among_others(receiver, sender) * CACHE_LINE));
 }
 

@@ -37,7 +37,7 @@ static bool is_able(const flow *f, const notice *n)
 {
     return f->way.lends && buffer_is_packed(f->in.data) && buffer_is_packed(f->out.data) &&
            n->in.in_heap && (n->out.in_heap || f->personal || !has_output(f)) &&
-           !(f->in_place && (f->personal || f->direction == BELOW_SELF));
+           !(f->in_place && (f->personal || direction_of(f) == BELOW_SELF));
 }
 
 static progress begin_again(transfer *x)
@@ -140,7 +140,7 @@ static char *output_of(transfer *x, int rank, size_t at)
 static void scan_batch(transfer *x, range part)
 {
     const flow *const f = &x->flow;
-    const int lag = f->direction == BELOW_SELF;
+    const int lag = direction_of(f) == BELOW_SELF;
     char *sum = output_of(x, lag, part.at);
     if (sum != input_of(x, 0, part.at))
         flow_copy(sum, input_of(x, 0, part.at), part.bytes);
@@ -186,7 +186,7 @@ static bool claim_slice(transfer *x, int rank, bool may_claim)
         return seen == SUMMED;
     const range slice = slice_of(f, rank);
     const size_t batch = BATCH_BYTES - BATCH_BYTES % f->reducer->unit;
-    const bool scans = f->direction == UP_TO_SELF || f->direction == BELOW_SELF;
+    const bool scans = direction_of(f) == UP_TO_SELF || direction_of(f) == BELOW_SELF;
     for (size_t i = 0; i * batch < slice.bytes; i++)
         (scans ? scan_batch : sum_batch)(x, fragment_of(slice, batch, i));
     atomic_store_explicit(state, SUMMED, memory_order_release);

@@ -202,7 +202,7 @@ __attribute__((noinline)) static void copy_timed(race *r, heat h, void *to, cons
 void copy_shared(void *to, const void *from, size_t bytes)
 {
     static race races[64]; /* for each power of two */
-    race *const r = &races[__builtin_clzll(bytes | 1)];
+    race *const r = &races[log_2(bytes)];
     const heat h = bytes < KiB ? (heat){0} : race_next(r);
     if (h.is_timed)
         copy_timed(r, h, to, from, bytes);

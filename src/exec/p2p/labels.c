@@ -23,7 +23,7 @@ uint64_t label_heading(const problem *x)
     for (int peer = 0; peer < x->ranks; peer++) {
         const size_t bytes = x->in_starts[peer + 1] - x->in_starts[peer];
         if (bytes && (node_of ? node_of[peer] != node_of[x->rank] : peer != x->rank)) {
-            by_size[smaller((size_t)(63 - __builtin_clzll(2 * bytes - 1)), LENGTH_BITS)]++;
+            by_size[smaller(bit_width(bytes - 1), LENGTH_BITS)]++;
             blocks++;
         }
     }

@@ -11,7 +11,7 @@ static void adapt(transfer *x)
     const bool may_lend =
         streams || shm_sum_may_lend(f->team->node, x->is_nonblocking ? NONBLOCKING : BLOCKING);
     x->stopwatch.kind = (contest_kind){.may_lend = (streams || x->steps->lends) && may_lend,
-                                       .may_pull = streams && f->direction != ALL_TO_ROOT,
+                                       .may_pull = streams && direction_of(f) != ALL_TO_ROOT,
                                        .may_cut = streams && f->longest <= 8 * MiB,
                                        /* A receiver in place must not be overtaken. */
                                        .may_lengthen = !is_all_to_all(which)};

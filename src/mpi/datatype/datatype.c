@@ -193,17 +193,29 @@ static int find_or_cache(MPI_Datatype handle, const datatype **found)
     return MPI_SUCCESS;
 }
 
-static const datatype *describe_in_passing(MPI_Datatype handle, arena *room)
+/* NULL once it has been used so often. Without room for its `parts`, the host is left to pack it.
+ */
+static datatype *analyse_in_passing(MPI_Datatype handle, unsigned most_uses, arena *room,
+                                    arena *parts)
 {
     atomic_uchar *const count = &uses[set_of(handle)];
     const unsigned char before = atomic_load_explicit(count, memory_order_relaxed);
-    datatype *const type = before < USES_IN_PASSING ? arena_take(room, sizeof *type) : NULL;
+    datatype *const type = before < most_uses ? arena_take(room, sizeof *type) : NULL;
+    if (type) {
+        atomic_store_explicit(count, before + 1, memory_order_relaxed);
+        analyse(type, handle, parts);
+    }
+    return type;
+}
+
+static const datatype *describe_in_passing(MPI_Datatype handle, arena *room)
+{
+    datatype *const type = analyse_in_passing(handle, USES_IN_PASSING, room, room);
     if (!type)
         return NULL;
-    analyse(type, handle, room);
     const shape *const s = &type->layout.element;
-    const bool is_long = s->kind == SHAPE_LIST && s->count >= LONG_DESCRIPTION;
-    atomic_store_explicit(count, is_long ? USES_IN_PASSING : before + 1, memory_order_relaxed);
+    if (s->kind == SHAPE_LIST && s->count >= LONG_DESCRIPTION)
+        atomic_store_explicit(&uses[set_of(handle)], USES_IN_PASSING, memory_order_relaxed);
     find_kernels(type, s->kind == SHAPE_RUN ? parameterized_family(handle) : FAMILY_NONE);
     return room->failed ? NULL : type;
 }
@@ -230,16 +242,7 @@ int datatype_describe(MPI_Datatype handle, arena *room, const datatype **found)
 
 const datatype *datatype_if_new(MPI_Datatype handle, arena *room)
 {
-    atomic_uchar *const count = &uses[set_of(handle)];
-    datatype *const type =
-        atomic_load_explicit(count, memory_order_relaxed) || !host_can_pack(handle)
-            ? NULL
-            : arena_take(room, sizeof *type);
-    if (type) {
-        atomic_store_explicit(count, 1, memory_order_relaxed);
-        analyse(type, handle, NULL);
-    }
-    return type;
+    return host_can_pack(handle) ? analyse_in_passing(handle, 1, room, NULL) : NULL;
 }
 
 void datatype_note_free(MPI_Datatype handle)

@@ -21,7 +21,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static size_t class_of(size_t bytes)
 {
-    return 64 - (size_t)__builtin_clzll(larger(bytes, SMALLEST_STAGING) - 1);
+    return bit_width(larger(bytes, SMALLEST_STAGING) - 1);
 }
 
 static size_t room_for(size_t bytes)

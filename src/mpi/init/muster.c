@@ -48,8 +48,7 @@ void muster(MPI_Comm comm, const char *function)
     PMPI_Comm_rank(comm, &me);
     PMPI_Comm_size(comm, &ranks);
     /* A larger job takes longer to connect: 3.5 s are allowed for 2 ranks, and 11 s for 65,536. */
-    const int doublings = 31 - __builtin_clz((unsigned)ranks);
-    const double deadline = monotonic_seconds() + 3 + 0.5 * doublings;
+    const double deadline = monotonic_seconds() + 3 + 0.5 * log_2((unsigned)ranks);
     bool overdue = false;
     for (long step = 1; me + step < ranks; step *= 2)
         send_to(comm, me + step, TAG_GREETING);

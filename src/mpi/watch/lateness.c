@@ -27,7 +27,7 @@ static int rank_bits;
 /* 2^54 nanoseconds are over half a year. Large jobs give up the last digits for their ranks. */
 void lateness_start(void)
 {
-    rank_bits = 32 - __builtin_clz((unsigned)job.ranks);
+    rank_bits = (int)bit_width((unsigned)job.ranks);
     units_per_second = ldexp(1e9, rank_bits < 8 ? 0 : 8 - rank_bits);
     blames = job_allocate((size_t)job.ranks, sizeof *blames);
     latest.kernel = reduce_kernel_for(latest.operation, latest.element);

@@ -174,7 +174,7 @@ static void open_inquiry(const open_call *c)
 /* Opens an inquiry into the first call that is overdue, if any. */
 static bool find_overdue(void)
 {
-    const int turn = 32 - __builtin_clz((unsigned)job.rank + 1);
+    const int turn = (int)bit_width((unsigned)job.rank + 1);
     const double patience = job.settings.timeout + HEAD_START * (2 * turn - 2 + job.rank % 2);
     pthread_mutex_lock(&lock);
     const open_call *c = TAILQ_FIRST(&open_calls);

@@ -37,7 +37,7 @@ static segment_set bases_behind(const broadcast_schedule *s, int rank, int neare
 
 static int highest(segment_set set)
 {
-    return 31 - __builtin_clz(set);
+    return (int)log_2(set);
 }
 
 /* Over each skip, a rank takes the highest segment that it lacks and that its source has by then.

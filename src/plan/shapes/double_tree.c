@@ -13,7 +13,7 @@ static int parent_of(int place, int last)
 
 static int highest_bit(int n)
 {
-    return n ? 1 << (31 - __builtin_clz((unsigned)n)) : 0;
+    return n ? 1 << log_2((unsigned)n) : 0;
 }
 
 static int rank_at(int place, int side, int ranks, int root)
