@@ -20,7 +20,7 @@
 /* How many bytes a sender may be ahead, with such blocks and with longer ones. */
 enum { EAGER_WINDOW = 16 << 20, LONG_WINDOW = 4 * LARGEST_MESSAGE };
 
-enum { CHANNEL_SPINS = 12, CALLS_REMEMBERED = 16, COLLECTIVE_BITS = 5, PROTOCOL_BITS = 3 };
+enum { CHANNEL_SPINS = 24, CALLS_REMEMBERED = 16, COLLECTIVE_BITS = 5, PROTOCOL_BITS = 3 };
 
 typedef struct channel {
     node *node;

@@ -9,6 +9,8 @@
 
 /* A look at a reader's count costs a cache miss, so it waits until there is this much to gain. */
 enum { LOANS_BEFORE_LOOKING = OUTBOX_SLOTS - 2, BYTES_BEFORE_LOOKING = 256 << 10 };
+/* But a fresh page costs as much as many looks, which must first have been made for want of it. */
+enum { LOOKS_PER_PAGE = 32 };
 enum { DEBTORS_PER_LOAN = 4, MOST_OVERFLOWS = OVERFLOW_SLOTS / 2 };
 
 /* Hosts buffer any number of short messages, so a reader may be waiting for something that the
@@ -222,13 +224,32 @@ static loan *bare_loan(lender *l)
     return m ? m : calloc(1, sizeof *m);
 }
 
+static bool has_earned_buffer(lender *l, size_t size_class)
+{
+    const size_t pages = divide_up((size_t)SMALLEST_BUFFER << size_class, PAGE_BYTES);
+    l->looks = l->looks < LOOKS_PER_PAGE * pages ? l->looks + 1 : 0;
+    return !l->looks;
+}
+
+/* For when none of the class is idle. */
+static void recall_buffer(node *n, account *a, size_t size_class)
+{
+    lender *const l = n->lender;
+    settle(n, a, is_worth_a_look(a));
+    if (!STAILQ_EMPTY(&l->idle[size_class]))
+        return;
+    const bool is_thrifty = !is_worth_a_look(a) && !has_earned_buffer(l, size_class);
+    if (is_thrifty)
+        settle(n, a, true);
+    if (STAILQ_EMPTY(&l->idle[size_class]) &&
+        (is_thrifty || l->lent_bytes > 2 * (size_t)BYTES_BEFORE_LOOKING))
+        settle_others(n, DEBTORS_PER_LOAN);
+}
+
 static loan *loan_with_buffer(node *n, size_t size_class, int readers)
 {
     lender *const l = n->lender;
-    struct loan_list *const idle = &l->idle[size_class];
-    if (STAILQ_EMPTY(idle) && l->lent_bytes > 2 * (size_t)BYTES_BEFORE_LOOKING)
-        settle_others(n, DEBTORS_PER_LOAN);
-    loan *m = pop(idle);
+    loan *m = pop(&l->idle[size_class]);
     if (m) {
         l->idle_bytes -= m->bytes;
         return m;
@@ -292,9 +313,10 @@ static loan *lend(node *n, account *a, unread message, size_t bytes, bool overfl
 {
     lender *const l = n->lender;
     const size_t size_class = class_for(bytes, overflows || l->lent_bytes > BYTES_BEFORE_LOOKING);
-    const bool wants_buffer = bytes && STAILQ_EMPTY(&l->idle[size_class]);
-    if (a->bytes >= window || wants_buffer || overflows)
-        settle(n, a, a->bytes >= window || (wants_buffer && is_worth_a_look(a)));
+    if (a->bytes >= window || overflows)
+        settle(n, a, a->bytes >= window);
+    if (bytes && STAILQ_EMPTY(&l->idle[size_class]))
+        recall_buffer(n, a, size_class);
     const bool is_at_limit =
         (bytes && a->bytes >= window) || (overflows && a->overflows >= MOST_OVERFLOWS);
     slot *spare = NULL;

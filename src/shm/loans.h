@@ -73,6 +73,7 @@ typedef struct lender {
     atomic_bool has_surplus;
     TAILQ_HEAD(, account) debtors;
     size_t lent_bytes, idle_bytes;
+    size_t looks; /* made in place of taking a fresh buffer, since one was last taken so */
     struct loan_list idle[SIZE_CLASSES], bare; /* with a buffer, and without */
     struct loan_list undelivered;              /* which the courier has not let go of */
     pool_ref overflow;                         /* the overflow_tables */
