@@ -16,8 +16,7 @@ typedef struct team {
     int *everyone;      /* 0, 1, 2...: every audience is a range of it, or of a hierarchy */
     hierarchy trees[2]; /* by ordering */
     pool_ref mailbox;
-    uint64_t votes;  /* so far */
-    size_t children; /* communicators that its ranks have made together */
+    uint64_t votes; /* so far */
     enum { TEAM_ALONE, TEAM_CONNECTED, TEAM_LEFT } stage;
     struct team *next_closing;
 } team;

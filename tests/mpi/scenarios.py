@@ -61,6 +61,14 @@ def recycled_contexts(rig):
     assert calls.fast_calls() > calls.calls() / 2
 
 
+def reserved_contexts(rig):
+    """Between nodes, 200 like communicators share their exchanges of endpoints."""
+    counter = rig.compile("mpicc", "allgather_counter.c", "-shared", "-fPIC")
+    report = rig.report_of("2x2", "env", f"LD_PRELOAD={rig.preloads()}:{counter}", rig.program("cases"), "like_children")
+    report.where(collective="allreduce").took("p2p")
+    assert 25 <= max(map(int, re.findall(r"allgathers of the host's: (\d+)", report.output))) < 50
+
+
 def shapes(rig):
     if rig.is_intel:
         skip("Intel MPI's packing is no reference: it gets distributed arrays of pairs wrong")
@@ -84,7 +92,7 @@ def invalid_arguments(rig):
 def cases_on_cluster(rig):
     hosts_own = ("-copied_at_leisure", "-inside_comm_free") if rig.is_intel else ()  # it times out alone
     report = _cases(rig, "2x2", "all", "-threads", "-errors", "-run_ahead_bcast",
-                    "-run_ahead_reduce", "-comm_churn", *hosts_own)
+                    "-run_ahead_reduce", "-comm_churn", "-like_children", *hosts_own)
     assert report.where(form=BLOCKING, path="p2p").calls() > 0
 
 

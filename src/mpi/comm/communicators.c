@@ -85,7 +85,7 @@ static int detach(MPI_Comm comm, int key, void *value, void *extra)
 
 void communicators_add_world(void)
 {
-    world = context_open(MPI_COMM_WORLD);
+    world = context_open(MPI_COMM_WORLD, NULL);
 }
 
 bool communicators_start(void)
@@ -137,7 +137,7 @@ context *context_of(MPI_Comm comm)
 
 context *context_attach(MPI_Comm comm)
 {
-    context *const x = context_open(comm);
+    context *const x = context_open(comm, NULL);
     departure *const d = departure_of(comm);
     if (d)
         d->context = x;
@@ -151,11 +151,14 @@ void communicator_made(MPI_Comm comm, MPI_Comm parent)
 {
     context *const whole = context_of(parent);
     const bool is_bare = comm != MPI_COMM_NULL && !context_of(comm);
+    reserves *const parents = whole && !whole->blank.remote_ranks ? &whole->reserves : NULL;
+    if (parents)
+        parents->children++;
     context *const kept = whole ? recycling_find(whole, is_bare ? comm : MPI_COMM_NULL) : NULL;
     if (!is_bare)
         return;
     listing *const l = job_allocate(1, sizeof *l);
-    *l = (listing){comm, .context = kept ? kept : context_open(comm)};
+    *l = (listing){comm, .context = kept ? kept : context_open(comm, parents)};
     enlist(l);
 }
 

@@ -75,7 +75,7 @@ static void find_placement(context *x)
     free(homes);
 }
 
-static void join_team(context *x, endpoint *mine)
+static team *join_team(const context *x, endpoint *mine)
 {
     int *const local_ranks = malloc((size_t)x->blank.ranks * sizeof *local_ranks);
     int count = 0, me = 0;
@@ -84,34 +84,44 @@ static void join_team(context *x, endpoint *mine)
         if (is_neighbour(x, rank))
             local_ranks[count++] = home_of(x, rank)->local_rank;
     }
-    if (local_ranks)
-        x->team =
-            team_create(&job.node, local_ranks, count, me, x->tag + TAGS_COURIER, &mine->mailbox);
+    team *const t = local_ranks ? team_create(&job.node, local_ranks, count, me,
+                                              mine->tag + TAGS_COURIER, &mine->mailbox)
+                                : NULL;
     free(local_ranks);
+    return t;
 }
 
 /* Readies this rank's side, as far as it can. */
-static void prepare(context *x, bool wants_team, bool wants_queue, endpoint *mine)
+static holdings prepare(const context *x, bool wants_team, bool wants_queue, endpoint *mine)
 {
     memset(mine, 0, sizeof *mine); /* its padding travels too */
-    mine->tag = x->tag = job_take_tags();
+    holdings h = {.tag = mine->tag = job_take_tags()};
     if (x->placement)
         mine->link = machine_link()->facts;
     mine->has_session = job.has_session && !job.by_session;
     if (x->blank.remote_ranks)
-        return;
+        return h;
     if (wants_team && job.node.pool)
-        join_team(x, mine);
+        h.team = join_team(x, mine);
     if (wants_queue && job.device && (job.device->limits.spans_nodes || !x->blank.placement))
-        x->offload_queue =
+        h.offload_queue =
             offload_queue_join(job.device, x->blank.rank, x->blank.ranks, &mine->queue);
-    mine->has_queue = x->offload_queue;
+    mine->has_queue = h.offload_queue;
+    return h;
+}
+
+static void hold(context *x, holdings h)
+{
+    x->tag = h.tag;
+    x->team = h.team;
+    x->offload_queue = h.offload_queue;
 }
 
 /* Between groups an allgather brings the other group's endpoints. Its first rank returns ours. */
-static void exchange_endpoints(const context *x, const endpoint *mine, endpoint *all)
+static void exchange_endpoints(const context *x, const endpoint *mine, size_t each, endpoint *all)
 {
-    const int ranks = x->blank.ranks, remote = x->blank.remote_ranks, size = sizeof *mine;
+    const int ranks = x->blank.ranks, remote = x->blank.remote_ranks,
+              size = (int)(each * sizeof *mine);
     host.MPI_Allgather(mine, size, MPI_BYTE, all + (remote ? ranks : 0), size, MPI_BYTE, x->comm);
     for (int turn = 0; remote && turn < 2; turn++)
         if (turn == context_group_is_first(x))
@@ -188,17 +198,52 @@ static bool is_loner(const context *x)
     return !in && !out;
 }
 
-static void agree(context *x)
+/* Each time for twice as many contexts, unless they would hold on to a device's scarce queues. */
+static void refill(reserve *r, const context *x)
 {
-    endpoint mine, *const all = job_allocate((size_t)peer_count(x), sizeof *all);
+    const size_t peers = (size_t)peer_count(x);
+    bool may_double = r->count;
+    for (size_t i = 0; i < r->count * peers; i++)
+        may_double &= !r->all[i].has_queue;
+    endpoint mine[LARGEST_RESERVE];
+    r->count = may_double ? smaller(2 * r->count, LARGEST_RESERVE) : 1;
+    r->taken = 0;
+    for (size_t i = 0; i < r->count; i++) {
+        r->own[i] = prepare(x, true, true, &mine[i]);
+        mine[i].is_loner = is_loner(x);
+    }
+    free(r->all);
+    r->all = job_allocate(r->count * peers, sizeof *r->all);
+    exchange_endpoints(x, mine, r->count, r->all);
+}
+
+static uint64_t digest_of_members(const context *x)
+{
+    uint64_t digest = 1;
+    for (int rank = 0; rank < x->blank.ranks; rank++)
+        digest = hash_mix(digest, (uint64_t)x->peers[rank].world_rank);
+    return digest;
+}
+
+static void agree(context *x, reserves *parents)
+{
+    const size_t peers = (size_t)peer_count(x);
     for (int rank = 0; !x->blank.remote_ranks && !x->placement && rank < x->blank.ranks; rank++)
         if (!is_neighbour(x, rank))
             find_placement(x);
-    prepare(x, true, true, &mine);
-    mine.is_loner = is_loner(x);
-    exchange_endpoints(x, &mine, all);
+    reserve single = {0};
+    reserve *const r = parents && x->placement && !has_topology(x->comm)
+                           ? reserve_for(parents, digest_of_members(x))
+                           : &single;
+    if (r->taken == r->count)
+        refill(r, x);
+    endpoint *const all = job_allocate(peers, sizeof *all);
+    for (size_t peer = 0; peer < peers; peer++)
+        all[peer] = r->all[peer * r->count + r->taken];
+    hold(x, r->own[r->taken++]);
     context_connect(x, all);
     free(all);
+    free(single.all);
 }
 
 static void enlist(context *x)
@@ -213,7 +258,7 @@ static void enlist(context *x)
     pthread_mutex_unlock(&lock);
 }
 
-context *context_open(MPI_Comm comm)
+context *context_open(MPI_Comm comm, reserves *parents)
 {
     context *const x = job_allocate(1, sizeof *x);
     x->comm = comm;
@@ -221,7 +266,7 @@ context *context_open(MPI_Comm comm)
     x->tag = -1;
     enlist(x);
     if (find_peers(x))
-        agree(x);
+        agree(x, parents);
     else
         x->declined = "some ranks were spawned or belong to another job";
     return x;
@@ -240,7 +285,7 @@ context *context_prepare_like(context *parent, path wanted, endpoint *mine)
     x->blank = parent->blank;
     context_retain(x->parent = parent);
     enlist(x);
-    prepare(x, wanted == PATH_NODE, wanted == PATH_DEVICE, mine);
+    hold(x, prepare(x, wanted == PATH_NODE, wanted == PATH_DEVICE, mine));
     return x;
 }
 
@@ -266,11 +311,8 @@ static context *context_close(context *x)
     resolved_forget(&x->resolved);
     messenger_free(&x->blocking);
     lanes_free(&x->lanes);
-    if (x->offload_queue)
-        offload_queue_leave(x->offload_queue);
-    if (x->team)
-        team_destroy(x->team);
-    job_return_tags(x->tag);
+    holdings_release((holdings){x->tag, x->team, x->offload_queue});
+    reserves_free(&x->reserves);
     free((void *)x->can.hints);
     free(x->placement);
     free(x->trials);

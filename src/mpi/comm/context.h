@@ -2,14 +2,12 @@
  * memory and on the device. A communicator has one, and so has each persistent request. */
 #pragma once
 
-#include "exec/offload/offload.h"
 #include "mpi/comm/lanes.h"
 #include "mpi/comm/queue.h"
+#include "mpi/comm/reserve.h"
 #include "mpi/comm/resolved.h"
-#include "select/link_facts.h"
 #include "select/select.h"
 #include "select/trials.h"
-#include "shm/team.h"
 
 #include <mpi.h>
 
@@ -26,6 +24,7 @@ typedef struct context {
     messenger blocking;
     lanes lanes;
     queue queue;
+    reserves reserves;
     struct {                           /* see dispatch/gpu_calls.h */
         uint64_t count;                /* of those that wait for all ranks */
         uint32_t staged_long, on_host; /* a bit for each collective. The second is agreed */
@@ -51,15 +50,6 @@ typedef struct context {
     LIST_ENTRY(context) link;
 } context;
 
-/* What each rank tells the others. */
-typedef struct {
-    int tag; /* -1: this rank can do nothing */
-    bool has_queue, has_session, is_loner;
-    link_facts link;  /* zeros within one node */
-    pool_ref mailbox; /* 0: it has no team */
-    group_address queue;
-} endpoint;
-
 /* The two halves of opening a context among the ranks of another. The first is local, and gives
  * NULL without memory. The second takes every peer's endpoint, or NULL once `failure` is set. */
 context *context_prepare_like(context *parent, path wanted, endpoint *mine);
@@ -71,12 +61,20 @@ static inline bool context_group_is_first(const context *x)
     return !x->blank.remote_ranks || x->peers[0].world_rank < x->peers[x->blank.ranks].world_rank;
 }
 
+static inline bool has_topology(MPI_Comm comm)
+{
+    int kind;
+    PMPI_Topo_test(comm, &kind);
+    return kind != MPI_UNDEFINED;
+}
+
 /* After each blocking call that has run as a plan, whatever its outcome. The ranks may cast a
  * ballot here. */
 void context_note_call(context *x, collective which, size_t bytes, trial_kind kind);
 
-/* Collective over the communicator, and may block. The caller is its first user. */
-context *context_open(MPI_Comm comm);
+/* Collective over the communicator, and may block. The caller is its first user. `parents` is NULL,
+ * unless all ranks of one group have just made it together. */
+context *context_open(MPI_Comm comm, reserves *parents);
 void context_retain(context *x);
 /* Local. The last user closes it. */
 void context_release(context *x);

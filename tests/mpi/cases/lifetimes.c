@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static void add_nothing(void *in, void *inout, int *n, MPI_Datatype *type)
@@ -224,11 +225,49 @@ void inside_finalize(void)
     MPI_Comm_free(&comm);
 }
 
+enum { CHILDREN = 200 };
+
+static void like_children(void)
+{
+    for (int i = 0; i < CHILDREN; i++) {
+        MPI_Comm comm;
+        MPI_Comm_split(WORLD, 0, rank, &comm);
+        exercise(comm, 3);
+        MPI_Comm_free(&comm);
+    }
+}
+
+static int colour_of(int member, int kind)
+{
+    return (int[]){0, 0, member % 2, member ? 0 : MPI_UNDEFINED, member == size - 1}[kind];
+}
+
+/* Groups come again after any number of others, to which only some of their ranks belong. */
+static void unlike_children(void)
+{
+    unsigned seed = 1;
+    for (int i = 0; i < CHILDREN; i++) {
+        const int kind = rand_r(&seed) % 5;
+        MPI_Comm comm;
+        MPI_Comm_split(WORLD, colour_of(rank, kind), kind == 1 ? -rank : rank, &comm);
+        if (comm == MPI_COMM_NULL)
+            continue;
+        int sum = i << rank, expected = 0;
+        MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, comm);
+        for (int other = 0; other < size; other++)
+            expected += colour_of(other, kind) == colour_of(rank, kind) ? i << other : 0;
+        CHECK(sum == expected, "child %d has the sum %d, not %d", i, sum, expected);
+        MPI_Comm_free(&comm);
+    }
+}
+
 const test_case lifetimes[] = {
     CASE(type_and_op_freed_early, 1),
     CASE(comm_freed_early, 1),
     CASE(inside_comm_free, 1),
     CASE(comm_churn, 1),
+    CASE(like_children, 2),
+    CASE(unlike_children, 2),
     CASE(run_ahead_bcast, 2),
     CASE(run_ahead_reduce, 2),
     CASE(threads, 1),
