@@ -306,6 +306,15 @@ def fast_path(rig):
                 assert report.where(collective=collective).fast_calls() == (2 * 10 if pool else 0)
 
 
+def fast_path_between_nodes(rig):
+    """Away from its root, a v form has one size, and so runs from the cache too."""
+    report = rig.run("2x1", "cases", "same_calls_again")
+    for collective in ("gatherv", "scatterv"):
+        calls = report.where(collective=collective)
+        calls.took("p2p")
+        assert calls.calls() / 4 < calls.fast_calls() < calls.calls() / 2
+
+
 def local_calls(rig):
     """Calls on one rank, and those without data, are fast from the first on."""
     alone = rig.run(1, "cases", "same_calls_again")

@@ -8,9 +8,8 @@
 static bool may_be_repeated(const call *c, const choice *made)
 {
     const problem *const x = &c->problem;
-    return !traits_of(x->collective)->uneven && !is_neighborhood(x->collective) &&
-           !x->remote_ranks && !c->spare && !made->reason &&
-           (!c->reducer || (c->reducer->kernel && !job.settings.reproducible)) &&
+    return has_one_size(x->collective, x->root, x) && !x->remote_ranks && !c->spare &&
+           !made->reason && (!c->reducer || (c->reducer->kernel && !job.settings.reproducible)) &&
            buffer_is_packed(&c->in) && buffer_is_packed(&c->out);
 }
 
@@ -31,7 +30,8 @@ resolved_call *resolved_note(resolved_calls *all, const abilities *can, const ca
     if (!may_be_repeated(c, made) || (x->bytes < eager && !x->in_place) ||
         (!all->others && !(all->others = calloc(RESOLVED_CALLS, sizeof *all->others))))
         return NULL;
-    const call_key key = {x->bytes, x->unit, x->collective, x->root, x->in_place};
+    const call_key key = {traits_of(x->collective)->uneven ? x->own_bytes : x->bytes, x->unit,
+                          x->collective, x->root, x->in_place};
     resolved_call *const r = resolved_place(all, key);
     if (!call_keys_equal(r->key, key) || !methods_equal(&r->choice.method, &made->method)) {
         free(r->script);

@@ -7,7 +7,15 @@
 
 enum { RESOLVED_BITS = 6, RESOLVED_CALLS = 1 << RESOLVED_BITS };
 
-/* In one group and with equal blocks, this settles the problem, and so the choice and the plan. */
+/* Whether one size tells all that this rank knows of the blocks. Between nodes, that holds in a v
+ * form too, away from its root. */
+ALWAYS_INLINE bool has_one_size(collective which, int root, const problem *x)
+{
+    return traits_of(which)->uneven ? collective_has_root(which) && x->placement && root != x->rank
+                                    : !is_neighborhood(which);
+}
+
+/* In one group and with one size, this settles the problem, and so the choice and the plan. */
 typedef struct {
     size_t bytes, unit;
     collective collective;

@@ -105,8 +105,6 @@ ALWAYS_INLINE bool fast_call(const arguments *a, int *code, entry *e)
 {
     const collective which = a->collective;
     const bool may_be_eager = !(a->large && traits_of(which)->uneven);
-    const bool may_be_packed =
-        a->form == BLOCKING && !traits_of(which)->uneven && !is_neighborhood(which);
     if (job.declined || a->form == PERSISTENT)
         return false;
     context *const x = context_of(a->comm);
@@ -115,8 +113,9 @@ ALWAYS_INLINE bool fast_call(const arguments *a, int *code, entry *e)
     if (!is_neighborhood(which) && fast_call_local(a, x, e))
         return true;
     packed_call p = {.collective = which, .root = a->root, .unit = 1};
-    const bool is_packed = may_be_packed && (which == BARRIER || decode_packed(&p, a, &x->blank));
-    const bool is_eager = is_packed && may_be_eager &&
+    const bool is_packed = a->form == BLOCKING && has_one_size(which, a->root, &x->blank) &&
+                           (which == BARRIER || decode_packed(&p, a, &x->blank));
+    const bool is_eager = is_packed && !traits_of(which)->uneven &&
                           p.bytes < x->resolved.eager_below[BLOCKING][which] && eager_takes(&p);
     const resolved_call *const r =
         is_eager || !is_packed
