@@ -22,7 +22,7 @@
 #define OVER(descriptor) BY_NODE, .between_nodes = &descriptor
 #define INTER .between_groups = true
 
-extern const condition when_ordered, when_commuting, when_apart;
+extern const condition when_ordered, when_commuting, when_apart, when_equal_and_apart;
 
 /* Costs that an algorithm shares with its mirror image, or with those that it is a part of. */
 formula knomial_cost, kary_cost, chains_cost, star_cost, double_tree_cost, binomial_blocks_cost,

@@ -138,3 +138,7 @@ ALGORITHM(ALLTOALLW, bruck, alltoallv_in_cells, exchange_cost, 0, IN_CELLS(ALLTO
           RADIX(2), WHEN(apart));
 ALGORITHM(ALLTOALLW, node_linear, alltoallv_in_cells, exchange_cost, 0,
           IN_CELLS(ALLTOALL_node_linear), BY_NODE, WHEN(apart));
+ALGORITHM(ALLTOALLV, node_bruck, alltoallv_in_cells, exchange_cost, 0,
+          IN_CELLS(ALLTOALL_node_bruck), OVER(ALLTOALL_bruck), RADIX(2), WHEN(equal_and_apart));
+ALGORITHM(ALLTOALLW, node_bruck, alltoallv_in_cells, exchange_cost, 0,
+          IN_CELLS(ALLTOALL_node_bruck), OVER(ALLTOALL_bruck), RADIX(2), WHEN(equal_and_apart));
