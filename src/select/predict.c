@@ -178,15 +178,14 @@ static duration try_segments(candidate *best, setting *s, method *how, const opt
     return least;
 }
 
-static candidate best_of(const outline *o, setting *s, const algorithm *a)
+static candidate best_with_cell(const outline *o, setting *s, const algorithm *a, size_t cell)
 {
     options radices, segments, slices;
     list_options(&radices, o, s, a, PARAMETER_RADIX);
     list_options(&segments, o, s, a, PARAMETER_SEGMENT);
     list_options(&slices, o, s, a, PARAMETER_SLICE);
     method how = method_of(a);
-    if (a->carrier && s->bytes <= LARGEST_CELL)
-        how.value[PARAMETER_CELL] = s->bytes;
+    how.value[PARAMETER_CELL] = cell;
     candidate best = {how, FOREVER};
     duration before = FOREVER / 2;
     for (size_t i = 0; i < slices.count; i++) {
@@ -197,6 +196,17 @@ static candidate best_of(const outline *o, setting *s, const algorithm *a)
         before = i ? time : before;
     }
     return best;
+}
+
+/* Where most blocks are empty, cells are best used only for their labels. */
+static candidate best_of(const outline *o, setting *s, const algorithm *a)
+{
+    const size_t preset = a->parameters[PARAMETER_CELL].preset;
+    if (!a->carrier || s->bytes <= preset)
+        return best_with_cell(o, s, a, smaller(s->bytes, preset));
+    const candidate apart = best_with_cell(o, s, a, preset);
+    const candidate enclosed = s->bytes <= LARGEST_CELL ? best_with_cell(o, s, a, s->bytes) : apart;
+    return enclosed.time <= apart.time ? enclosed : apart;
 }
 
 static size_t rank(const problem *x, const outline *o, bool plans, candidate *ranked)

@@ -135,7 +135,7 @@ TEST(alltoall_keeps_as_many_in_flight_as_asked)
 TEST(pipelines_hold_little_at_any_size)
 {
     FOR_EACH_PLANNER (a) {
-        if (!algorithm_takes(a, PARAMETER_SEGMENT) || a->between_groups)
+        if (!algorithm_takes(a, PARAMETER_SEGMENT) || a->between_groups || a->carrier)
             continue;
         method how = method_of(a);
         how.value[PARAMETER_SEGMENT] = 64 * KiB;

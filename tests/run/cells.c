@@ -128,11 +128,17 @@ static void receivers_follow_the_labels(void **state)
         for (int i = 0; a->carrier && i < 40; i++) {
             const int ranks = 2 + i % 8;
             exchange *const e = exchange_create(a->collective, ranks, 1 + i % ranks, draw(&seed));
-            const method how = method_of(a);
-            for (int again = 0; again < 2; again++) {
+            method how = method_of(a);
+            if (algorithm_takes(a, PARAMETER_SEGMENT))
+                how.value[PARAMETER_SEGMENT] = (size_t[]){0, 65, 40}[i % 3];
+            describe(e, 0);
+            for (int again = 0; again < 2 && algorithm_applies(a, &e->members[0].call.problem);
+                 again++) {
                 draw_sizes(e, &seed);
                 run_and_check(e, &how);
             }
+            if (how.value[PARAMETER_SEGMENT])
+                assert_in_range(e->network->longest_message, 0, how.value[PARAMETER_SEGMENT]);
             exchange_free(e);
         }
 }

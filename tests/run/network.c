@@ -48,6 +48,7 @@ static status post(transport *t, int peer, message posted, transport_request *re
     *request = m->has_request ? (transport_request)m : 0;
     n->requests += m->has_request;
     n->most_requests = larger(n->most_requests, n->requests);
+    n->longest_message = larger(n->longest_message, m->bytes);
 
     const int other = process_of_peer(&n->groups, e->process, peer);
     message **queue =

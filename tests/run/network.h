@@ -23,7 +23,7 @@ typedef struct network {
     void (*give_way)(struct network *); /* lets other ranks run while one waits */
 
     size_t waiting, most_waiting; /* sends and receives that have not met */
-    size_t requests, most_requests, abandoned;
+    size_t requests, most_requests, abandoned, longest_message;
     endpoint endpoints[MOST_PROCESSES];
     message *unmatched[MOST_PROCESSES][MOST_PROCESSES];
 } network;

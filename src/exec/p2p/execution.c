@@ -27,6 +27,7 @@ void execution_begin(execution *f, schedule *s, const call *c)
     f->workspace.seen = (traffic){0};
     f->workspace.has_overflowed = false;
     f->outcome = STATUS_DONE;
+    f->segment = s->method.algorithm->carrier ? s->method.value[PARAMETER_SEGMENT] : 0;
     f->is_paced = plan_is_paced(&c->problem);
     f->first = f->end = f->rounds_left = f->rounds_entered = 0;
     f->more_rounds = !s->whole || s->round_count;
@@ -116,7 +117,7 @@ static bool must_wait(const execution *f, const step *s)
 static bool must_follow(const execution *f, const step *s)
 {
     return s->follows != NO_STEP && s->follows >= f->first &&
-           state_of(f, s->follows)->stage == UNSTARTED;
+           (state_of(f, s->follows)->stage == UNSTARTED || state_of(f, s->follows)->has_more);
 }
 
 /* A peer takes its messages in order, so to hold one back delays none before it. */
@@ -162,42 +163,65 @@ static status offer_node_call(execution *f, size_t number, const step *s)
     return node_call_begin(&f->node_call, &f->workspace, &f->schedule->problem, s);
 }
 
+/* One segment of each message is under way at a time, so all peers take turns on the link. */
+static void cut_to_segment(const execution *f, step *s, step_state *state)
+{
+    span *const data = step_sends(s->kind) ? &s->from : &s->to;
+    state->has_more = data->bytes - state->moved > f->segment;
+    *data = subspan(*data, state->moved, f->segment);
+    if (state->moved) /* its label has been counted */
+        s->with.bytes = 0;
+}
+
+/* STATUS_PENDING if a segment has ended, and the next can start. */
+static status advance_step(execution *f, size_t number)
+{
+    step_state *const state = state_of(f, number);
+    const step *s = plan_step(&f->schedule->plan, number);
+    const bool is_held = f->holds_reductions && (s->kind == STEP_COMBINE || s->kind == STEP_REDUCE);
+    const bool early = is_held || must_wait(f, s);
+    f->has_held |= is_held;
+    step changed;
+    if (step_discloses(s)) {
+        if (early || must_follow(f, s))
+            return STATUS_DONE;
+        if (state->stage == UNSTARTED && !state->moved && f->outcome != STATUS_DONE) {
+            *state = (step_state){.stage = ENDED}; /* the label is lost */
+            return STATUS_DONE;
+        }
+        changed = step_by_label(&f->workspace, s);
+        s = &changed;
+    }
+    if (f->segment && s->peer != NOBODY) {
+        changed = *s;
+        cut_to_segment(f, &changed, state);
+        s = &changed;
+    }
+    status outcome = STATUS_DONE;
+    if (state->stage == UNSTARTED && s->peer != NOBODY) {
+        if (must_follow(f, s) || exceeds_window(f, s) ||
+            (early && (s->kind != STEP_COMBINE || !may_borrow(f, s->to.bytes))))
+            return STATUS_DONE;
+        outcome = post(f, number, s, early);
+    } else if (s->kind == STEP_NODE && !early) {
+        outcome = offer_node_call(f, number, s);
+    }
+    if (outcome != STATUS_DONE || state->stage == UNDER_WAY || early)
+        return outcome;
+    state->stage = state->has_more ? UNSTARTED : ENDED;
+    state->moved += f->segment;
+    outcome = step_finish(&f->workspace, s, state->unused, &state->temporary);
+    return outcome == STATUS_DONE && state->has_more ? STATUS_PENDING : outcome;
+}
+
 /* Steps wait only for earlier ones, so one pass does all that can be done. */
 static status work(execution *f, size_t from)
 {
     for (size_t number = from; number < f->end; number++) {
-        step_state *const state = state_of(f, number);
-        if (state->stage == UNDER_WAY || state->stage == ENDED)
-            continue;
-        const step *s = plan_step(&f->schedule->plan, number);
-        const bool is_held =
-            f->holds_reductions && (s->kind == STEP_COMBINE || s->kind == STEP_REDUCE);
-        const bool early = is_held || must_wait(f, s);
-        f->has_held |= is_held;
-        step labelled;
-        if (step_discloses(s)) {
-            if (early || must_follow(f, s))
-                continue;
-            if (state->stage == UNSTARTED && f->outcome != STATUS_DONE) { /* the label is lost */
-                state->stage = ENDED;
-                continue;
-            }
-            labelled = step_by_label(&f->workspace, s);
-            s = &labelled;
-        }
-        status outcome = STATUS_DONE;
-        if (state->stage == UNSTARTED && s->peer != NOBODY) {
-            if (must_follow(f, s) || exceeds_window(f, s) ||
-                (early && (s->kind != STEP_COMBINE || !may_borrow(f, s->to.bytes))))
-                continue;
-            outcome = post(f, number, s, early);
-        } else if (s->kind == STEP_NODE && !early) {
-            outcome = offer_node_call(f, number, s);
-        }
-        if (outcome == STATUS_DONE && state->stage != UNDER_WAY && !early) {
-            outcome = step_finish(&f->workspace, s, state->unused, &state->temporary);
-            state->stage = ENDED;
-        }
+        const stage now = state_of(f, number)->stage;
+        status outcome = now == UNDER_WAY || now == ENDED ? STATUS_DONE : STATUS_PENDING;
+        while (outcome == STATUS_PENDING)
+            outcome = advance_step(f, number);
         if (outcome != STATUS_DONE)
             return outcome;
     }

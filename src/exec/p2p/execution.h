@@ -12,6 +12,8 @@ typedef struct {
     stage stage;
     char *temporary;
     size_t unused; /* of a receive's room */
+    size_t moved;  /* of a message that the runner cuts, by earlier segments */
+    bool has_more; /* segments to come after the present one */
 } step_state;
 
 /* All zeros but the workspace's transport and counts is idle. Its arrays are kept. */
@@ -24,6 +26,7 @@ typedef struct {
 
     size_t first, end; /* the steps in the window; all before it have ended */
     size_t round_ends[WINDOW_ROUNDS], rounds_left, rounds_entered; /* a ring */
+    size_t segment; /* or 0. Where labels tell both ends each length, the runner can cut messages */
     bool more_rounds, is_paced;
     bool holds_reductions, has_held; /* see runner_hold_reductions */
 

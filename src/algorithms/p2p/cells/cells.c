@@ -97,7 +97,7 @@ static estimate cost_with(const setting *s, formula *direct, size_t sides)
 {
     const size_t each = LABEL_BYTES + s->cell;
     setting full = *s; /* an empty block has a cell too */
-    full.partners = 0;
+    full.partners = full.segment = 0;
     estimate e = part_cost(&full, s->carrier, s->ranks, each, false);
     e.work += sides * s->ranks * (STEP_TIME + each * COPY_PER_BYTE);
     e.scratch += sides * s->ranks * each;
@@ -130,15 +130,18 @@ ALGORITHM(SCATTERV, node_linear, scatterv_in_cells, rooted_cost, 0, IN_CELLS(SCA
           OVER(SCATTER_linear));
 ALGORITHM(SCATTERV, node_binomial, scatterv_in_cells, rooted_cost, 0,
           IN_CELLS(SCATTER_node_binomial), OVER(SCATTER_binomial));
+/* The runner cuts the segments, since it alone sees the labels. */
 ALGORITHM(ALLTOALLV, bruck, alltoallv_in_cells, exchange_cost, 0, IN_CELLS(ALLTOALL_bruck),
-          RADIX(2), WHEN(apart));
+          RADIX(2), SEGMENT(0), WHEN(apart));
 ALGORITHM(ALLTOALLV, node_linear, alltoallv_in_cells, exchange_cost, 0,
-          IN_CELLS(ALLTOALL_node_linear), BY_NODE, WHEN(apart));
+          IN_CELLS(ALLTOALL_node_linear), BY_NODE, SEGMENT(0), WHEN(apart));
 ALGORITHM(ALLTOALLW, bruck, alltoallv_in_cells, exchange_cost, 0, IN_CELLS(ALLTOALL_bruck),
-          RADIX(2), WHEN(apart));
+          RADIX(2), SEGMENT(0), WHEN(apart));
 ALGORITHM(ALLTOALLW, node_linear, alltoallv_in_cells, exchange_cost, 0,
-          IN_CELLS(ALLTOALL_node_linear), BY_NODE, WHEN(apart));
+          IN_CELLS(ALLTOALL_node_linear), BY_NODE, SEGMENT(0), WHEN(apart));
 ALGORITHM(ALLTOALLV, node_bruck, alltoallv_in_cells, exchange_cost, 0,
-          IN_CELLS(ALLTOALL_node_bruck), OVER(ALLTOALL_bruck), RADIX(2), WHEN(equal_and_apart));
+          IN_CELLS(ALLTOALL_node_bruck), OVER(ALLTOALL_bruck), RADIX(2), SEGMENT(0),
+          WHEN(equal_and_apart));
 ALGORITHM(ALLTOALLW, node_bruck, alltoallv_in_cells, exchange_cost, 0,
-          IN_CELLS(ALLTOALL_node_bruck), OVER(ALLTOALL_bruck), RADIX(2), WHEN(equal_and_apart));
+          IN_CELLS(ALLTOALL_node_bruck), OVER(ALLTOALL_bruck), RADIX(2), SEGMENT(0),
+          WHEN(equal_and_apart));
