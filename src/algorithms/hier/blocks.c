@@ -234,6 +234,10 @@ ALGORITHM(ALLGATHER, node_doubling, allgather_by_node, allgather_cost, 0,
           OVER(ALLGATHER_recursive_doubling), SLICE(0), WHEN(paired));
 ALGORITHM(ALLGATHERV, node_doubling, allgather_by_node, allgather_cost, 0,
           OVER(ALLGATHERV_recursive_doubling), SLICE(0), WHEN(paired));
+ALGORITHM(ALLGATHER, node_tree, allgather_by_node, allgather_cost, 0, OVER(ALLGATHER_tree),
+          RADIX(4), SLICE(0));
+ALGORITHM(ALLGATHERV, node_tree, allgather_by_node, allgather_cost, 0, OVER(ALLGATHERV_tree),
+          RADIX(4), SLICE(0));
 ALGORITHM(ALLGATHER, node_ring, allgather_by_node, allgather_cost, 0, OVER(ALLGATHER_ring),
           SLICE(16 * KiB));
 ALGORITHM(ALLGATHERV, node_circulant, allgather_by_node, allgather_cost, 0,
