@@ -8,7 +8,7 @@
 #include "select/predict.h"
 
 /* Blocks that have the length of a note are never enclosed. */
-enum { NOTE_BYTES = 7, MOST_ENCLOSED_BYTES = 8 << 10 };
+enum { NOTE_BYTES = 7, MOST_ENCLOSED_BYTES = 32 << 10 };
 
 bool can_announce(collective which);
 

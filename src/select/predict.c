@@ -73,8 +73,9 @@ static duration time_of(setting *s, const method *how)
     if (s->processors)
         e.work = overlapped(total(e), (is_short(s) ? 4 : 1) * e.effort / s->processors) - e.lead;
     /* A near-tie goes to two levels, whose cost does not depend on which ranks are neighbours. */
-    const bool could_merge =
-        a->build && !a->by_node && s->widest > 1 && !only_pairs_know_sizes(s->collective);
+    const bool is_star = s->has_root && has_rank_blocks(s->collective) && s->is_regular;
+    const bool could_merge = a->build && !a->by_node && s->widest > 1 &&
+                             !only_pairs_know_sizes(s->collective) && !is_star;
     const duration time = total(e) + (!could_merge    ? 0
                                       : s->is_regular ? total(e) / 20
                                                       : total(e) / 4);

@@ -241,6 +241,27 @@ static void changing_pattern(void)
     exchange_unevenly(true);
 }
 
+/* Most calls come from the cache, in which each receiver has the size of its room. */
+static void senders_change_their_minds(void)
+{
+    enum { ROOM = 40 };
+    const int lengths[] = {ROOM, ROOM, ROOM, ROOM, 3, ROOM, ROOM - 1, ROOM};
+    for (int turn = 0; turn < 3 * COUNT(lengths); turn++) {
+        const int n = lengths[turn % COUNT(lengths)], root = turn / COUNT(lengths);
+        doing("turn %d", turn);
+        memset(out, 0, (size_t)2 * ROOM * sizeof *out);
+        MPI_Bcast(rank == root ? in + turn : out, rank == root ? n : ROOM, MPI_UINT64_T, root,
+                  WORLD);
+        MPI_Scatter(in + turn, n, MPI_UINT64_T, out + ROOM, ROOM, MPI_UINT64_T, root, WORLD);
+        for (int i = 0; i < ROOM; i++) {
+            CHECK(out[i] == (i < n && rank != root ? word_of(root, turn + i) : 0),
+                  "word %d of the broadcast is wrong", i);
+            CHECK(out[ROOM + i] == (i < n ? word_of(root, turn + rank * n + i) : 0),
+                  "word %d of the block is wrong", i);
+        }
+    }
+}
+
 /* Enough calls for some trials. Roots take turns, some ranks have room to spare, and one is in
  * place. */
 static void tried_and_tested(void)
@@ -380,6 +401,7 @@ int main(int argc, char **argv)
                  {"absent_root", absent_root},
                  {"side_by_side", side_by_side},
                  {"naps", naps},
+                 {"senders_change_their_minds", senders_change_their_minds},
                  {"show_hosts", show_hosts}};
     MPI_Init(&argc, &argv);
     join_job();

@@ -52,8 +52,16 @@ def requests_never_block(rig):
 def changing_pattern(rig):
     """The first call goes directly, one more in cells finds the change, and a later one looks again."""
     report = rig.run("3x3", "across", "changing_pattern", **USUAL_LINK)
-    assert report.where(algorithm="node_linear").calls() == 9 * 21
+    assert report.where(algorithm="node_bruck").calls() == 9 * 21
     assert report.where(algorithm="linear").calls() == 9 * 19
+
+
+def announced_from_the_cache(rig):
+    report = rig.run("3x2", "across", "senders_change_their_minds", **USUAL_LINK)
+    for collective in ("bcast", "scatter"):
+        calls = report.where(collective=collective)
+        assert _by_node(calls)
+        assert calls.fast_calls() > calls.calls() / 2
 
 
 def trials(rig):

@@ -272,6 +272,10 @@ status messenger_peek(messenger *m, int peer, size_t most, bool waits, size_t *b
 {
     size_t unused = 0;
     status outcome = STATUS_DONE;
+    if (m->early.peer == peer) {
+        *bytes = m->early.bytes;
+        return STATUS_DONE;
+    }
     if (!m->early.request) {
         if (m->early.room < most) {
             free(m->early.data);

@@ -39,7 +39,6 @@ resolved_call *resolved_note(resolved_calls *all, const abilities *can, const ca
     } else if (made->path == PATH_P2P && !r->has_come_again) {
         r->has_come_again = true;
         r->script = script_write(x, &made->method);
-        r->is_ready = r->script && !made->announces;
     }
     return r;
 }

@@ -29,6 +29,7 @@ typedef struct {
     bool is_ready; /* to be run from here */
     /* Of a plan, which gets its script when it comes a second time. */
     script *script; /* or NULL */
+    step telling;   /* a copy, unless this rank must peek at the size: see request/peek.h */
     bool has_come_again, wants_full_blocks;
 } resolved_call;
 

@@ -1,11 +1,18 @@
 #include "mpi/dispatch/fast.h"
 
 #include "exec/shm/blocking.h"
+#include "mpi/request/peek.h"
 
+/* STATUS_PENDING if the sender has another size than this rank. */
 static status play(context *x, const resolved_call *r, const packed_call *p, const reducer *how)
 {
     messenger *const m = &x->blocking;
     messenger_begin(m, p->collective, r->wants_full_blocks);
+    size_t sent = p->bytes;
+    const status peeked =
+        r->telling.kind == STEP_COPY ? STATUS_DONE : peek_size(m, &r->telling, true, &sent);
+    if (peeked != STATUS_DONE || sent != p->bytes)
+        return peeked == STATUS_DONE ? STATUS_PENDING : peeked;
     if (r->choice.may_ask)
         query_expect(&m->query, x->blank.rank, p->bytes, packed_buffer(p->out), p->bytes);
     const status outcome =
@@ -19,8 +26,9 @@ static status play(context *x, const resolved_call *r, const packed_call *p, con
 status fast_run(context *x, const resolved_call *r, packed_call p)
 {
     const reducer how = {.kernel = p.kernel, .unit = p.unit};
-    if (r->script)
-        return play(x, r, &p, &how);
+    const status played = r->script ? play(x, r, &p, &how) : STATUS_PENDING;
+    if (played != STATUS_PENDING)
+        return played;
     call c = {x->blank, packed_buffer((char *)p.in), packed_buffer(p.out),
               .reducer = p.kernel ? &how : NULL};
     c.problem.collective = p.collective;
@@ -28,7 +36,11 @@ status fast_run(context *x, const resolved_call *r, packed_call p)
     c.problem.bytes = p.bytes;
     c.problem.unit = p.unit;
     c.problem.in_place = p.in_place;
-    return shm_run(x->team, &c, &r->choice.method);
+    if (!r->script)
+        return shm_run(x->team, &c, &r->choice.method);
+    choice made = r->choice;
+    c.problem.shares_memory = x->team;
+    return planned_run(x, &c, &made);
 }
 
 __attribute__((noinline)) bool fast_call_any(const arguments *a, int *code, entry *e)

@@ -126,7 +126,7 @@ ALWAYS_INLINE bool fast_call(const arguments *a, int *code, entry *e)
     if (e)
         fast_watch(e, x, a, p.bytes, r);
     const status outcome = is_eager ? eager_run(x->team, &p) : fast_run(x, r, p);
-    if (e && r && !r->script)
+    if (e && r && x->can.node)
         shm_name_algorithm(&e->choice.method, x->team->blocking.latest_steps);
     if (e)
         accounts_end(e);

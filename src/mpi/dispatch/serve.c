@@ -88,13 +88,8 @@ __attribute__((noinline)) static status run_on_device(context *x, const call *c,
 
 __attribute__((noinline)) static status run_planned(context *x, const call *c, choice *made)
 {
-    if (made->method.algorithm->uses_envelopes)
-        return neighbors_run(x, c, &made->method);
-    planned p;
-    planned_init(&p, x, c, made, BLOCKING);
-    const status outcome = planned_start(&p, &x->blocking, true);
-    planned_destroy(&p);
-    return outcome;
+    return made->method.algorithm->uses_envelopes ? neighbors_run(x, c, &made->method)
+                                                  : planned_run(x, c, made);
 }
 
 static status run_on_node(context *x, const call *c, choice *made)

@@ -1,11 +1,10 @@
 #include "mpi/request/planned.h"
 
 #include "base/clock.h"
-#include "exec/shm/blocking.h"
 #include "mpi/host/job.h"
 #include "mpi/request/fitting.h"
+#include "mpi/request/peek.h"
 #include "select/announce.h"
-#include "select/shm.h"
 
 #include <endian.h>
 #include <stdlib.h>
@@ -45,8 +44,11 @@ static status start_run(planned *p)
     resolved_call *const known = p->blocks && !p->timed_since
                                      ? resolved_note(&x->resolved, &x->can, &p->call, &p->running)
                                      : NULL;
-    if (known)
+    if (known) {
         known->wants_full_blocks = p->messenger->wants_full_blocks;
+        known->telling = p->telling;
+        known->is_ready = known->script && !p->notes;
+    }
     if (known && known->script)
         return runner_play(r, known->script, p->call.in.base, p->call.out.base, p->call.reducer);
     if (!p->run && !(p->run = run_create(r, &p->call, &p->running.method)))
@@ -78,11 +80,6 @@ static status start_moving(planned *p)
 }
 
 /* ---- Announced sizes ---- */
-
-static bool knows_size(const problem *x)
-{
-    return (x->rank == x->root) != (x->collective == GATHER);
-}
 
 static status move_data(planned *p, size_t bytes)
 {
@@ -135,7 +132,7 @@ static status follow_notes(planned *p)
 {
     const problem *const x = &p->given->problem;
     drop_run(p);
-    if (knows_size(x))
+    if (knows_size(x->collective, x->root, x->rank))
         return move_data(p, x->bytes);
     const char *const first = p->notes + (x->collective == GATHER && x->root == 0 ? NOTE_BYTES : 0);
     for (int rank = 0; x->collective == GATHER && rank < x->ranks; rank++)
@@ -146,44 +143,12 @@ static status follow_notes(planned *p)
     return move_data(p, le64toh(bytes));
 }
 
-/* The step of the envelope that tells this rank the size, as it is for blocks of one byte. */
-static status find_telling_step(const planned *p, step *found)
-{
-    problem x = p->given->problem;
-    plan steps = {0};
-    x.bytes = 1;
-    found->kind = STEP_COPY;
-    for (bool more = true; more && found->kind == STEP_COPY;) {
-        size_t number = steps.end;
-        more = plan_next_round(&steps, &x, &p->running.method);
-        for (; number < steps.end && found->kind == STEP_COPY; number++) {
-            const step *const s = plan_step(&steps, number);
-            if (s->kind == STEP_RECV || (s->kind == STEP_NODE && x.collective != GATHER))
-                *found = *s;
-        }
-    }
-    plan_free(&steps);
-    return found->kind == STEP_COPY ? STATUS_NO_MEMORY : STATUS_DONE;
-}
-
-static status peek_on_node(team *t, const step *s, size_t *bytes)
-{
-    method how;
-    select_shm(&how, &job.node, &(problem){s->collective, t->ranks, .unit = 1}, BLOCKING);
-    return shm_peek(t, &how, s->root, bytes);
-}
-
 static status peek(planned *p)
 {
-    const step *const s = &p->telling;
     size_t bytes = 0;
-    const status outcome =
-        s->kind == STEP_NODE ? peek_on_node(p->context->team, s, &bytes)
-                             : messenger_peek(p->messenger, s->peer,
-                                              s->to.bytes * MOST_ENCLOSED_BYTES, p->blocks, &bytes);
+    const status outcome = peek_size(p->messenger, &p->telling, p->blocks, &bytes);
     if (outcome != STATUS_DONE)
         return outcome;
-    bytes /= s->kind == STEP_NODE ? 1 : s->to.bytes;
     /* An empty message tells of a failure, which running the envelope passes on. */
     return bytes && bytes != NOTE_BYTES ? move_data(p, bytes) : pass_notes(p);
 }
@@ -195,12 +160,12 @@ static status announce(planned *p)
         return STATUS_DONE;
     p->running = *p->choice;
     p->running.method = envelope_method(x, &job.settings.link);
-    if (knows_size(x))
+    if (knows_size(x->collective, x->root, x->rank))
         return is_enclosed(x, &p->choice->method, &p->running.method) ? move_data(p, x->bytes)
                                                                       : pass_notes(p);
     p->choice->method = p->chosen;
     p->stage = PEEKING;
-    const status outcome = find_telling_step(p, &p->telling);
+    const status outcome = find_telling_step(*x, &p->running.method, &p->telling);
     return outcome == STATUS_DONE ? peek(p) : outcome;
 }
 
@@ -303,6 +268,7 @@ void planned_init(planned *p, context *x, const call *c, choice *made, form shap
     p->chosen = made->method;
     p->blocks = shape == BLOCKING;
     p->notes = p->overflow = p->padded = NULL;
+    p->telling = (step){.kind = STEP_COPY};
     p->run = NULL;
     p->kind = 0;
     p->timed_since = 0;
@@ -356,6 +322,15 @@ status planned_advance(planned *p, bool may_reduce)
     if (p->stage == ASKING)
         return go_on(p, hear_answers(p, query_advance(&p->messenger->query)));
     return go_on(p, p->stage == PEEKING ? peek(p) : run_advance(p->run));
+}
+
+status planned_run(context *x, const call *c, choice *made)
+{
+    planned p;
+    planned_init(&p, x, c, made, BLOCKING);
+    const status outcome = planned_start(&p, &x->blocking, true);
+    planned_destroy(&p);
+    return outcome;
 }
 
 void planned_destroy(planned *p)

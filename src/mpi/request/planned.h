@@ -29,3 +29,6 @@ void planned_init(planned *p, context *x, const call *c, choice *made, form shap
 status planned_start(planned *p, messenger *m, bool may_reduce);
 status planned_advance(planned *p, bool may_reduce);
 void planned_destroy(planned *p);
+
+/* All of that, for a blocking call. */
+status planned_run(context *x, const call *c, choice *made);
