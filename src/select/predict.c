@@ -52,7 +52,7 @@ static setting setting_of(const outline *o)
 
 static bool is_short(const setting *s)
 {
-    return s->bytes <= (has_rank_blocks(s->collective) ? 4 * KiB / s->ranks : KiB);
+    return s->bytes <= (has_rank_blocks(s->collective) ? 4 * KiB / s->ranks : 2 * KiB);
 }
 
 static duration time_of(setting *s, const method *how)
