@@ -79,6 +79,13 @@ extern const algorithm *const catalogue[ALGORITHMS + 1]; /* ends with NULL */
 #define FOR_EACH_ALGORITHM(a) \
     for (const algorithm *const *a##_place = catalogue, *a; (a = *a##_place); a##_place++)
 
+/* A collective's algorithms stand together. */
+const algorithm *const *first_algorithm_of(collective which);
+
+#define FOR_EACH_ALGORITHM_OF(which, a)                                     \
+    for (const algorithm *const *a##_place = first_algorithm_of(which), *a; \
+         (a = *a##_place) && a->collective == (which); a##_place++)
+
 #define FOR_EACH_PLANNER(a) \
     FOR_EACH_ALGORITHM (a)  \
         if (a->build)

@@ -32,16 +32,16 @@ bool parse_collective(const char *name, collective *result, error_text *why)
 
 const algorithm *algorithm_named(collective which, const char *name)
 {
-    FOR_EACH_ALGORITHM (a)
-        if (a->collective == which && !strcasecmp(a->name, name))
+    FOR_EACH_ALGORITHM_OF (which, a)
+        if (!strcasecmp(a->name, name))
             return a;
     return NULL;
 }
 
 const algorithm *algorithm_numbered(collective which, int open_mpi_number)
 {
-    FOR_EACH_ALGORITHM (a)
-        if (a->collective == which && a->number && a->number == open_mpi_number)
+    FOR_EACH_ALGORITHM_OF (which, a)
+        if (a->number && a->number == open_mpi_number)
             return a;
     return NULL;
 }
@@ -97,11 +97,10 @@ static bool parse_name(collective which, const char *name, method *how, error_te
     }
     set_error(why, "%s has no algorithm '%s'", collective_name(which), name);
     const char *separator = "; choose from ";
-    FOR_EACH_ALGORITHM (a)
-        if (a->collective == which) {
-            append_error(why, "%s%s", separator, a->name);
-            separator = ", ";
-        }
+    FOR_EACH_ALGORITHM_OF (which, a) {
+        append_error(why, "%s%s", separator, a->name);
+        separator = ", ";
+    }
     return false;
 }
 
@@ -115,8 +114,8 @@ static bool parse_place(const char *value, method *how, error_text *why)
     const collective which = how->algorithm->collective;
     set_error(why, "%s %s cannot run on a device", collective_name(which), how->algorithm->name);
     const char *separator = "; these can: ";
-    FOR_EACH_ALGORITHM (a)
-        if (a->collective == which && a->on_device) {
+    FOR_EACH_ALGORITHM_OF (which, a)
+        if (a->on_device) {
             append_error(why, "%s%s", separator, a->name);
             separator = ", ";
         }

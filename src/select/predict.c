@@ -219,9 +219,8 @@ static size_t rank(const problem *x, const outline *o, bool plans, candidate *ra
         o->nodes > 1 && (o->widest > 1 || o->collective == ALLGATHER ||
                          o->collective == ALLGATHERV || o->collective == ALLREDUCE);
     size_t count = 0;
-    FOR_EACH_ALGORITHM (a) {
-        if (a->collective != x->collective || !a->steps != plans || !algorithm_applies(a, x) ||
-            (a->by_node && !has_levels))
+    FOR_EACH_ALGORITHM_OF (x->collective, a) {
+        if (!a->steps != plans || !algorithm_applies(a, x) || (a->by_node && !has_levels))
             continue;
         const method preset = method_of(a);
         const candidate next =

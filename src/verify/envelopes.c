@@ -25,6 +25,7 @@ typedef struct {
     int rank, calls;
     bool is_in_call;
     call call;
+    exchange_terms terms;
     exchange exchange;
     TAILQ_HEAD(posting_list, posting) open[2]; /* its receives and its sends, until they end */
     size_t posted, cause;
@@ -178,7 +179,7 @@ static bool take_turn(trial *t, member *m, error_text *why)
         m->call = shm_data_fill(&t->data, m->rank, m->calls);
         m->cause = NO_STEP;
         t->has_moved = true;
-        outcome = exchange_start(&m->exchange);
+        outcome = exchange_start(&m->exchange, &m->transport, &m->terms);
     }
     if ((m->is_in_call = outcome == STATUS_PENDING))
         return true;
@@ -242,7 +243,7 @@ bool record_envelopes(const scenario *s, const method *how, const envelope_recor
         *m = (member){{send_to, receive_from, test, .abandon = abandon},
                       &t,
                       .rank = rank,
-                      .exchange = {&m->transport, &m->call, how}};
+                      .terms = {&m->call, how}};
         TAILQ_INIT(&m->open[0]);
         TAILQ_INIT(&m->open[1]);
     }

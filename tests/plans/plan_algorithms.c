@@ -132,6 +132,12 @@ TEST(alltoall_keeps_as_many_in_flight_as_asked)
     }
 }
 
+TEST(each_algorithm_is_found_by_its_name)
+{
+    FOR_EACH_ALGORITHM (a)
+        assert_ptr_equal(algorithm_named(a->collective, a->name), a);
+}
+
 TEST(pipelines_hold_little_at_any_size)
 {
     FOR_EACH_PLANNER (a) {
@@ -290,6 +296,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_sends_what_its_name_promises),
         cmocka_unit_test(alltoall_keeps_as_many_in_flight_as_asked),
+        cmocka_unit_test(each_algorithm_is_found_by_its_name),
         cmocka_unit_test(pipelines_hold_little_at_any_size),
         cmocka_unit_test(rounds_stay_narrow_at_4096_ranks),
         cmocka_unit_test(device_algorithms_keep_their_promise),

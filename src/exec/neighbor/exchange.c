@@ -34,7 +34,7 @@ typedef struct borrowed {
 
 static const problem *problem_of(const exchange *e)
 {
-    return &e->call->problem;
+    return &e->terms.call->problem;
 }
 
 static bool is_personal(const exchange *e)
@@ -44,12 +44,12 @@ static bool is_personal(const exchange *e)
 
 static size_t capacity(const exchange *e)
 {
-    return smaller(e->method->value[PARAMETER_FRAGMENT], LARGEST_CAPACITY);
+    return smaller(e->terms.method->value[PARAMETER_FRAGMENT], LARGEST_CAPACITY);
 }
 
 static int relay_of(const exchange *e, const partner *p)
 {
-    return e->method->algorithm->by_node ? p->relay : NOBODY;
+    return e->terms.method->algorithm->by_node ? p->relay : NOBODY;
 }
 
 static bool shares_node(const exchange *e, int rank)
@@ -61,7 +61,7 @@ static bool shares_node(const exchange *e, int rank)
 /* Whether the pair's blocks go in messages between these two. */
 static bool is_direct(const exchange *e, const partner *p, int receiver)
 {
-    if (e->leaves_node && shares_node(e, p->rank))
+    if (e->terms.leaves_node && shares_node(e, p->rank))
         return false;
     return relay_of(e, p) == NOBODY || p->relay == receiver;
 }
@@ -106,7 +106,7 @@ static void send_bytes(exchange *e, int rank, const void *from, size_t bytes)
     transport_request *const request = next_request(e, (flight){NOTHING});
     if (request)
         fail(e, e->transport->send(e->transport, rank, from, bytes,
-                                   e->confirms ? SEND_CONFIRMING : SEND_PLAIN, request));
+                                   e->terms.confirms ? SEND_CONFIRMING : SEND_PLAIN, request));
 }
 
 static void receive_bytes(exchange *e, int rank, flight f, size_t offset, size_t bytes)
@@ -119,7 +119,8 @@ static void receive_bytes(exchange *e, int rank, flight f, size_t offset, size_t
 /* For a block that is not enclosed. */
 static size_t segment_bytes(const exchange *e, int rank, size_t bytes)
 {
-    const size_t wanted = e->keeps_blocks_whole ? 0 : e->method->value[PARAMETER_SEGMENT];
+    const size_t wanted =
+        e->terms.keeps_blocks_whole ? 0 : e->terms.method->value[PARAMETER_SEGMENT];
     return wanted && bytes <= wanted * MOST_SEGMENTS && !shares_node(e, rank)
                ? divide_up(bytes, divide_up(bytes, wanted))
                : bytes;
@@ -136,10 +137,10 @@ static void send_block(exchange *e, const partner *to, size_t i, shared_data *sh
 {
     const edge_block block = block_to_send(problem_of(e), to->edges[i]);
     if ((is_personal(e) || !shared->block) &&
-        !(shared->block = buffer_address(&e->call->in, block.at, block.bytes))) {
+        !(shared->block = buffer_address(&e->terms.call->in, block.at, block.bytes))) {
         char *const copy = borrow(e, block.bytes);
         if (copy)
-            buffer_read(&e->call->in, block.at, block.bytes, copy);
+            buffer_read(&e->terms.call->in, block.at, block.bytes, copy);
         shared->block = copy;
     }
     const size_t each = segment_bytes(e, to->rank, block.bytes);
@@ -151,13 +152,13 @@ static void send_envelope(exchange *e, const partner *to, shared_data *shared)
 {
     const edge_list *const destinations = &problem_of(e)->neighborhood->destinations;
     const bool relays = relay_of(e, to) != NOBODY, is_common = !relays && !is_personal(e);
-    const size_t bytes = envelope_write(NULL, e->call, to, relays, capacity(e));
+    const size_t bytes = envelope_write(NULL, e->terms.call, to, relays, capacity(e));
     const char *envelope = is_common ? shared->envelope : NULL;
     if (!envelope) {
         char *const room = borrow(e, bytes);
         if (!(envelope = room))
             return;
-        envelope_write(room, e->call, to, relays, capacity(e));
+        envelope_write(room, e->terms.call, to, relays, capacity(e));
     }
     shared->envelope = is_common ? envelope : shared->envelope;
     send_bytes(e, to->rank, envelope, bytes);
@@ -177,7 +178,7 @@ static void expect_block(exchange *e, int rank, flight f)
     const problem *const x = problem_of(e);
     f.duty = DELIVER;
     if (fits_places(x, f.edges, f.room))
-        f.data = buffer_address(&e->call->out, place_to_fill(x, *f.edges.first).at, f.room);
+        f.data = buffer_address(&e->terms.call->out, place_to_fill(x, *f.edges.first).at, f.room);
     if (!(f.is_in_place = f.data))
         f.data = borrow(e, f.room);
     const size_t each = segment_bytes(e, rank, f.room);
@@ -206,7 +207,7 @@ static void deliver(exchange *e, edge_run edges, const char *data, size_t bytes,
         return;
     }
     for (const int *edge = edges.first + is_in_place; edge < edges.end; edge++)
-        buffer_write(&e->call->out, place_to_fill(problem_of(e), *edge).at, bytes, data);
+        buffer_write(&e->terms.call->out, place_to_fill(problem_of(e), *edge).at, bytes, data);
 }
 
 /* `block` is an allgather's, unless the first section encloses it. */
@@ -277,8 +278,8 @@ static void copy_loops(exchange *e)
         const edge_run edges = edges_filled(x, &n->sources.self, (size_t)i);
         const bool fits = fits_places(x, edges, from.bytes);
         for (const int *edge = edges.first; fits && edge < edges.end; edge++)
-            buffer_copy(&e->call->out, place_to_fill(x, *edge).at, &e->call->in, from.at,
-                        from.bytes);
+            buffer_copy(&e->terms.call->out, place_to_fill(x, *edge).at, &e->terms.call->in,
+                        from.at, from.bytes);
         if (!fits)
             e->outcome = STATUS_TRUNCATED;
     }
@@ -320,21 +321,23 @@ static status conclude(exchange *e)
     return e->failure != STATUS_DONE ? e->failure : e->outcome;
 }
 
-status exchange_start(exchange *e)
+status exchange_start(exchange *e, transport *t, const exchange_terms *terms)
 {
+    e->transport = t;
+    e->terms = *terms;
     const problem *const x = problem_of(e);
     const edge_list *const sources = &x->neighborhood->sources;
     const edge_list *const destinations = &x->neighborhood->destinations;
     shared_data shared = {0};
     e->outcome = STATUS_DONE;
     for (const partner *p = sources->partners + sources->partner_count; p-- > sources->partners;)
-        expect_envelope(e, p,
-                        is_direct(e, p, x->rank) + (e->method->algorithm->by_node ? p->relayed : 0),
-                        NULL);
+        expect_envelope(
+            e, p, is_direct(e, p, x->rank) + (e->terms.method->algorithm->by_node ? p->relayed : 0),
+            NULL);
     for (int i = 0; i < destinations->partner_count; i++)
         if (is_direct(e, &destinations->partners[i], destinations->partners[i].rank))
             send_envelope(e, &destinations->partners[i], &shared);
-    if (!e->leaves_node)
+    if (!e->terms.leaves_node)
         copy_loops(e);
     land_all(e);
     return conclude(e);

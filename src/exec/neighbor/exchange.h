@@ -8,15 +8,18 @@
 #include "exec/p2p/transport.h"
 
 typedef struct {
-    /* The caller sets these, and clears the rest. */
-    transport *transport;
     const call *call;
     const method *method;
     bool confirms;           /* see transport.h */
     bool keeps_blocks_whole; /* agreed */
     /* Agreed: the edges within this node, loops included, are served in shared memory. */
     bool leaves_node;
+} exchange_terms;
 
+/* All zeros is idle. It keeps its memory from call to call. */
+typedef struct {
+    transport *transport;
+    exchange_terms terms;
     status outcome, failure; /* the first is told at the end, and the second at once */
     scratch_pool scratch_pool;
     /* The messages under way. */
@@ -29,7 +32,7 @@ typedef struct {
 
 /* Both return STATUS_PENDING until it has ended. If `failure` is then set, the messages of later
  * calls no longer match. */
-status exchange_start(exchange *e);
+status exchange_start(exchange *e, transport *t, const exchange_terms *terms);
 status exchange_advance(exchange *e);
 /* Gives up its messages, which must reach no memory from here on. */
 void exchange_cancel(exchange *e);

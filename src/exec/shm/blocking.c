@@ -26,8 +26,8 @@ void shm_name_algorithm(method *how, const shm_steps *ran)
 {
     if (!how->adapts || !ran || how->algorithm->steps->lends == ran->lends)
         return;
-    FOR_EACH_ALGORITHM (a)
-        if (a->collective == how->algorithm->collective && a->steps == ran)
+    FOR_EACH_ALGORITHM_OF (how->algorithm->collective, a)
+        if (a->steps == ran)
             how->algorithm = a;
 }
 

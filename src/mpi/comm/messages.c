@@ -344,6 +344,7 @@ void messenger_free(messenger *m)
 {
     if (m->runner)
         runner_destroy(m->runner);
+    exchange_free(&m->exchange);
     windows_free(m->windows, m->peer_count);
     for (pending_message *l; (l = m->spare); free(l))
         m->spare = l->next;

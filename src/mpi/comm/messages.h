@@ -1,6 +1,7 @@
 /* The runner's transport, over the host's sends and receives on Tutti's private communicator. */
 #pragma once
 
+#include "exec/neighbor/exchange.h"
 #include "exec/p2p/run.h"
 #include "mpi/comm/query.h"
 #include "mpi/comm/window.h"
@@ -20,10 +21,11 @@ typedef struct {
     int tag, first_offset;
     sequence *sequence, own_sequence;
     runner *runner;
-    team *team;      /* for the node steps of blocking calls; or NULL */
-    bool is_polled;  /* whoever waits for its calls keeps the host moving */
-    bool must_yield; /* cores are scarce, and the host would spin on one */
-    bool must_watch; /* no hook would run --timeout in the host's waits */
+    exchange exchange; /* in its place, between neighbours */
+    team *team;        /* for the node steps of blocking calls; or NULL */
+    bool is_polled;    /* whoever waits for its calls keeps the host moving */
+    bool must_yield;   /* cores are scarce, and the host would spin on one */
+    bool must_watch;   /* no hook would run --timeout in the host's waits */
 
     /* Of the current call. */
     int offset;

@@ -15,11 +15,11 @@ typedef struct {
     call call;
     choice choice;
     struct meeting *meeting;
-} exchange;
+} meeting_call;
 
 typedef struct meeting {
     context *context;
-    exchange calls[MOST_CALLS];
+    meeting_call calls[MOST_CALLS];
     atomic_int unfinished;
     _Atomic status outcome;
     endpoint mine, all[];
@@ -27,7 +27,7 @@ typedef struct meeting {
 
 static void ended(work *w, status outcome)
 {
-    meeting *const m = ((exchange *)w)->meeting;
+    meeting *const m = ((meeting_call *)w)->meeting;
     if (outcome != STATUS_DONE)
         m->outcome = outcome;
     work_destroy(w);
@@ -43,7 +43,7 @@ static void describe(meeting *m, size_t i, collective which, int root, endpoint 
                      int count)
 {
     context *const parent = m->context->parent;
-    exchange *const e = &m->calls[i];
+    meeting_call *const e = &m->calls[i];
     e->call = (call){parent->blank, .in = packed_buffer(&m->mine), .out = packed_buffer(endpoints)};
     e->call.problem.collective = which;
     e->call.problem.root = root;

@@ -1,6 +1,5 @@
 #include "mpi/request/neighbors.h"
 
-#include "exec/neighbor/exchange.h"
 #include "exec/shm/blocking.h"
 #include "mpi/host/intel.h"
 #include "mpi/host/job.h"
@@ -13,8 +12,8 @@ enum { CALLS_PER_CONFIRMATION = 256 };
 struct neighbor_call {
     transfer transfer; /* first, so that it can be found by that */
     context *context;
-    messenger *messenger;
-    exchange exchange;
+    messenger *messenger; /* NULL until it starts, and then its exchange is this call's */
+    exchange_terms terms;
     call within;
     status across_nodes, on_node;
 };
@@ -34,11 +33,8 @@ static void describe(neighbor_call *n, context *x, const call *c, const method *
     const bool shares =
         how->algorithm->by_node && x->blank.placement && x->team && x->team->ranks > 1;
     n->context = x;
-    n->exchange = (exchange){.call = c,
-                             .method = how,
-                             .confirms = confirms,
-                             .keeps_blocks_whole = host_hangs_on_segments(),
-                             .leaves_node = shares};
+    n->messenger = NULL;
+    n->terms = (exchange_terms){c, how, confirms, host_hangs_on_segments(), .leaves_node = shares};
     n->on_node = shares ? STATUS_PENDING : STATUS_DONE;
     if (!shares)
         return;
@@ -61,9 +57,8 @@ static void start_exchange(neighbor_call *n, messenger *m)
     const runner *const r = messenger_runner(n->messenger = m);
     if ((n->across_nodes = r ? runner_failure(r) : STATUS_NO_MEMORY) != STATUS_DONE)
         return;
-    messenger_begin(m, n->exchange.call->problem.collective, false);
-    n->exchange.transport = &m->transport;
-    n->across_nodes = exchange_start(&n->exchange);
+    messenger_begin(m, n->terms.call->problem.collective, false);
+    n->across_nodes = exchange_start(&m->exchange, &m->transport, &n->terms);
 }
 
 /* Returns whether it has polled the host. */
@@ -72,15 +67,14 @@ static bool advance_exchange(void *subject)
     neighbor_call *const n = subject;
     if (n->across_nodes != STATUS_PENDING)
         return false;
-    n->across_nodes = exchange_advance(&n->exchange);
+    n->across_nodes = exchange_advance(&n->messenger->exchange);
     return true;
 }
 
 static status conclude(neighbor_call *n)
 {
-    if (n->exchange.failure != STATUS_DONE)
-        runner_break(n->messenger->runner, n->exchange.failure);
-    exchange_free(&n->exchange);
+    if (n->messenger && n->messenger->exchange.failure != STATUS_DONE)
+        runner_break(n->messenger->runner, n->messenger->exchange.failure);
     return n->across_nodes != STATUS_DONE ? n->across_nodes : n->on_node;
 }
 

@@ -174,18 +174,16 @@ static void visit_queue(queue *q, struct task_list *taken, bool may_run_program,
     for (unsigned rest = q->busy_lanes; rest; rest &= rest - 1)
         advance_lane(&v, (unsigned)__builtin_ctz(rest));
     advance_offloaded(&v);
-    const bool awaits_messages = urgent && q->busy_lanes && STAILQ_EMPTY(&v.ended);
     pending_lock();
     const bool has_more = q->posted.oldest || q->busy_lanes || !STAILQ_EMPTY(&q->offloaded) ||
                           !STAILQ_EMPTY(&q->incoming);
+    q->pending.is_awaited = urgent;
     pending_leave(&q->pending, has_more);
     pending_unlock();
     if (has_more)
         progress_arm();
     for (work *w; (w = STAILQ_FIRST(&v.ended)); w->ended(w, w->outcome))
         STAILQ_REMOVE_HEAD(&v.ended, link);
-    if (awaits_messages)
-        progress_poll();
 }
 
 static void advance_for_hook(pending *p)
