@@ -131,10 +131,13 @@ static void list_options(options *to, const outline *o, const setting *s, const 
 {
     const bool slices_vector = o->collective <= ALLREDUCE || a == &REDUCE_SCATTER_node_exchange;
     const size_t times = a == &REDUCE_SCATTER_node_exchange ? s->ranks : 1;
+    /* A sparse exchange must not involve all ranks just to have its blocks cut. */
+    const bool is_sparse = s->partners && !s->sends_empty;
     to->count = 0;
     /* Between groups, not all ranks know the same sizes. Nor do they where blocks differ. */
     if (!a->parameters[which].taken || a->between_groups ||
-        (only_pairs_know_sizes(o->collective) && !a->carrier))
+        (only_pairs_know_sizes(o->collective) &&
+         (!a->carrier || (which == PARAMETER_SEGMENT && is_sparse))))
         to->values[to->count++] = a->parameters[which].preset;
     else if (which == PARAMETER_RADIX)
         add_radices(to, a->by_node ? s->nodes : s->ranks);

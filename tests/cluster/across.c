@@ -205,26 +205,30 @@ static void many_communicators(void)
     }
 }
 
-static int words_between(int from, int to, bool is_sparse)
+typedef enum { ALL_SHORT, ONE_LONG, ALL_LONG } pattern;
+
+static int words_between(int from, int to, pattern p)
 {
-    return is_sparse ? LONG_BLOCK / 8 * ((from + 1) % size == to) : 1 + (from + 2 * to) % 3;
+    const int few = 1 + (from + 2 * to) % 3;
+    return p == ONE_LONG ? LONG_BLOCK / 8 * ((from + 1) % size == to)
+                         : few * (p == ALL_LONG ? 3000 : 1);
 }
 
-static void exchange_unevenly(bool is_sparse)
+static void exchange_unevenly(pattern p)
 {
     int sent[MAX_RANKS], room[MAX_RANKS], places[MAX_RANKS], offsets[MAX_RANKS];
     MPI_Datatype types[MAX_RANKS];
     for (int peer = 0; peer < size; peer++) {
         types[peer] = MPI_UINT64_T;
         offsets[peer] = peer * LONG_BLOCK * (int)sizeof *in;
-        sent[peer] = words_between(rank, peer, is_sparse);
-        room[peer] = words_between(peer, rank, is_sparse) + !is_sparse * peer % 2 * 5000;
+        sent[peer] = words_between(rank, peer, p);
+        room[peer] = words_between(peer, rank, p) + (p != ONE_LONG) * peer % 2 * 5000;
         places[peer] = peer * LONG_BLOCK;
     }
     for (int call = 0; call < 20; call++) {
         MPI_Alltoallw(in, sent, offsets, types, out, room, offsets, types, WORLD);
         for (int peer = 0; peer < size; peer++)
-            for (int i = 0; i < words_between(peer, rank, is_sparse); i++) {
+            for (int i = 0; i < words_between(peer, rank, p); i++) {
                 CHECK(out[places[peer] + i] == word_of(peer, (size_t)(places[rank] + i)),
                       "word %d from rank %d is wrong", i, peer);
                 out[places[peer] + i] = 0;
@@ -236,9 +240,14 @@ static void exchange_unevenly(bool is_sparse)
 static void changing_pattern(void)
 {
     doing("exchanging short blocks");
-    exchange_unevenly(false);
+    exchange_unevenly(ALL_SHORT);
     doing("exchanging with one partner");
-    exchange_unevenly(true);
+    exchange_unevenly(ONE_LONG);
+}
+
+static void long_uneven_blocks(void)
+{
+    exchange_unevenly(ALL_LONG);
 }
 
 /* Most calls come from the cache, in which each receiver has the size of its room. */
@@ -401,6 +410,7 @@ int main(int argc, char **argv)
                  {"absent_root", absent_root},
                  {"side_by_side", side_by_side},
                  {"naps", naps},
+                 {"long_uneven_blocks", long_uneven_blocks},
                  {"senders_change_their_minds", senders_change_their_minds},
                  {"show_hosts", show_hosts}};
     MPI_Init(&argc, &argv);

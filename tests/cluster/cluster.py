@@ -56,6 +56,13 @@ def changing_pattern(rig):
     assert report.where(algorithm="linear").calls() == 9 * 19
 
 
+def long_uneven_blocks(rig):
+    """On a slow link they go by their labels, in segments, though some places have room to spare."""
+    report = rig.run("2x2", "across", "long_uneven_blocks", **USUAL_LINK)
+    assert report.where(algorithm="linear").calls() == 4
+    assert _by_node(report) == {"alltoallw"}
+
+
 def announced_from_the_cache(rig):
     report = rig.run("3x2", "across", "senders_change_their_minds", **USUAL_LINK)
     for collective in ("bcast", "scatter"):

@@ -66,7 +66,7 @@ def reserved_contexts(rig):
     counter = rig.compile("mpicc", "allgather_counter.c", "-shared", "-fPIC")
     report = rig.report_of("2x2", "env", f"LD_PRELOAD={rig.preloads()}:{counter}", rig.program("cases"), "like_children")
     report.where(collective="allreduce").took("p2p")
-    assert 25 <= max(map(int, re.findall(r"allgathers of the host's: (\d+)", report.output))) < 50
+    assert 200 / 16 < max(map(int, re.findall(r"allgathers of the host's: (\d+)", report.output))) < 50
 
 
 def shapes(rig):

@@ -131,11 +131,11 @@ static void exchange_endpoints(const context *x, const endpoint *mine, size_t ea
                            x->blank.rank ? MPI_PROC_NULL : MPI_ROOT, x->comm);
 }
 
-static void connect_team(context *x, const endpoint *all, bool everyone_has_one)
+static void connect_team(context *x, const endpoint *all, size_t stride, bool everyone_has_one)
 {
     for (int rank = 0, member = 0; everyone_has_one && rank < x->blank.ranks; rank++)
         if (is_neighbour(x, rank))
-            team_connect(x->team, member++, all[rank].mailbox);
+            team_connect(x->team, member++, all[(size_t)rank * stride].mailbox);
     if (x->team && !everyone_has_one) {
         team_destroy(x->team);
         x->team = NULL;
@@ -145,12 +145,12 @@ static void connect_team(context *x, const endpoint *all, bool everyone_has_one)
     x->can.node = x->team && !x->blank.placement ? &job.node : NULL;
 }
 
-static void connect_queue(context *x, const endpoint *all, bool everyone_has_one)
+static void connect_queue(context *x, const endpoint *all, size_t stride, bool everyone_has_one)
 {
     if (everyone_has_one) {
         group_address *const endpoints = job_allocate((size_t)x->blank.ranks, sizeof *endpoints);
         for (int rank = 0; rank < x->blank.ranks; rank++)
-            endpoints[rank] = all[rank].queue;
+            endpoints[rank] = all[(size_t)rank * stride].queue;
         offload_queue_connect(x->offload_queue, endpoints);
         free(endpoints);
         x->can.device = job.device;
@@ -160,23 +160,24 @@ static void connect_queue(context *x, const endpoint *all, bool everyone_has_one
     }
 }
 
-void context_connect(context *x, const endpoint *all)
+void context_connect(context *x, const endpoint *all, size_t stride)
 {
     bool teams = all, queues = all;
     link_facts links = all ? all->link : (link_facts){0};
     for (int peer = 0; all && peer < peer_count(x); peer++) {
-        if ((x->peers[peer].tag = all[peer].tag) < 0)
+        const endpoint *const e = &all[(size_t)peer * stride];
+        if ((x->peers[peer].tag = e->tag) < 0)
             x->declined = "too many communicators and persistent requests";
-        teams &= all[peer].mailbox != 0;
-        queues &= all[peer].has_queue;
-        links = link_facts_join(links, all[peer].link);
-        x->may_outlive_job |= all[peer].has_session;
-        x->topology.has_loner |= all[peer].is_loner;
+        teams &= e->mailbox != 0;
+        queues &= e->has_queue;
+        links = link_facts_join(links, e->link);
+        x->may_outlive_job |= e->has_session;
+        x->topology.has_loner |= e->is_loner;
     }
     if (x->placement)
         placement_learn(x->placement, links);
-    connect_team(x, all, teams);
-    connect_queue(x, all, queues);
+    connect_team(x, all, stride, teams);
+    connect_queue(x, all, stride, queues);
     messenger_init(&x->blocking, x->peers, peer_count(x), x->tag, TAGS_BLOCKING);
     x->blocking.team = x->team;
     /* A persistent request has one call at a time, and a meeting between groups needs the order. */
@@ -227,7 +228,6 @@ static uint64_t digest_of_members(const context *x)
 
 static void agree(context *x, reserves *parents)
 {
-    const size_t peers = (size_t)peer_count(x);
     for (int rank = 0; !x->blank.remote_ranks && !x->placement && rank < x->blank.ranks; rank++)
         if (!is_neighbour(x, rank))
             find_placement(x);
@@ -237,22 +237,24 @@ static void agree(context *x, reserves *parents)
                            : &single;
     if (r->taken == r->count)
         refill(r, x);
-    endpoint *const all = job_allocate(peers, sizeof *all);
-    for (size_t peer = 0; peer < peers; peer++)
-        all[peer] = r->all[peer * r->count + r->taken];
-    hold(x, r->own[r->taken++]);
-    context_connect(x, all);
-    free(all);
+    hold(x, r->own[r->taken]);
+    context_connect(x, r->all + r->taken++, r->count);
     free(single.all);
 }
 
-static void enlist(context *x)
+static void initialize(context *x)
 {
     x->users = 1;
 #ifdef OPEN_MPI
     x->can.host_gathers_directly = true;
 #endif
     queue_init(&x->queue);
+}
+
+void context_enlist(context *x)
+{
+    if (x->parent)
+        context_retain(x->parent);
     pthread_mutex_lock(&lock);
     LIST_INSERT_HEAD(&open_contexts, x, link);
     pthread_mutex_unlock(&lock);
@@ -264,7 +266,8 @@ context *context_open(MPI_Comm comm, reserves *parents)
     x->comm = comm;
     x->blank = (problem){.unit = 1, .commutes = true};
     x->tag = -1;
-    enlist(x);
+    initialize(x);
+    context_enlist(x);
     if (find_peers(x))
         agree(x, parents);
     else
@@ -283,8 +286,8 @@ context *context_prepare_like(context *parent, path wanted, endpoint *mine)
     memcpy(x->peers, parent->peers, bytes);
     x->comm = MPI_COMM_NULL;
     x->blank = parent->blank;
-    context_retain(x->parent = parent);
-    enlist(x);
+    x->parent = parent;
+    initialize(x);
     hold(x, prepare(x, wanted == PATH_NODE, wanted == PATH_DEVICE, mine));
     return x;
 }
@@ -301,13 +304,8 @@ void context_note_call(context *x, collective which, size_t bytes, trial_kind ki
         resolved_doubt(&x->resolved);
 }
 
-/* Returns the parent, whose user it was. */
-static context *context_close(context *x)
+static void destroy(context *x)
 {
-    context *const parent = x->parent;
-    pthread_mutex_lock(&lock);
-    LIST_REMOVE(x, link);
-    pthread_mutex_unlock(&lock);
     resolved_forget(&x->resolved);
     messenger_free(&x->blocking);
     lanes_free(&x->lanes);
@@ -320,6 +318,18 @@ static context *context_close(context *x)
     free(x->topology.on_node);
     free(x->peers);
     free(x);
+}
+
+/* Returns the parent, whose user it was. */
+static context *context_close(context *x)
+{
+    context *const parent = x->parent;
+    pthread_mutex_lock(&lock);
+    LIST_REMOVE(x, link);
+    pthread_mutex_unlock(&lock);
+    while (x->spares.left)
+        destroy(x->spares.contexts[--x->spares.left]);
+    destroy(x);
     return parent;
 }
 

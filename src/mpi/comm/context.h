@@ -25,6 +25,10 @@ typedef struct context {
     lanes lanes;
     queue queue;
     reserves reserves;
+    struct { /* for its next persistent requests; see request/meeting.h */
+        struct context *contexts[LARGEST_RESERVE];
+        size_t left, made; /* in the latest meeting */
+    } spares;
     struct {                           /* see dispatch/gpu_calls.h */
         uint64_t count;                /* of those that wait for all ranks */
         uint32_t staged_long, on_host; /* a bit for each collective. The second is agreed */
@@ -51,9 +55,12 @@ typedef struct context {
 } context;
 
 /* The two halves of opening a context among the ranks of another. The first is local, and gives
- * NULL without memory. The second takes every peer's endpoint, or NULL once `failure` is set. */
+ * NULL without memory. The second takes every peer's endpoint, `stride` apart, or NULL once
+ * `failure` is set. */
 context *context_prepare_like(context *parent, path wanted, endpoint *mine);
-void context_connect(context *x, const endpoint *all);
+void context_connect(context *x, const endpoint *all, size_t stride);
+/* Before such a context is put to use. Until then, it closes with its parent. */
+void context_enlist(context *x);
 
 /* Of two groups, the one with the lower first rank comes first. */
 static inline bool context_group_is_first(const context *x)

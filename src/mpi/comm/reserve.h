@@ -5,7 +5,7 @@
 
 #include "mpi/comm/endpoint.h"
 
-enum { LARGEST_RESERVE = 8, CHILDREN_REMEMBERED = 4 };
+enum { LARGEST_RESERVE = 16, CHILDREN_REMEMBERED = 4 };
 
 typedef struct {
     uint64_t members; /* a digest of them, in order */

@@ -18,11 +18,12 @@ typedef struct {
 } meeting_call;
 
 typedef struct meeting {
-    context *context;
+    context *parent, *contexts[LARGEST_RESERVE];
+    size_t count;
     meeting_call calls[MOST_CALLS];
     atomic_int unfinished;
     _Atomic status outcome;
-    endpoint mine, all[];
+    endpoint mine[LARGEST_RESERVE], all[];
 } meeting;
 
 static void ended(work *w, status outcome)
@@ -33,23 +34,26 @@ static void ended(work *w, status outcome)
     work_destroy(w);
     if (atomic_fetch_sub(&m->unfinished, 1) > 1)
         return;
-    m->context->failure = m->outcome;
-    context_connect(m->context, m->outcome == STATUS_DONE ? m->all : NULL);
-    context_release(m->context);
+    for (size_t i = 0; i < m->count; i++) {
+        m->contexts[i]->failure = m->outcome;
+        context_connect(m->contexts[i], m->outcome == STATUS_DONE ? m->all + i : NULL, m->count);
+        context_release(m->contexts[i]);
+    }
+    context_release(m->parent);
     free(m);
 }
 
 static void describe(meeting *m, size_t i, collective which, int root, endpoint *endpoints,
                      int count)
 {
-    context *const parent = m->context->parent;
+    context *const parent = m->parent;
     meeting_call *const e = &m->calls[i];
-    e->call = (call){parent->blank, .in = packed_buffer(&m->mine), .out = packed_buffer(endpoints)};
+    e->call = (call){parent->blank, .in = packed_buffer(m->mine), .out = packed_buffer(endpoints)};
     e->call.problem.collective = which;
     e->call.problem.root = root;
-    e->call.problem.bytes = (size_t)count * sizeof(endpoint);
+    e->call.problem.bytes = (size_t)count * m->count * sizeof(endpoint);
     e->call.problem.remote_bytes =
-        which == ALLGATHER && parent->blank.remote_ranks ? sizeof(endpoint) : 0;
+        which == ALLGATHER && parent->blank.remote_ranks ? e->call.problem.bytes : 0;
     e->choice = (choice){PATH_NODE, .method = flat_method(which)};
     if (!parent->can.node)
         choose_plan(&e->choice, &job.settings, &parent->can, &e->call, NONBLOCKING);
@@ -57,26 +61,61 @@ static void describe(meeting *m, size_t i, collective which, int root, endpoint 
     work_init(&e->work, parent, &e->call, &e->choice, ended);
 }
 
-context *context_open_later(context *parent, path wanted)
+static bool prepare_all(meeting *m, context *parent, path wanted, size_t count)
+{
+    while (m->count < count &&
+           (m->contexts[m->count] = context_prepare_like(parent, wanted, &m->mine[m->count])))
+        m->count++;
+    for (size_t i = 0; m->count < count && i < m->count; i++) {
+        context_enlist(m->contexts[i]);
+        context_release(m->contexts[i]);
+    }
+    return m->count == count;
+}
+
+/* The caller is the first user of each context. False without memory. */
+static bool meet(context *parent, path wanted, context **contexts, size_t count)
 {
     const int ranks = parent->blank.ranks, remote = parent->blank.remote_ranks;
-    meeting *const m = calloc(1, sizeof *m + (size_t)(ranks + remote) * sizeof(endpoint));
-    context *const x = m ? context_prepare_like(parent, wanted, &m->mine) : NULL;
-    if (!x) {
+    const int calls = remote ? MOST_CALLS : 1;
+    meeting *const m = calloc(1, sizeof *m + (size_t)(ranks + remote) * count * sizeof(endpoint));
+    if (!m || !prepare_all(m, parent, wanted, count)) {
         free(m);
-        return NULL;
+        return false;
     }
-    context_retain(m->context = x);
-    const int count = remote ? MOST_CALLS : 1;
-    m->unfinished = count;
-    describe(m, 0, ALLGATHER, 0, m->all + (remote ? ranks : 0), 1);
+    endpoint *const theirs = m->all + (size_t)ranks * count;
+    context_retain(m->parent = parent);
+    m->unfinished = calls;
+    for (size_t i = 0; i < count; i++)
+        context_retain(contexts[i] = m->contexts[i]);
+    describe(m, 0, ALLGATHER, 0, remote ? theirs : m->all, 1);
     if (remote) {
         const bool hears_first = context_group_is_first(parent);
         describe(m, hears_first ? 1 : 2, BCAST, 0, m->all, ranks);
         describe(m, hears_first ? 2 : 1, BCAST, parent->blank.rank ? ROOT_IS_BESIDE_ME : ROOT_IS_ME,
-                 m->all + ranks, remote);
+                 theirs, remote);
     }
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < calls; i++)
         work_start(&m->calls[i].work);
+    return true;
+}
+
+static context *take_spare(context *parent)
+{
+    const size_t count = smaller(larger(2 * parent->spares.made, 1), LARGEST_RESERVE);
+    if (!parent->spares.left && meet(parent, PATH_P2P, parent->spares.contexts, count))
+        parent->spares.left = parent->spares.made = count;
+    return parent->spares.left ? parent->spares.contexts[--parent->spares.left] : NULL;
+}
+
+context *context_open_later(context *parent, path wanted)
+{
+    context *x = NULL;
+    if (wanted == PATH_P2P)
+        x = take_spare(parent);
+    else
+        meet(parent, wanted, &x, 1);
+    if (x)
+        context_enlist(x);
     return x;
 }

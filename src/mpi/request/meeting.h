@@ -1,5 +1,6 @@
 /* Persistent requests may be started in any order, so each has a context of its own. Making one
- * waits for nobody: its ranks meet in nonblocking calls of the communicator's context. */
+ * waits for nobody: its ranks meet in nonblocking calls of the communicator's context. Over
+ * the network, each meeting serves twice as many requests as the last, up to LARGEST_RESERVE. */
 #pragma once
 
 #include "mpi/comm/context.h"
