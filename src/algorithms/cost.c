@@ -104,6 +104,9 @@ static estimate swap_time(const setting *s, size_t peers, size_t bytes, size_t o
 estimate swap(const setting *s, size_t peers, size_t bytes, size_t out)
 {
     estimate e = swap_time(s, peers, bytes, out);
+    /* As measured, each long message waits for its answer while the link is full. */
+    if (bytes > s->link.eager && !s->is_stream && out > s->crowd)
+        e.work += s->link.per_byte * s->train * (out / s->crowd - 1) / 2;
     e.effort = effort_of(s, out, bytes) * divide_up(s->ranks, s->crowd);
     return e;
 }
@@ -115,6 +118,24 @@ duration between_switches(const setting *s, size_t bytes, size_t distance)
     const size_t reach = s->crowd * NODES_PER_SWITCH;
     return s->ranks > reach ? s->link.per_byte * bytes * smaller(distance, reach) / NODES_PER_SWITCH
                             : 0;
+}
+
+static bool fits_switches(const setting *s, size_t group)
+{
+    const size_t reach = s->crowd * NODES_PER_SWITCH;
+    return s->ranks > reach && !s->cycle && reach % group == 0;
+}
+
+estimate swap_in_groups(const setting *s, size_t group, size_t peers, size_t bytes, size_t out)
+{
+    setting near = *s;
+    near.link.latency /= fits_switches(s, group) ? 2 : 1;
+    return swap(&near, peers, bytes, out);
+}
+
+duration out_of_switches(const setting *s, size_t group, size_t bytes)
+{
+    return fits_switches(s, group) ? 0 : between_switches(s, bytes, group / 2);
 }
 
 estimate down_tree(const setting *s, size_t bytes, route all, route far, size_t out)

@@ -175,6 +175,11 @@ static inline duration excess_time(const setting *s, size_t times)
 /* What it adds when all ranks send this far. */
 duration between_switches(const setting *s, size_t bytes, size_t distance);
 
+/* The two for groups of so many adjacent ranks. Those that fit the switches have half the way, and
+ * need no link between them. */
+estimate swap_in_groups(const setting *s, size_t group, size_t peers, size_t bytes, size_t out);
+duration out_of_switches(const setting *s, size_t group, size_t bytes);
+
 /* On a segment's way to the last rank of a tree, it passes `depth` links, and those ranks send
  * `turns` messages. The busiest rank sends `load`. */
 typedef struct {

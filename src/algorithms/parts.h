@@ -29,6 +29,7 @@ formula knomial_cost, kary_cost, chains_cost, star_cost, double_tree_cost, binom
     ring_cost, circulant_cost, bruck_cost, butterfly_cost, all_at_once_cost,
     circulant_pipeline_cost;
 estimate all_pairs(const setting *s, size_t at_once);
+estimate exchange_levels(const setting *s, bool collects);
 estimate fold_cost(const setting *s, size_t bytes);
 estimate folded_swaps(const setting *s, bool longest_goes_furthest);
 

@@ -3,7 +3,7 @@
 #include "algorithms/cost.h"
 #include "plan/shapes/tree.h"
 
-enum { MOST_SHORT_SEGMENTS = 256, MOST_OPTIONS = 32, LARGEST_CELL = 8 << 10 };
+enum { MOST_SHORT_SEGMENTS = 256, MOST_OPTIONS = 32, SMALL_RADIX = 8, LARGEST_CELL = 8 << 10 };
 
 /* Nothing overflows, because sizes stop growing where no memory could hold the data, or where the
  * slowest method would take a billion years. */
@@ -98,16 +98,15 @@ typedef struct {
     size_t count, values[MOST_OPTIONS];
 } options;
 
-/* For each number of levels, the smallest radix that needs no more. */
+/* For each number of levels, the smallest radix that needs no more. Small ones may leave the last
+ * level nearly empty, and powers of two may fit the nodes and the switches. */
 static void add_radices(options *to, size_t ranks)
 {
     for (size_t radix = 2, fewest = SIZE_MAX; radix <= LARGEST_RADIX && fewest > 1; radix++) {
         const size_t levels = levels_to(ranks, radix);
-        if (levels < fewest)
+        if (levels < fewest || radix < SMALL_RADIX || is_power_of_two((int)radix))
             to->values[to->count++] = radix;
         fewest = levels;
-        if (levels == 2) /* only one level would be fewer */
-            radix = larger(radix, ranks - 1);
     }
 }
 

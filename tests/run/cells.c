@@ -137,10 +137,19 @@ static void receivers_follow_the_labels(void **state)
                 draw_sizes(e, &seed);
                 run_and_check(e, &how);
             }
-            if (how.value[PARAMETER_SEGMENT])
-                assert_in_range(e->network->longest_message, 0, how.value[PARAMETER_SEGMENT]);
             exchange_free(e);
         }
+}
+
+static void long_blocks_go_in_segments(void **state)
+{
+    exchange *const e = exchange_create(ALLTOALLV, 2, 2, 1);
+    method how = method_of(&ALLTOALLV_bruck);
+    how.value[PARAMETER_SEGMENT] = 90;
+    e->sent[0][1] = e->room[0][1] = LONGEST;
+    run_and_check(e, &how);
+    assert_int_equal(e->network->longest_message, 90);
+    exchange_free(e);
 }
 
 /* Each rank sends to so many after it. Returns how many of the calls went in cells. */
@@ -186,6 +195,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(receivers_follow_the_labels),
+        cmocka_unit_test(long_blocks_go_in_segments),
         cmocka_unit_test(all_ranks_follow_the_pattern),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -163,6 +163,13 @@ static status offer_node_call(execution *f, size_t number, const step *s)
     return node_call_begin(&f->node_call, &f->workspace, &f->schedule->problem, s);
 }
 
+/* Cells are in scratch. */
+static bool is_labelled_block(const step *s)
+{
+    return s->kind == STEP_SEND ? s->from.area != AREA_SCRATCH
+                                : s->kind == STEP_RECV && step_discloses(s);
+}
+
 /* One segment of each message is under way at a time, so all peers take turns on the link. */
 static void cut_to_segment(const execution *f, step *s, step_state *state)
 {
@@ -192,7 +199,7 @@ static status advance_step(execution *f, size_t number)
         changed = step_by_label(&f->workspace, s);
         s = &changed;
     }
-    if (f->segment && s->peer != NOBODY) {
+    if (f->segment && is_labelled_block(s)) {
         changed = *s;
         cut_to_segment(f, &changed, state);
         s = &changed;

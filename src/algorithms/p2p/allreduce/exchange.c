@@ -1,51 +1,17 @@
-/* Recursive doubling for any radix and any number of ranks, for short vectors. The ranks are cut
- * into `radix` runs that differ by at most one. Once each run has its sum, every rank gets the
- * other runs' sums from one rank of each. All add them up in rank order, and so get the same bits.
- */
+/* Recursive doubling for any radix and any number of ranks, for short vectors. Once each run of
+ * ranks has its sum, every rank gets the other runs' sums. All add them up in rank order, and so
+ * get the same bits. */
 #include "algorithms/parts.h"
+#include "plan/shapes/runs.h"
 
-typedef struct {
-    int first, count;
-} run;
-
-static int ways(const task *x, run whole)
+static void swap_sums(plan *p, const task *x, rank_run whole, const blocks *slots, span sum)
 {
-    return whole.count < x->radix ? whole.count : x->radix;
-}
-
-/* The longer ones come first. */
-static run part(const task *x, run whole, int i)
-{
-    const int n = ways(x, whole);
-    ASSUME(n > 0);
-    const int each = whole.count / n, odd = whole.count % n;
-    return (run){whole.first + i * each + (i < odd ? i : odd), each + (i < odd)};
-}
-
-static int my_part(const task *x, run whole)
-{
-    int i = ways(x, whole) - 1;
-    while (part(x, whole, i).first > x->rank)
-        i--;
-    return i;
-}
-
-/* Ranks at like positions swap. The last of a longer run has no like in a shorter one, so the ranks
- * there take turns to serve it. */
-static void swap_sums(plan *p, const task *x, run whole, const blocks *slots, span sum)
-{
-    const int n = ways(x, whole), me = my_part(x, whole);
-    const run mine = part(x, whole, me);
-    const int position = x->rank - mine.first;
+    const int n = parts_of(whole, x->radix), me = part_with(whole, x->radix, x->rank);
     for (int distance = 1; distance < n; distance++) {
-        const int from = behind(me, distance, n), to = ahead(me, distance, n);
-        const run source = part(x, whole, from), target = part(x, whole, to);
-        plan_recv(p, source.first + (position < source.count ? position : me % source.count),
-                  block(slots, from));
-        if (position < target.count)
-            plan_send(p, target.first + position, sum);
-        if (target.count > mine.count && to % mine.count == position)
-            plan_send(p, target.first + mine.count, sum);
+        const run_peers with = peers_at(whole, x->rank, x->radix, distance);
+        plan_recv(p, with.source, block(slots, with.sources_part));
+        for (int t = 0; t < with.target_count; t++)
+            plan_send(p, with.targets[t], sum);
     }
     span so_far = me ? block(slots, 0) : sum;
     for (int i = 1; i < n; i++) {
@@ -57,34 +23,39 @@ static void swap_sums(plan *p, const task *x, run whole, const blocks *slots, sp
 
 static void allreduce_exchange(plan *p, const task *x)
 {
-    run nested[32] = {{0, x->ranks}};
-    size_t depth = 0, i;
-    for (; nested[depth].count > 1; depth++)
-        nested[depth + 1] = part(x, nested[depth], my_part(x, nested[depth]));
-    const size_t room = (size_t)ways(x, nested[0]) * x->out.bytes;
-    const blocks slots = equal_blocks(plan_scratch(p, depth ? room : 0), x->out.bytes);
-    if (plan_rounds(p, depth, &i))
-        swap_sums(p, x, nested[depth - 1 - i], &slots, i ? x->out : x->in);
-    if (!depth && plan_round(p))
+    const nested_runs all = nest_runs(x->ranks, x->rank, x->radix);
+    const size_t room = (size_t)parts_of(all.runs[0], x->radix) * x->out.bytes;
+    const blocks slots = equal_blocks(plan_scratch(p, all.depth ? room : 0), x->out.bytes);
+    size_t i;
+    if (plan_rounds(p, all.depth, &i))
+        swap_sums(p, x, all.runs[all.depth - 1 - i], &slots, i ? x->out : x->in);
+    if (!all.depth && plan_round(p))
         plan_copy(p, x->out, x->in);
 }
 
-static estimate cost(const setting *s)
+estimate exchange_levels(const setting *s, bool collects)
 {
-    estimate e = {.scratch = smaller(s->radix, s->ranks) * s->bytes};
+    estimate e = {.scratch = collects ? 0 : smaller(s->radix, s->ranks) * s->bytes};
     bool is_even = true;
     for (size_t n = s->ranks; n > 1; n = divide_up(n, s->radix)) {
         const size_t runs = smaller(s->radix, n), each = quotient(n, runs), odd = n - each * runs;
+        const size_t bytes = collects ? in_blocks(s, divide_up(n, runs)) : s->bytes;
         is_even &= !odd;
         size_t out = leaving(s, s->cycle && !is_even ? 1 : each, runs - 1);
         if (!s->cycle) /* whole runs swap, so all of a node's ranks wait for the link, or none */
             out = n > s->crowd ? larger(out, s->crowd) : s->crowd % n ? out : 0;
-        e = then(e, swap(s, runs - 1, s->bytes, out));
-        e.work += (runs - 1) * STEP_TIME;
+        e = then(e, swap_in_groups(s, n, runs - 1, bytes, out));
+        e.work += out_of_switches(s, n, (runs - 1) * bytes) + (runs - 1) * STEP_TIME +
+                  excess_time(s, out ? runs - 1 : 0);
         if (odd) /* the ranks of a shorter run share the last ranks of the longer ones */
-            e.work += divide_up(odd, each) * one_message(s, s->bytes, out > 0).work;
+            e.work += divide_up(odd, each) * one_message(s, bytes, out > 0).work;
     }
     return e;
+}
+
+static estimate cost(const setting *s)
+{
+    return exchange_levels(s, false);
 }
 
 ALGORITHM(ALLREDUCE, exchange, allreduce_exchange, cost, 0, RADIX(4));

@@ -52,8 +52,6 @@ estimate all_pairs(const setting *s, size_t at_once)
     const size_t count = piece_count(s->bytes, s->segment), piece = divide_up(s->bytes, count);
     const bool waits = piece > s->link.eager;
     estimate e = swap(s, others, piece, far * s->crowd);
-    /* As measured, each long message waits for its answer while the link is full. */
-    e.work += waits && !s->is_stream ? s->link.per_byte * s->train * (far - 1) / 2 : 0;
     e.work += others * STEP_TIME;
     const size_t waves = piece_count(far, waits ? at_once : larger(at_once, ROUNDS_HELD));
     const duration each = e.lead * (waves - 1);
