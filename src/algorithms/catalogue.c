@@ -13,5 +13,6 @@ const algorithm *const *first_algorithm_of(collective which)
         return first;
     for (first = catalogue; *first && (*first)->collective != which;)
         first++;
-    return firsts[which] = first;
+    firsts[which] = first;
+    return first;
 }

@@ -43,7 +43,7 @@ static inline unsigned bit_width(uint64_t n)
 /* Rounded down, and 0 for 0. */
 static inline unsigned log_2(uint64_t n)
 {
-    return bit_width(n | 1) - 1;
+    return 63 ^ (unsigned)__builtin_clzll(n | 1);
 }
 
 /* Most sizes are powers of two, and on some processors a division takes as long as a cache miss. */

@@ -1,0 +1,93 @@
+#include "algorithms/p2p/butterfly/groups.h"
+
+enum { LARGEST_PRIME = 31 };
+
+size_t group_size(size_t rest, size_t radix)
+{
+    size_t size = smaller(radix, rest);
+    while (rest % size)
+        size--;
+    if (size == 1)
+        for (size = radix + 1; rest % size;)
+            size++;
+    return size;
+}
+
+level level_at(const task *x, int distance, span held)
+{
+    const int size = (int)group_size((size_t)(x->ranks / distance), (size_t)x->radix);
+    return (level){distance, size, x->rank / distance % size, split_evenly(held, size, x->unit)};
+}
+
+static bool is_collector(const level *l, int rank, collectors who)
+{
+    return who == ALL || (rank < l->distance) == (who == HEADS);
+}
+
+void collect_shares(plan *p, const task *x, const level *l, collectors who)
+{
+    for (int i = 1; i < l->size; i++) {
+        const int source = behind(l->digit, i, l->size), target = ahead(l->digit, i, l->size);
+        if (is_collector(l, x->rank, who))
+            plan_recv(p, member(x, l, source), block(&l->shares, source));
+        if (is_collector(l, member(x, l, target), who))
+            plan_send(p, member(x, l, target), block(&l->shares, l->digit));
+    }
+}
+
+static estimate levels_cost(const setting *s, bool gathers)
+{
+    const size_t whole = s->bytes * s->ranks + s->odd;
+    setting alone = *s; /* a rank that gathers has its link to itself */
+    alone.crowd = 1;
+    estimate e = {0};
+    for (size_t distance = 1, size; distance < s->ranks; distance *= size) {
+        size = group_size(s->ranks / distance, s->radix);
+        const size_t share = whole / distance / size;
+        const bool stays = !s->cycle && s->is_regular && s->crowd % (distance * size) == 0;
+        const size_t out = stays ? 0 : leaving(s, distance, size - 1);
+        e = then(e, swap_in_groups(gathers ? &alone : s, distance * size, size - 1, share,
+                                   gathers ? smaller(out, size - 1) : out));
+        e.work += gathers ? 0 : out_of_switches(s, distance * size, (size - 1) * share);
+    }
+    e.scratch = s->summing ? whole : 0;
+    return e;
+}
+
+estimate butterfly_swaps_cost(const setting *s)
+{
+    return levels_cost(s, false);
+}
+
+static estimate gathers_cost(const setting *s)
+{
+    return levels_cost(s, true);
+}
+
+/* If few ranks have a share, what is left is a tree. */
+static bool is_tree(const setting *s)
+{
+    return s->bytes < s->ranks * SHORTEST_SHARE;
+}
+
+estimate butterfly_allreduce_cost(const setting *s)
+{
+    return is_tree(s) ? repeated(2, gathers_cost(s))
+                      : in_two_phases(s, butterfly_swaps_cost, butterfly_swaps_cost, 0);
+}
+
+estimate butterfly_rooted_cost(const setting *s)
+{
+    return is_tree(s) ? gathers_cost(s) : in_two_phases(s, butterfly_swaps_cost, gathers_cost, 0);
+}
+
+static bool has_small_factors(const problem *x)
+{
+    int rest = x->ranks;
+    for (int factor = 2; factor <= LARGEST_PRIME; factor++)
+        while (rest % factor == 0)
+            rest /= factor;
+    return rest == 1;
+}
+
+const condition when_smooth = {"the ranks have no prime factor above 31", has_small_factors};
