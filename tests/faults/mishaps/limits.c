@@ -22,7 +22,12 @@ static void run_sum(int *sum, MPI_Request *request)
 /* More communicators and requests come and go than there are tags. */
 void million_calls(void)
 {
-    enum { TOURS = 1000000 / CALLS_IN_A_TOUR + 1, SLACK_KIB = 1536, KEPT_KIB = 4096 };
+    enum { TOURS = 1000000 / CALLS_IN_A_TOUR + 1, KEPT_KIB = 4096 };
+#ifdef I_MPI_VERSION /* at some point it touches over 2 MiB of its own, once */
+    enum { SLACK_KIB = 4096 };
+#else
+    enum { SLACK_KIB = 1536 };
+#endif
     const long shared_at_first = memory_kib("RssShmem");
     long settled = 0;
     for (int i = 0; i < TOURS; i++) {
