@@ -28,11 +28,15 @@ resolved_call *resolved_note(resolved_calls *all, const abilities *can, const ca
     const problem *const x = &c->problem;
     const size_t eager = resolved_eager_below(all, can, x, x->collective, BLOCKING);
     if (!may_be_repeated(c, made) || (x->bytes < eager && !x->in_place) ||
-        (!all->others && !(all->others = calloc(RESOLVED_CALLS, sizeof *all->others))))
+        (!all->others &&
+         !(all->others = (resolved_call **)calloc(RESOLVED_CALLS, sizeof(resolved_call *)))))
         return NULL;
     const call_key key = {traits_of(x->collective)->uneven ? x->own_bytes : x->bytes, x->unit,
                           x->collective, x->root, x->in_place};
-    resolved_call *const r = resolved_place(all, key);
+    resolved_call **const place = resolved_place(all, key);
+    if (!*place && !(*place = calloc(1, sizeof **place)))
+        return NULL;
+    resolved_call *const r = *place;
     if (!call_keys_equal(r->key, key) || !methods_equal(&r->choice.method, &made->method)) {
         free(r->script);
         *r = (resolved_call){key, *made, .is_ready = made->path == PATH_NODE};
@@ -46,13 +50,17 @@ resolved_call *resolved_note(resolved_calls *all, const abilities *can, const ca
 void resolved_doubt(resolved_calls *all)
 {
     for (size_t i = 0; all->others && i < RESOLVED_CALLS; i++)
-        all->others[i].key.collective = COLLECTIVES;
+        if (all->others[i])
+            all->others[i]->key.collective = COLLECTIVES;
 }
 
 void resolved_forget(resolved_calls *all)
 {
     for (size_t i = 0; all->others && i < RESOLVED_CALLS; i++)
-        free(all->others[i].script);
-    free(all->others);
+        if (all->others[i]) {
+            free(all->others[i]->script);
+            free(all->others[i]);
+        }
+    free((void *)all->others);
     *all = (resolved_calls){0};
 }

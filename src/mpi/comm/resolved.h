@@ -39,7 +39,7 @@ typedef struct {
      */
     uint16_t eager_below[PERSISTENT][COLLECTIVES];
     uint32_t stay[PERSISTENT]; /* likewise, a bit for each collective; see dispatch/local.h */
-    resolved_call *others;     /* made on first use */
+    resolved_call **others;    /* made on first use, and so is each of them */
 } resolved_calls;
 
 /* Gives that size, which it works out while it is 0. */
@@ -54,7 +54,7 @@ void resolved_doubt(resolved_calls *all);
 /* For when the preferences have changed, and for the end. */
 void resolved_forget(resolved_calls *all);
 
-ALWAYS_INLINE resolved_call *resolved_place(const resolved_calls *all, call_key key)
+ALWAYS_INLINE resolved_call **resolved_place(const resolved_calls *all, call_key key)
 {
     const size_t hash = hash_bits(key.bytes * COLLECTIVES + key.collective, RESOLVED_BITS);
     return &all->others[(hash + (unsigned)key.root) % RESOLVED_CALLS];
@@ -68,6 +68,6 @@ ALWAYS_INLINE bool call_keys_equal(call_key a, call_key b)
 
 ALWAYS_INLINE const resolved_call *resolved_find(const resolved_calls *all, call_key key)
 {
-    const resolved_call *const r = all->others ? resolved_place(all, key) : NULL;
+    const resolved_call *const r = all->others ? *resolved_place(all, key) : NULL;
     return r && r->is_ready && call_keys_equal(r->key, key) ? r : NULL;
 }
