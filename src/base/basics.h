@@ -68,10 +68,3 @@ static inline size_t hash_bits(uint64_t key, unsigned bits)
 {
     return (size_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits));
 }
-
-/* Takes one more word into a digest. */
-static inline uint64_t hash_mix(uint64_t digest, uint64_t word)
-{
-    digest = (digest ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return digest ^ digest >> 29;
-}

@@ -53,6 +53,7 @@ typedef struct {
 
     /* Agreed: in an alltoallv, a receiver may name room for a block that is empty. */
     bool sends_empty;
+    bool keeps_blocks_whole; /* agreed: see block_is_cut */
 
     const neighborhood *neighborhood; /* in a neighbourhood collective. It is not agreed */
 } problem;
@@ -70,3 +71,12 @@ static inline bool rank_is_root(const problem *x)
 
 /* Of the blocks in this rank's buffers. In a reduction it is agreed. */
 size_t problem_longest_block(const problem *x);
+
+enum { MOST_EARLY_SEGMENTS = 64 };
+
+/* For a block whose segments may come before their receives are posted. The host must buffer those,
+ * so one that would have many goes whole. */
+static inline bool block_is_cut(const problem *x, size_t bytes, size_t segment)
+{
+    return segment && !x->keeps_blocks_whole && divide_up(bytes, segment) <= MOST_EARLY_SEGMENTS;
+}

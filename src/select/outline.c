@@ -54,6 +54,7 @@ outline outline_of(const problem *x, const link_model *preference)
     const int traits = (!where || where->in_order ? TRAIT_IN_ORDER : 0) |
                        (x->shares_memory ? TRAIT_SHARES_MEMORY : 0) |
                        (x->sends_empty ? TRAIT_SENDS_EMPTY : 0) |
+                       (x->keeps_blocks_whole ? TRAIT_KEEPS_BLOCKS_WHOLE : 0) |
                        (x->commutes ? TRAIT_COMMUTES : TRAIT_ROOT_IS_FIRST * (x->root == 0)) |
                        (x->in_place && is_all_to_all(x->collective) ? TRAIT_IN_PLACE : 0) |
                        (!where || is_regular(where, x->ranks) ? TRAIT_REGULAR : 0);

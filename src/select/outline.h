@@ -25,9 +25,10 @@ enum {
     TRAIT_COMMUTES = 1 << 2,
     TRAIT_REGULAR = 1 << 3,
     TRAIT_SENDS_EMPTY = 1 << 4,
+    TRAIT_KEEPS_BLOCKS_WHOLE = 1 << 5,
     /* These only decide which algorithms apply. */
-    TRAIT_ROOT_IS_FIRST = 1 << 5,
-    TRAIT_IN_PLACE = 1 << 6,
+    TRAIT_ROOT_IS_FIRST = 1 << 6,
+    TRAIT_IN_PLACE = 1 << 7,
 };
 
 /* A program whose sizes keep changing then still asks only a few questions. */

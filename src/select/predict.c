@@ -131,17 +131,19 @@ static void list_options(options *to, const outline *o, const setting *s, const 
     const bool slices_vector = o->collective <= ALLREDUCE || a == &REDUCE_SCATTER_node_exchange;
     const size_t times = a == &REDUCE_SCATTER_node_exchange ? s->ranks : 1;
     /* A sparse exchange must not involve all ranks just to have its blocks cut. */
-    const bool is_sparse = s->partners && !s->sends_empty;
+    const bool stay_whole =
+        (s->partners && !s->sends_empty) || o->traits & TRAIT_KEEPS_BLOCKS_WHOLE;
     to->count = 0;
     /* Between groups, not all ranks know the same sizes. Nor do they where blocks differ. */
     if (!a->parameters[which].taken || a->between_groups ||
         (only_pairs_know_sizes(o->collective) &&
-         (!a->carrier || (which == PARAMETER_SEGMENT && is_sparse))))
+         (!a->carrier || (which == PARAMETER_SEGMENT && stay_whole))))
         to->values[to->count++] = a->parameters[which].preset;
     else if (which == PARAMETER_RADIX)
         add_radices(to, a->by_node ? s->nodes : s->ranks);
     else if (which == PARAMETER_SEGMENT)
-        add_sizes(to, s->bytes, shortest_segment(s));
+        add_sizes(to, s->bytes,
+                  larger(shortest_segment(s), a->carrier ? s->bytes / MOST_EARLY_SEGMENTS : 0));
     else
         add_sizes(to, s->bytes * times + s->excess,
                   slices_vector ? smaller(32 * KiB, s->link.eager) : 256);

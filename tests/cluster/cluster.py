@@ -59,6 +59,8 @@ def changing_pattern(rig):
 def long_uneven_blocks(rig):
     """On a slow link they go by their labels, in segments, though some places have room to spare."""
     report = rig.run("2x2", "across", "long_uneven_blocks", **USUAL_LINK)
+    if rig.is_intel:
+        skip("on Intel MPI, blocks go whole")
     assert report.where(algorithm="linear").calls() == 4
     assert _by_node(report) == {"alltoallw"}
 

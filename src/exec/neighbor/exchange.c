@@ -8,8 +8,6 @@
 
 /* Far more than pays, and little enough that a section's length has 32 bits. */
 #define LARGEST_CAPACITY MiB
-/* All of a block's segments are under way at once. One that would have more goes whole. */
-enum { MOST_SEGMENTS = 64 };
 
 /* What is left to do when a message has ended. */
 typedef struct flight {
@@ -119,9 +117,8 @@ static void receive_bytes(exchange *e, int rank, flight f, size_t offset, size_t
 /* For a block that is not enclosed. */
 static size_t segment_bytes(const exchange *e, int rank, size_t bytes)
 {
-    const size_t wanted =
-        e->terms.keeps_blocks_whole ? 0 : e->terms.method->value[PARAMETER_SEGMENT];
-    return wanted && bytes <= wanted * MOST_SEGMENTS && !shares_node(e, rank)
+    const size_t wanted = e->terms.method->value[PARAMETER_SEGMENT];
+    return block_is_cut(problem_of(e), bytes, wanted) && !shares_node(e, rank)
                ? divide_up(bytes, divide_up(bytes, wanted))
                : bytes;
 }

@@ -10,8 +10,7 @@
 typedef struct {
     const call *call;
     const method *method;
-    bool confirms;           /* see transport.h */
-    bool keeps_blocks_whole; /* agreed */
+    bool confirms; /* see transport.h */
     /* Agreed: the edges within this node, loops included, are served in shared memory. */
     bool leaves_node;
 } exchange_terms;

@@ -163,11 +163,12 @@ static status offer_node_call(execution *f, size_t number, const step *s)
     return node_call_begin(&f->node_call, &f->workspace, &f->schedule->problem, s);
 }
 
-/* Cells are in scratch. */
-static bool is_labelled_block(const step *s)
+/* Only labelled blocks are. Cells lie in scratch. */
+static bool is_cut(const execution *f, const step *s)
 {
-    return s->kind == STEP_SEND ? s->from.area != AREA_SCRATCH
-                                : s->kind == STEP_RECV && step_discloses(s);
+    const bool is_block = s->kind == STEP_SEND ? s->from.area != AREA_SCRATCH
+                                               : s->kind == STEP_RECV && step_discloses(s);
+    return is_block && block_is_cut(&f->schedule->problem, message_bytes(s), f->segment);
 }
 
 /* One segment of each message is under way at a time, so all peers take turns on the link. */
@@ -199,7 +200,7 @@ static status advance_step(execution *f, size_t number)
         changed = step_by_label(&f->workspace, s);
         s = &changed;
     }
-    if (f->segment && is_labelled_block(s)) {
+    if (f->segment && is_cut(f, s)) {
         changed = *s;
         cut_to_segment(f, &changed, state);
         s = &changed;

@@ -2,6 +2,7 @@
 
 #include "mpi/host/errors.h"
 #include "mpi/host/functions.h"
+#include "mpi/host/intel.h"
 #include "mpi/host/job.h"
 
 #include <stdlib.h>
@@ -209,21 +210,12 @@ static void refill(reserve *r, const context *x)
     endpoint mine[LARGEST_RESERVE];
     r->count = may_double ? smaller(2 * r->count, LARGEST_RESERVE) : 1;
     r->taken = 0;
-    for (size_t i = 0; i < r->count; i++) {
+    for (size_t i = 0; i < r->count; i++)
         r->own[i] = prepare(x, true, true, &mine[i]);
-        mine[i].is_loner = is_loner(x);
-    }
+    mine->is_loner = is_loner(x); /* a graph takes no reserve */
     free(r->all);
     r->all = job_allocate(r->count * peers, sizeof *r->all);
     exchange_endpoints(x, mine, r->count, r->all);
-}
-
-static uint64_t digest_of_members(const context *x)
-{
-    uint64_t digest = 1;
-    for (int rank = 0; rank < x->blank.ranks; rank++)
-        digest = hash_mix(digest, (uint64_t)x->peers[rank].world_rank);
-    return digest;
 }
 
 static void agree(context *x, reserves *parents)
@@ -233,7 +225,7 @@ static void agree(context *x, reserves *parents)
             find_placement(x);
     reserve single = {0};
     reserve *const r = parents && x->placement && !has_topology(x->comm)
-                           ? reserve_for(parents, digest_of_members(x))
+                           ? reserve_for(parents, x->peers, x->blank.ranks)
                            : &single;
     if (r->taken == r->count)
         refill(r, x);
@@ -264,7 +256,8 @@ context *context_open(MPI_Comm comm, reserves *parents)
 {
     context *const x = job_allocate(1, sizeof *x);
     x->comm = comm;
-    x->blank = (problem){.unit = 1, .commutes = true};
+    x->blank =
+        (problem){.unit = 1, .commutes = true, .keeps_blocks_whole = host_hangs_on_segments()};
     x->tag = -1;
     initialize(x);
     context_enlist(x);

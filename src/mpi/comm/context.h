@@ -68,6 +68,12 @@ static inline bool context_group_is_first(const context *x)
     return !x->blank.remote_ranks || x->peers[0].world_rank < x->peers[x->blank.ranks].world_rank;
 }
 
+/* Whether a plan's steps within a node take the node path, where they block. */
+static inline bool context_shares_memory(const context *x, size_t unit, form shape)
+{
+    return shape == BLOCKING && x->team && unit <= LARGEST_UNIT;
+}
+
 static inline bool has_topology(MPI_Comm comm)
 {
     int kind;

@@ -72,16 +72,21 @@ static spare take_like(MPI_Comm comm)
     return found;
 }
 
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 29;
+}
+
 /* These add up to 0 if all of a context's ranks hold it, and have made the same calls on it. */
 static uint64_t vote_for(const context *x)
 {
     const channel *const channels[] = {&x->team->blocking, &x->team->nonblocking};
-    uint64_t state =
-        hash_mix(hash_mix(1, (uint64_t)x->peers[0].world_rank), channels[0]->peers[0].box->salt);
+    uint64_t state = mix(mix(1, (uint64_t)x->peers[0].world_rank), channels[0]->peers[0].box->salt);
     for (size_t i = 0; i < LENGTH(channels); i++)
-        state = hash_mix(hash_mix(state, channels[i]->last_call), channels[i]->history);
-    return hash_mix(state, (uint64_t)x->blank.rank) -
-           hash_mix(state, (uint64_t)((x->blank.rank + 1) % x->blank.ranks));
+        state = mix(mix(state, channels[i]->last_call), channels[i]->history);
+    return mix(state, (uint64_t)x->blank.rank) -
+           mix(state, (uint64_t)((x->blank.rank + 1) % x->blank.ranks));
 }
 
 context *recycling_find(context *parent, MPI_Comm made)

@@ -4,15 +4,16 @@
 #pragma once
 
 #include "mpi/comm/endpoint.h"
+#include "mpi/comm/query.h"
 
 enum { LARGEST_RESERVE = 16, CHILDREN_REMEMBERED = 4 };
 
 typedef struct {
-    uint64_t members; /* a digest of them, in order */
-    uint64_t child;   /* the number of the latest that had those */
+    uint64_t child; /* the number of the latest that had these members */
     size_t count, taken;
     holdings own[LARGEST_RESERVE];
-    endpoint *all; /* `count` from each rank in turn */
+    endpoint *all;       /* `count` from each rank in turn */
+    int ranks, *members; /* in the world */
 } reserve;
 
 /* A parent's. All zeros is empty. */
@@ -22,7 +23,7 @@ typedef struct {
 } reserves;
 
 /* For the parent's latest child. It is empty if no recent one had these members. */
-reserve *reserve_for(reserves *r, uint64_t members);
+reserve *reserve_for(reserves *r, const address *peers, int ranks);
 void reserves_free(reserves *r);
 
 void holdings_release(holdings h);

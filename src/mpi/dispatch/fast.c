@@ -39,7 +39,7 @@ status fast_run(context *x, const resolved_call *r, packed_call p)
     if (!r->script)
         return shm_run(x->team, &c, &r->choice.method);
     choice made = r->choice;
-    c.problem.shares_memory = x->team;
+    c.problem.shares_memory = context_shares_memory(x, p.unit, BLOCKING);
     return planned_run(x, &c, &made);
 }
 

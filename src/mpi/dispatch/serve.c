@@ -55,8 +55,7 @@ static int decide(invocation *v, context *x, const arguments *a, entry *e)
         return hand_on(e, objection);
     if (v->undefined_operation)
         return hand_on(e, "only the host knows this operation on this datatype");
-    v->call.problem.shares_memory =
-        a->form == BLOCKING && x->team && v->call.problem.unit <= LARGEST_UNIT;
+    v->call.problem.shares_memory = context_shares_memory(x, v->call.problem.unit, a->form);
     choose(&e->choice, &job.settings, &x->can, &v->call, a->form);
     v->call.problem.sends_empty = e->choice.is_default && host_sends_empty(a);
     if (host_gains_by_cutting(v, &e->choice, a->form))

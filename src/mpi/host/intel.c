@@ -18,3 +18,11 @@ bool host_splits_threads(void)
             text_matches(getenv("I_MPI_ASYNC_PROGRESS"), SWITCHED_ON)) &&
            host_is_intel();
 }
+
+bool host_hangs_on_segments(void)
+{
+    static _Atomic enum { UNASKED, NO, YES } answer;
+    if (answer == UNASKED)
+        answer = host_is_intel() ? YES : NO;
+    return answer == YES;
+}

@@ -111,7 +111,8 @@ static context *take_spare(context *parent)
 context *context_open_later(context *parent, path wanted)
 {
     context *x = NULL;
-    if (wanted == PATH_P2P)
+    /* Where there are other paths, ranks that differ on the size might want different ones. */
+    if (wanted == PATH_P2P && !parent->can.node && !parent->can.device)
         x = take_spare(parent);
     else
         meet(parent, wanted, &x, 1);

@@ -1,7 +1,6 @@
 #include "mpi/request/neighbors.h"
 
 #include "exec/shm/blocking.h"
-#include "mpi/host/intel.h"
 #include "mpi/host/job.h"
 #include "select/shm.h"
 
@@ -18,15 +17,6 @@ struct neighbor_call {
     status across_nodes, on_node;
 };
 
-/* Segments arrive before their receives are posted, and with many such, Intel MPI hangs. */
-static bool host_hangs_on_segments(void)
-{
-    static _Atomic enum { UNASKED, NO, YES } answer;
-    if (answer == UNASKED)
-        answer = host_is_intel() ? YES : NO;
-    return answer == YES;
-}
-
 static void describe(neighbor_call *n, context *x, const call *c, const method *how, form shape)
 {
     const bool confirms = ++x->topology.exchanges[shape != BLOCKING] % CALLS_PER_CONFIRMATION == 0;
@@ -34,7 +24,7 @@ static void describe(neighbor_call *n, context *x, const call *c, const method *
         how->algorithm->by_node && x->blank.placement && x->team && x->team->ranks > 1;
     n->context = x;
     n->messenger = NULL;
-    n->terms = (exchange_terms){c, how, confirms, host_hangs_on_segments(), .leaves_node = shares};
+    n->terms = (exchange_terms){c, how, confirms, .leaves_node = shares};
     n->on_node = shares ? STATUS_PENDING : STATUS_DONE;
     if (!shares)
         return;

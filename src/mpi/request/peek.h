@@ -4,11 +4,6 @@
 
 #include "mpi/comm/messages.h"
 
-static inline bool knows_size(collective which, int root, int rank)
-{
-    return (rank == root) != (which == GATHER);
-}
-
 /* The step of the envelope that tells this rank the size, as it is for blocks of one byte. */
 status find_telling_step(problem x, const method *envelope, step *found);
 

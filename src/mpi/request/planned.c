@@ -81,6 +81,11 @@ static status start_moving(planned *p)
 
 /* ---- Announced sizes ---- */
 
+static bool knows_size(const problem *x)
+{
+    return (x->rank == x->root) != (x->collective == GATHER);
+}
+
 static status move_data(planned *p, size_t bytes)
 {
     const call *const given = p->given;
@@ -132,7 +137,7 @@ static status follow_notes(planned *p)
 {
     const problem *const x = &p->given->problem;
     drop_run(p);
-    if (knows_size(x->collective, x->root, x->rank))
+    if (knows_size(x))
         return move_data(p, x->bytes);
     const char *const first = p->notes + (x->collective == GATHER && x->root == 0 ? NOTE_BYTES : 0);
     for (int rank = 0; x->collective == GATHER && rank < x->ranks; rank++)
@@ -160,7 +165,7 @@ static status announce(planned *p)
         return STATUS_DONE;
     p->running = *p->choice;
     p->running.method = envelope_method(x, &job.settings.link);
-    if (knows_size(x->collective, x->root, x->rank))
+    if (knows_size(x))
         return is_enclosed(x, &p->choice->method, &p->running.method) ? move_data(p, x->bytes)
                                                                       : pass_notes(p);
     p->choice->method = p->chosen;

@@ -249,7 +249,7 @@ static void unlike_children(void)
     for (int i = 0; i < CHILDREN; i++) {
         const int kind = rand_r(&seed) % 5;
         MPI_Comm comm;
-        MPI_Comm_split(WORLD, colour_of(rank, kind), kind == 1 ? -rank : rank, &comm);
+        MPI_Comm_split(WORLD, colour_of(rank, kind), kind == 1 && rank == 1 ? -1 : rank, &comm);
         if (comm == MPI_COMM_NULL)
             continue;
         int sum = i << rank, expected = 0;
