@@ -71,7 +71,7 @@ static estimate cost(const setting *s)
 
 static bool has_equal_nodes(const problem *x)
 {
-    return !x->placement || x->placement->nodes * x->placement->widest == x->ranks;
+    return !x->placement || (int64_t)x->placement->nodes * x->placement->widest == x->ranks;
 }
 
 static bool is_apart_on_equal_nodes(const problem *x)
