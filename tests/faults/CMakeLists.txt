@@ -7,8 +7,8 @@ set(faults
   killed_rank abort fork two_jobs_at_once sessions sessions_of_some_ranks sessions_in_threads session_ends_early
   session_beside_init init_after_session session_after_the_last start_after_finalize
   spawn mpi_io profiler start_inside_finalize gpu_buffers tags_used_up)
-set(on_first_host gpu_pipeline gpu_aware_host failed_allocations sixty_four_ranks million_calls)
-set(slow failed_allocations_at_length million_calls_by_message device_counters_wrap)
+set(on_first_host gpu_pipeline gpu_aware_host sixty_four_ranks million_calls)
+set(slow failed_allocations failed_allocations_at_length million_calls_by_message device_counters_wrap)
 
 add_executable(without_single_copy without_single_copy.c)
 set_target_properties(without_single_copy PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
