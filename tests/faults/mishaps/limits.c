@@ -23,11 +23,8 @@ static void run_sum(int *sum, MPI_Request *request)
 void million_calls(void)
 {
     enum { TOURS = 1000000 / CALLS_IN_A_TOUR + 1, KEPT_KIB = 4096 };
-#ifdef I_MPI_VERSION /* at some point it touches over 2 MiB of its own, once */
-    enum { SLACK_KIB = 4096 };
-#else
-    enum { SLACK_KIB = 1536 };
-#endif
+    /* At some point, Intel MPI touches over 2 MiB of its own, once. */
+    const long slack_kib = getenv("I_MPI_ROOT") ? 4096 : 1536;
     const long shared_at_first = memory_kib("RssShmem");
     long settled = 0;
     for (int i = 0; i < TOURS; i++) {
@@ -48,7 +45,7 @@ void million_calls(void)
         if (i == TOURS / 5)
             settled = memory_kib("RssAnon");
     }
-    check_growth(memory_kib("RssAnon") - settled, SLACK_KIB);
+    check_growth(memory_kib("RssAnon") - settled, slack_kib);
     /* Each way of copying that is tried touches other pages of the pool. */
     check_growth(memory_kib("RssShmem") - shared_at_first, (long)size * KEPT_KIB);
 }
