@@ -35,20 +35,30 @@ void collect_shares(plan *p, const task *x, const level *l, collectors who)
     }
 }
 
+/* Those that gather are the first so many ranks, and have their links to themselves. */
+static estimate gathering(const setting *s, size_t heads, size_t size, size_t share, bool stays)
+{
+    setting alone = *s;
+    alone.crowd = 1;
+    const size_t far = stays ? 0 : larger(far_peers(s, heads, size - 1), 1);
+    const size_t neighbours = s->cycle ? divide_up(heads, s->cycle) : smaller(heads, s->crowd);
+    estimate e = swap_in_groups(&alone, heads * size, size - 1, share, far * neighbours);
+    e.effort = effort_of(s, far * heads, share);
+    return e;
+}
+
 static estimate levels_cost(const setting *s, bool gathers)
 {
     const size_t whole = s->bytes * s->ranks + s->odd;
-    setting alone = *s; /* a rank that gathers has its link to itself */
-    alone.crowd = 1;
     estimate e = {0};
     for (size_t distance = 1, size; distance < s->ranks; distance *= size) {
         size = group_size(s->ranks / distance, s->radix);
-        const size_t share = whole / distance / size;
-        const bool stays = !s->cycle && s->is_regular && s->crowd % (distance * size) == 0;
+        const size_t share = whole / distance / size, reach = distance * size;
+        const bool stays = !s->cycle && s->is_regular && s->crowd % reach == 0;
         const size_t out = stays ? 0 : leaving(s, distance, size - 1);
-        e = then(e, swap_in_groups(gathers ? &alone : s, distance * size, size - 1, share,
-                                   gathers ? smaller(out, size - 1) : out));
-        e.work += gathers ? 0 : out_of_switches(s, distance * size, (size - 1) * share);
+        e = then(e, gathers ? gathering(s, distance, size, share, stays)
+                            : swap_in_groups(s, reach, size - 1, share, out));
+        e.work += gathers ? 0 : out_of_switches(s, reach, (size - 1) * share);
     }
     e.scratch = s->summing ? whole : 0;
     return e;
