@@ -80,3 +80,12 @@ static inline bool block_is_cut(const problem *x, size_t bytes, size_t segment)
 {
     return segment && !x->keeps_blocks_whole && divide_up(bytes, segment) <= MOST_EARLY_SEGMENTS;
 }
+
+/* Whether each segment then waits until the one before is received, which keeps the queues short
+ * where nodes share their processors. Outside an all-to-all, only if the hosts' senders wait too.
+ */
+static inline bool block_is_paced(const problem *x, size_t bytes)
+{
+    return bytes >= (is_all_to_all(x->collective) ? 48 : 64) * KiB && x->placement &&
+           x->placement->shared_processors;
+}

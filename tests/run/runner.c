@@ -279,6 +279,42 @@ static void a_paced_sender_keeps_two_messages_ahead(void **state)
     free(where);
 }
 
+static void a_labelled_block_waits_for_each_segment(void **state)
+{
+    placement *const where = placement_deal(2, 2, false);
+    const method how = parsed(ALLTOALLV, "bruck:segment=16k");
+    size_t most_waiting[2];
+    for (int is_paced = 0; is_paced < 2; is_paced++) {
+        const trial t = {.collective = ALLTOALLV, .ranks = 2, .bytes = 256 * KiB, .seed = 1};
+        world w = world_create(&t, SIZE_MAX);
+        if (is_paced)
+            share_processors(&w, where);
+        create_runs(&w, &how);
+        assert_int_equal(play(&w), 0);
+        most_waiting[is_paced] = w.network->most_waiting;
+        destroy_runs(&w);
+        world_free(&w);
+    }
+    assert_in_range(most_waiting[true], 1, 6);
+    assert_in_range(most_waiting[false], 7, 64);
+    free(where);
+}
+
+static void the_runner_cuts_what_is_shorter_than_an_element(void **state)
+{
+    method how = parsed(ALLREDUCE, "exchange:radix=2");
+    how.value[PARAMETER_SEGMENT] = 3;
+    for (int ranks = 2; ranks <= 5; ranks++) {
+        const trial t = {ALLREDUCE, ranks, .bytes = 64, .reduction = CHAIN_OF_MAPS, .gaps = 6};
+        world w = world_create(&t, 0);
+        create_runs(&w, &how);
+        assert_int_equal(play(&w), 0);
+        assert_int_equal(w.network->longest_message, 3);
+        destroy_runs(&w);
+        world_free(&w);
+    }
+}
+
 static void a_repeated_call_allocates_nothing(void **state)
 {
     for (size_t bytes = 8; bytes <= MiB; bytes *= 128 * KiB) {
@@ -457,6 +493,8 @@ int main(void)
         cmocka_unit_test(a_long_plan_takes_little_memory_and_overlaps),
         cmocka_unit_test(paced_plans_end),
         cmocka_unit_test(a_paced_sender_keeps_two_messages_ahead),
+        cmocka_unit_test(a_labelled_block_waits_for_each_segment),
+        cmocka_unit_test(the_runner_cuts_what_is_shorter_than_an_element),
         cmocka_unit_test(a_repeated_call_allocates_nothing),
         cmocka_unit_test(many_runs_share_a_runner),
         cmocka_unit_test(a_sender_that_runs_ahead_is_held_back),

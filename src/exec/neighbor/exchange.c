@@ -9,9 +9,18 @@
 /* Far more than pays, and little enough that a section's length has 32 bits. */
 #define LARGEST_CAPACITY MiB
 
+/* How far the blocks that a section announces have been sent. */
+typedef struct {
+    const partner *to;
+    const section *section;
+    uint32_t label;
+    const char *block; /* of that label, packed */
+    size_t sent;
+} outflow;
+
 /* What is left to do when a message has ended. */
 typedef struct flight {
-    enum { NOTHING, DELIVER, OPEN } duty;
+    enum { NOTHING, DELIVER, OPEN, SEND_MORE } duty;
     const partner *source;
     char *data;
     size_t room;
@@ -21,6 +30,7 @@ typedef struct flight {
     const section *on; /* or NULL: an allgather's envelope, whose block is to be passed on */
     const section *end;
     size_t *segments; /* or NULL: those of its block that have yet to arrive */
+    outflow rest;
 } flight;
 
 /* Memory that messages may read until the call ends. */
@@ -99,12 +109,18 @@ static transport_request *next_request(exchange *e, flight f)
     return &e->requests[e->count++];
 }
 
+static void post_send(exchange *e, int rank, const void *from, size_t bytes, send_mode mode,
+                      flight f)
+{
+    transport_request *const request = next_request(e, f);
+    if (request)
+        fail(e, e->transport->send(e->transport, rank, from, bytes, mode, request));
+}
+
 static void send_bytes(exchange *e, int rank, const void *from, size_t bytes)
 {
-    transport_request *const request = next_request(e, (flight){NOTHING});
-    if (request)
-        fail(e, e->transport->send(e->transport, rank, from, bytes,
-                                   e->terms.confirms ? SEND_CONFIRMING : SEND_PLAIN, request));
+    post_send(e, rank, from, bytes, e->terms.confirms ? SEND_CONFIRMING : SEND_PLAIN,
+              (flight){NOTHING});
 }
 
 static void receive_bytes(exchange *e, int rank, flight f, size_t offset, size_t bytes)
@@ -125,45 +141,59 @@ static size_t segment_bytes(const exchange *e, int rank, size_t bytes)
 
 /* ---- Sending ---- */
 
-/* What is packed once for all the destinations of an allgather. */
-typedef struct {
-    const char *block, *envelope; /* the latter is for those that are no relays */
-} shared_data;
-
-static void send_block(exchange *e, const partner *to, size_t i, shared_data *shared)
+/* An allgather's is packed once for all destinations. NULL without memory. */
+static const char *packed_block(exchange *e, const partner *to, size_t i)
 {
     const edge_block block = block_to_send(problem_of(e), to->edges[i]);
-    if ((is_personal(e) || !shared->block) &&
-        !(shared->block = buffer_address(&e->terms.call->in, block.at, block.bytes))) {
+    if ((is_personal(e) || !e->block) &&
+        !(e->block = buffer_address(&e->terms.call->in, block.at, block.bytes))) {
         char *const copy = borrow(e, block.bytes);
         if (copy)
             buffer_read(&e->terms.call->in, block.at, block.bytes, copy);
-        shared->block = copy;
+        e->block = copy;
     }
-    const size_t each = segment_bytes(e, to->rank, block.bytes);
-    for (size_t at = 0; shared->block && at < block.bytes; at += each)
-        send_bytes(e, to->rank, shared->block + at, smaller(each, block.bytes - at));
+    return e->block;
 }
 
-static void send_envelope(exchange *e, const partner *to, shared_data *shared)
+static void send_blocks(exchange *e, outflow o)
+{
+    for (; o.label < o.section->count; o.label++, o.sent = 0) {
+        const block_label label = o.section->labels[o.label];
+        if (label.is_enclosed || (!o.sent && !(o.block = packed_block(e, o.to, o.label))))
+            continue;
+        const size_t each = segment_bytes(e, o.to->rank, label.bytes);
+        while (o.sent < label.bytes) {
+            const char *const from = o.block + o.sent;
+            const size_t bytes = smaller(each, label.bytes - o.sent);
+            if ((o.sent += bytes) < label.bytes && block_is_paced(problem_of(e), label.bytes)) {
+                post_send(e, o.to->rank, from, bytes, SEND_SYNCHRONOUS,
+                          (flight){SEND_MORE, .rest = o});
+                return;
+            }
+            send_bytes(e, o.to->rank, from, bytes);
+        }
+    }
+}
+
+/* `common` is an allgather's envelope for those that are no relays, or NULL until it is written. */
+static void send_envelope(exchange *e, const partner *to, const char **common)
 {
     const edge_list *const destinations = &problem_of(e)->neighborhood->destinations;
     const bool relays = relay_of(e, to) != NOBODY, is_common = !relays && !is_personal(e);
     const size_t bytes = envelope_write(NULL, e->terms.call, to, relays, capacity(e));
-    const char *envelope = is_common ? shared->envelope : NULL;
+    const char *envelope = is_common ? *common : NULL;
     if (!envelope) {
         char *const room = borrow(e, bytes);
         if (!(envelope = room))
             return;
         envelope_write(room, e->terms.call, to, relays, capacity(e));
     }
-    shared->envelope = is_common ? envelope : shared->envelope;
+    *common = is_common ? envelope : *common;
     send_bytes(e, to->rank, envelope, bytes);
     for (const section *s = (const section *)envelope; (const char *)s < envelope + bytes;
          s = section_after(s))
-        for (uint32_t i = 0; i < s->count; i++)
-            if (!s->labels[i].is_enclosed)
-                send_block(e, relays ? find_partner(destinations, s->receiver) : to, i, shared);
+        send_blocks(e,
+                    (outflow){relays ? find_partner(destinations, s->receiver) : to, .section = s});
 }
 
 /* ---- Receiving ---- */
@@ -258,6 +288,8 @@ static void land(exchange *e, flight f, size_t unused)
         return;
     if (f.duty == OPEN)
         open_envelope(e, &f, f.room - unused);
+    if (f.duty == SEND_MORE)
+        send_blocks(e, f.rest);
     if (f.on)
         pass_on(e, f.on, f.end, f.data);
     if (f.duty == DELIVER)
@@ -325,7 +357,7 @@ status exchange_start(exchange *e, transport *t, const exchange_terms *terms)
     const problem *const x = problem_of(e);
     const edge_list *const sources = &x->neighborhood->sources;
     const edge_list *const destinations = &x->neighborhood->destinations;
-    shared_data shared = {0};
+    const char *common = e->block = NULL;
     e->outcome = STATUS_DONE;
     for (const partner *p = sources->partners + sources->partner_count; p-- > sources->partners;)
         expect_envelope(
@@ -333,7 +365,7 @@ status exchange_start(exchange *e, transport *t, const exchange_terms *terms)
             NULL);
     for (int i = 0; i < destinations->partner_count; i++)
         if (is_direct(e, &destinations->partners[i], destinations->partners[i].rank))
-            send_envelope(e, &destinations->partners[i], &shared);
+            send_envelope(e, &destinations->partners[i], &common);
     if (!e->terms.leaves_node)
         copy_loops(e);
     land_all(e);

@@ -20,6 +20,7 @@ typedef struct {
     transport *transport;
     exchange_terms terms;
     status outcome, failure; /* the first is told at the end, and the second at once */
+    const char *block;       /* the latest that was packed; or NULL */
     scratch_pool scratch_pool;
     /* The messages under way. */
     struct flight *flights;

@@ -27,7 +27,8 @@ void execution_begin(execution *f, schedule *s, const call *c)
     f->workspace.seen = (traffic){0};
     f->workspace.has_overflowed = false;
     f->outcome = STATUS_DONE;
-    f->segment = s->method.algorithm->carrier ? s->method.value[PARAMETER_SEGMENT] : 0;
+    f->segment =
+        plan_leaves_segments(&c->problem, &s->method) ? s->method.value[PARAMETER_SEGMENT] : 0;
     f->is_paced = plan_is_paced(&c->problem);
     f->first = f->end = f->rounds_left = f->rounds_entered = 0;
     f->more_rounds = !s->whole || s->round_count;
@@ -142,10 +143,14 @@ static bool exceeds_window(const execution *f, const step *s)
 static status post(execution *f, size_t number, const step *s, bool early)
 {
     step_state *const state = state_of(f, number);
+    const bool is_paced =
+        f->is_paced ||
+        (state->has_more &&
+         block_is_paced(&f->schedule->problem, plan_step(&f->schedule->plan, number)->from.bytes));
     transport_request request = 0;
-    const status posted =
-        step_sends(s->kind) ? step_send(&f->workspace, s, f->is_paced, &state->temporary, &request)
-                            : step_receive(&f->workspace, s, early, &state->temporary, &request);
+    const status posted = step_sends(s->kind)
+                              ? step_send(&f->workspace, s, is_paced, &state->temporary, &request)
+                              : step_receive(&f->workspace, s, early, &state->temporary, &request);
     state->stage = request ? UNDER_WAY : ARRIVED;
     if (request && posted == STATUS_DONE) {
         f->requests[f->request_count] = request;
@@ -163,11 +168,13 @@ static status offer_node_call(execution *f, size_t number, const step *s)
     return node_call_begin(&f->node_call, &f->workspace, &f->schedule->problem, s);
 }
 
-/* Only labelled blocks are. Cells lie in scratch. */
+/* Both ends must know the length. Cells lie in scratch, and stay whole. */
 static bool is_cut(const execution *f, const step *s)
 {
-    const bool is_block = s->kind == STEP_SEND ? s->from.area != AREA_SCRATCH
-                                               : s->kind == STEP_RECV && step_discloses(s);
+    const bool is_plain = !f->schedule->method.algorithm->carrier;
+    const bool is_block = s->kind == STEP_SEND
+                              ? is_plain || s->from.area != AREA_SCRATCH
+                              : s->kind == STEP_RECV && (is_plain || step_discloses(s));
     return is_block && block_is_cut(&f->schedule->problem, message_bytes(s), f->segment);
 }
 

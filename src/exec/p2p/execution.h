@@ -26,7 +26,7 @@ typedef struct {
 
     size_t first, end; /* the steps in the window; all before it have ended */
     size_t round_ends[WINDOW_ROUNDS], rounds_left, rounds_entered; /* a ring */
-    size_t segment; /* or 0. Where labels tell both ends each length, the runner can cut blocks */
+    size_t segment; /* or 0: see plan_leaves_segments */
     bool more_rounds, is_paced;
     bool holds_reductions, has_held; /* see runner_hold_reductions */
 

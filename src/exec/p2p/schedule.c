@@ -135,15 +135,17 @@ static bool build(schedule *s, size_t most_steps)
 #define SLOW_LINK UINT64_C(1000000000)
 
 /* The answers cost processor time. Data that goes straight to its place always gains, since it also
- * collides less. Where only pairs know a size, a block that nobody expects must not hold its
- * sender. */
+ * collides less, and so does a pipeline of some length. Where only pairs know a size, a block that
+ * nobody expects must not hold its sender. */
 bool plan_is_paced(const problem *x)
 {
     const placement *const where = x->placement;
     if (!where || !where->shared_processors || only_pairs_know_sizes(x->collective))
         return false;
     if (x->collective == ALLTOALL || x->collective == GATHER)
-        return x->bytes >= 64 * KiB;
+        return block_is_paced(x, x->bytes);
+    if (collective_has_root(x->collective))
+        return block_is_paced(x, x->bytes / 2);
     return x->bytes >= 512 * KiB && where->bandwidth && where->bandwidth <= SLOW_LINK;
 }
 

@@ -29,6 +29,14 @@ typedef struct schedule {
 enum { PACED_MESSAGES = 2 };
 bool plan_is_paced(const problem *x);
 
+/* Whether the runner cuts the messages. A plan cannot, if only a label tells a block's length, or
+ * if a segment is shorter than an element. */
+static inline bool plan_leaves_segments(const problem *x, const method *how)
+{
+    const size_t segment = how->value[PARAMETER_SEGMENT];
+    return segment && (how->algorithm->carrier || x->unit > segment);
+}
+
 /* All zeros is an empty cache. */
 typedef struct {
     LIST_HEAD(, schedule) recent; /* the most recently used first */

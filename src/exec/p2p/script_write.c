@@ -227,9 +227,9 @@ script *script_write(const problem *x, const method *how)
 {
     plan p = {0};
     draft *const d = calloc(1, sizeof *d);
-    const bool drafted = d && !plan_is_paced(x) && build(&p, x, how) &&
-                         fits_window(&p, how->value[PARAMETER_WINDOW]) && add_steps(d, &p) &&
-                         put_in_order(d);
+    const bool drafted = d && !plan_is_paced(x) && !plan_leaves_segments(x, how) &&
+                         build(&p, x, how) && fits_window(&p, how->value[PARAMETER_WINDOW]) &&
+                         add_steps(d, &p) && put_in_order(d);
     script *const s = drafted ? malloc(sizeof *s + d->length * sizeof(line)) : NULL;
     if (s) {
         *s = (script){d->scratch_bytes, d->length, *x};
