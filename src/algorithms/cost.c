@@ -58,7 +58,7 @@ static duration queueing(const setting *s, size_t bytes, size_t messages)
 /* The clock overlaps a processor's time for messages fully with the link's, and SimGrid hardly. */
 static duration sending(duration processor, duration link)
 {
-    return longer(processor, link) + shorter(processor, link) / 2;
+    return half_overlapped(processor, link);
 }
 
 static duration mean(size_t chance, duration likely, duration otherwise)
@@ -76,10 +76,13 @@ ALWAYS_INLINE estimate swap_of(duration latency, duration first, duration busy, 
     return (estimate){longer(alone, work) - work, work, 3 * alone / 8, .peers = peers};
 }
 
-/* TCP copies each byte at both ends. */
+/* TCP copies each byte at both ends. A token bucket cuts what it cannot hold into packets, of which
+ * a few cost as much as a message. */
 duration effort_of(const setting *s, size_t messages, size_t bytes)
 {
-    return 2 * (s->link.overhead + (s->is_stream ? 4 * COPY_PER_BYTE * bytes : 0)) * messages;
+    const size_t pieces = s->burst && bytes > s->link.eager ? bytes / (6 * KiB) : 0;
+    const duration copying = s->is_stream ? 4 * COPY_PER_BYTE * bytes : 0;
+    return 2 * ((1 + pieces) * s->link.overhead + copying) * messages;
 }
 
 static estimate swap_time(const setting *s, size_t peers, size_t bytes, size_t out)
@@ -170,9 +173,9 @@ estimate down_tree(const setting *s, size_t bytes, route all, route far, size_t 
                              : s->summing && all.depth > 1 ? hop / SLOTS
                                                            : hop / ROUNDS_HELD;
     const duration work = longer(sending(load, traffic), waiting);
-    /* A tree enters each node once, unless it pays the nodes no heed. */
-    const size_t crossing = s->cycle ? larger(out, s->ranks - s->crowd)
-                                     : larger(out, divide_up(s->ranks, s->crowd) - 1);
+    /* From some roots a tree enters each node once, and from others it pays the nodes no heed. */
+    const size_t crossing = larger(
+        out, s->cycle ? s->ranks - s->crowd : (divide_up(s->ranks, s->crowd) + s->ranks - 1) / 2);
     /* Each further segment is also a round to plan. */
     const duration first = way + sending(turns, queue), last = shorter(work, first);
     return (estimate){

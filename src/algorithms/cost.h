@@ -30,6 +30,7 @@ struct setting {
     link_times link;
     duration summing; /* for each byte that arrives */
     size_t train;     /* bytes that a network sends in one go */
+    duration burst;   /* the time on the link that a token bucket saves a call; or 0 */
     size_t ranks, remote_ranks;
     size_t crowd;    /* how many ranks share a link */
     size_t cycle;    /* ranks this far apart do. 0: adjacent ranks do */
@@ -90,6 +91,12 @@ static inline duration pace(estimate e)
 static inline duration overlapped(duration a, duration b)
 {
     return longer(a, b) + shorter(a, b) / 4;
+}
+
+/* The same where they get in each other's way. */
+static inline duration half_overlapped(duration a, duration b)
+{
+    return longer(a, b) + shorter(a, b) / 2;
 }
 
 static inline estimate then(estimate a, estimate b)

@@ -11,11 +11,20 @@ static const char *const kind_names[LINK_KINDS] = {"auto", "tcp", "fabric", "mem
 
 /* Hosts differ in their eager limits, and one that is too low costs far less than one too high. */
 const link_model built_in_links[LINK_KINDS] = {
-    [LINK_TCP] = {LINK_TCP, 20000, 8000, 1000000000, 16 * KiB},
+    [LINK_TCP] = {LINK_TCP, 20000, 8000, 1000000000, 28 * KiB},
     [LINK_FABRIC] = {LINK_FABRIC, 3000, 200, 100000000000, 12 * KiB},
     [LINK_MEMORY] = {LINK_MEMORY, MEMORY_LATENCY, MEMORY_OVERHEAD, MEMORY_SPEED * 8000000000,
                      MEMORY_EAGER},
 };
+
+/* As measured, many streams share a link better if their segments stay well below the limit. */
+size_t link_segment(const link_model *link)
+{
+    enum { OVERHEAD_SHARE = 8 }; /* of a segment's time on the link, at most */
+    const size_t size = (size_t)1 << (bit_width(link->eager) - 1);
+    const bool is_slow = size * link_per_byte(link) >= OVERHEAD_SHARE * link->overhead * NANOSECOND;
+    return link->kind == LINK_TCP && is_slow ? size : 0;
+}
 
 link_model link_between(const placement *where, const link_model *preference)
 {

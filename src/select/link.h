@@ -40,3 +40,7 @@ typedef struct {
 
 /* One spelling for each meaning, which link_parse reads back. */
 link_text link_format(const link_model *preference);
+
+/* On a slow link, the answer to a long message's handshake waits behind other data. Segments need
+ * none. This is their size for data that only travels in them, or 0 where they do not pay. */
+size_t link_segment(const link_model *link);

@@ -29,37 +29,21 @@ static bool is_regular(const placement *where, int ranks)
     return last && where->members[1] == nodes && where->members[last] == last * nodes;
 }
 
-/* A token bucket lets a call pass at once if it has refilled since the last. A call with a root
- * leaves most links at rest. */
-#define REFILL_TIME (200000 * NANOSECOND)
-
-static link_model link_for(const problem *x, const link_model *preference)
-{
-    link_model link = link_between(x->placement, preference);
-    const size_t blocks = has_rank_blocks(x->collective) ? (size_t)x->ranks : 1;
-    const size_t refill = collective_has_root(x->collective)
-                              ? link.eager
-                              : (size_t)(REFILL_TIME / larger((size_t)link_per_byte(&link), 1));
-    const size_t bytes = typical_bytes(x), most = refill / blocks;
-    const uint64_t usual = built_in_links[LINK_TCP].bandwidth;
-    if (x->placement && x->placement->is_shaped && link.kind == LINK_TCP &&
-        !preference->bandwidth && link.bandwidth < usual && bytes <= most)
-        link.bandwidth = bytes <= most / 2 ? 2 * usual : smaller(4 * link.bandwidth, usual);
-    return link;
-}
-
 outline outline_of(const problem *x, const link_model *preference)
 {
     const placement *const where = x->placement;
-    const int traits = (!where || where->in_order ? TRAIT_IN_ORDER : 0) |
-                       (x->shares_memory ? TRAIT_SHARES_MEMORY : 0) |
-                       (x->sends_empty ? TRAIT_SENDS_EMPTY : 0) |
-                       (x->keeps_blocks_whole ? TRAIT_KEEPS_BLOCKS_WHOLE : 0) |
-                       (x->commutes ? TRAIT_COMMUTES : TRAIT_ROOT_IS_FIRST * (x->root == 0)) |
-                       (x->in_place && is_all_to_all(x->collective) ? TRAIT_IN_PLACE : 0) |
-                       (!where || is_regular(where, x->ranks) ? TRAIT_REGULAR : 0);
+    const link_model link = link_between(where, preference);
+    const bool is_shaped =
+        where && where->is_shaped && link.kind == LINK_TCP && !preference->bandwidth;
+    const int traits =
+        (is_shaped ? TRAIT_SHAPED : 0) | (!where || where->in_order ? TRAIT_IN_ORDER : 0) |
+        (x->shares_memory ? TRAIT_SHARES_MEMORY : 0) | (x->sends_empty ? TRAIT_SENDS_EMPTY : 0) |
+        (x->keeps_blocks_whole ? TRAIT_KEEPS_BLOCKS_WHOLE : 0) |
+        (x->commutes ? TRAIT_COMMUTES : TRAIT_ROOT_IS_FIRST * (x->root == 0)) |
+        (x->in_place && is_all_to_all(x->collective) ? TRAIT_IN_PLACE : 0) |
+        (!where || is_regular(where, x->ranks) ? TRAIT_REGULAR : 0);
     const bool serves_root = x->remote_ranks && collective_has_root(x->collective);
-    return (outline){link_for(x, preference),
+    return (outline){link,
                      size_class(smaller(typical_bytes(x), MOST_BYTES)),
                      x->root < 0 ? x->remote_ranks : x->ranks,
                      serves_root ? 1 : x->remote_ranks,

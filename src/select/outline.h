@@ -26,9 +26,10 @@ enum {
     TRAIT_REGULAR = 1 << 3,
     TRAIT_SENDS_EMPTY = 1 << 4,
     TRAIT_KEEPS_BLOCKS_WHOLE = 1 << 5,
+    TRAIT_SHAPED = 1 << 6, /* as in the placement */
     /* These only decide which algorithms apply. */
-    TRAIT_ROOT_IS_FIRST = 1 << 6,
-    TRAIT_IN_PLACE = 1 << 7,
+    TRAIT_ROOT_IS_FIRST = 1 << 7,
+    TRAIT_IN_PLACE = 1 << 8,
 };
 
 /* A program whose sizes keep changing then still asks only a few questions. */

@@ -5,6 +5,14 @@
 
 enum { MOST_SHORT_SEGMENTS = 256, MOST_OPTIONS = 32, SMALL_RADIX = 8, LARGEST_CELL = 8 << 10 };
 
+/* A token bucket lets about one eager message pass at once, if it has had the time to refill. A
+ * call with a root leaves most links at rest for longer. */
+static duration burst_time(const outline *o)
+{
+    const duration rest = (collective_has_root(o->collective) ? 2000000 : 600000) * NANOSECOND;
+    return o->traits & TRAIT_SHAPED ? shorter(o->link.eager * link_per_byte(&o->link), rest) : 0;
+}
+
 /* Nothing overflows, because sizes stop growing where no memory could hold the data, or where the
  * slowest method would take a billion years. */
 static size_t bytes_in_range(const outline *o, const setting *s)
@@ -26,7 +34,7 @@ static setting setting_of(const outline *o)
         o->traits & TRAIT_IN_ORDER || (o->traits & TRAIT_COMMUTES && !is_prefix_sum(o->collective));
     setting s = {{o->link.latency * NANOSECOND, o->link.overhead * NANOSECOND,
                   link_per_byte(&o->link), o->link.eager},
-                 .train = o->link.kind == LINK_MEMORY ? 0 : o->link.eager,
+                 .train = o->link.kind == LINK_MEMORY ? 0 : smaller(o->link.eager, 16 * KiB),
                  .ranks = ranks,
                  .collective = o->collective,
                  .remote_ranks = (size_t)o->remote_ranks,
@@ -44,15 +52,18 @@ static setting setting_of(const outline *o)
                  .shares_memory = o->traits & TRAIT_SHARES_MEMORY,
                  .sends_empty = o->traits & TRAIT_SENDS_EMPTY,
                  .is_regular = o->traits & TRAIT_REGULAR,
-                 .is_stream = o->link.kind == LINK_TCP};
-    s.link.latency /= s.processors ? 8 : 1; /* no wire lies between containers */
+                 .is_stream = o->link.kind == LINK_TCP,
+                 .burst = burst_time(o)};
     s.bytes = bytes_in_range(o, &s);
     return s;
 }
 
-static bool is_short(const setting *s)
+/* No more than the call waits for its links, beyond what a fast one would take. */
+static duration saved_by_burst(const setting *s, formula *cost, duration time)
 {
-    return s->bytes <= (has_rank_blocks(s->collective) ? 4 * KiB / s->ranks : 2 * KiB);
+    setting fast = *s;
+    fast.link.per_byte = shorter(s->link.per_byte, 400 * PICOSECOND);
+    return shorter(time - shorter(time, total(cost(&fast))), s->burst);
 }
 
 static duration time_of(setting *s, const method *how)
@@ -68,17 +79,18 @@ static duration time_of(setting *s, const method *how)
     s->fragment = how->value[PARAMETER_FRAGMENT];
     s->threshold = how->value[PARAMETER_THRESHOLD];
     s->between = a->between_nodes ? a->between_nodes->cost : NULL;
-    estimate e = s->ranks + s->remote_ranks > 1 ? a->cost(s) : (estimate){0};
-    /* A message then delays all nodes. In a short call, ranks that wait take most of the turns. */
+    if (s->ranks + s->remote_ranks == 1)
+        return 0;
+    const estimate e = a->cost(s);
+    duration time = total(e) - (s->burst ? saved_by_burst(s, a->cost, total(e)) : 0);
+    /* A message then delays all nodes, and ranks that wait take most of the turns. */
     if (s->processors)
-        e.work = overlapped(total(e), (is_short(s) ? 4 : 1) * e.effort / s->processors) - e.lead;
+        time = half_overlapped(time, 5 * e.effort / (2 * s->processors));
     /* A near-tie goes to two levels, whose cost does not depend on which ranks are neighbours. */
     const bool is_star = s->has_root && has_rank_blocks(s->collective) && s->is_regular;
     const bool could_merge = a->build && !a->by_node && s->widest > 1 &&
                              !only_pairs_know_sizes(s->collective) && !is_star;
-    const duration time = total(e) + (!could_merge    ? 0
-                                      : s->is_regular ? total(e) / 20
-                                                      : total(e) / 4);
+    time += could_merge ? time / (s->is_regular ? 20 : 4) : 0;
     return time * (e.scratch > MUCH_SCRATCH ? 2 : 1) * (e.peers > MANY_PEERS ? 16 : 1);
 }
 
@@ -110,12 +122,16 @@ static void add_radices(options *to, size_t ranks)
     }
 }
 
-static void add_sizes(options *to, size_t below, size_t least)
+/* Powers of two. The first that is above `limit` gives way to it, since the formulas take all
+ * pieces as equal, and might count those as shorter. */
+static void add_sizes(options *to, size_t below, size_t least, size_t limit)
 {
     to->values[to->count++] = 0;
-    for (size_t size = 256; size <= 4 * MiB && size < below; size *= 2)
-        if (size >= least)
+    for (size_t power = 256; power <= 4 * MiB; power *= 2) {
+        const size_t size = power / 2 < limit ? smaller(power, limit) : power;
+        if (size >= least && size < below)
             to->values[to->count++] = size;
+    }
 }
 
 /* Planning takes time for each segment. More are worth it if that makes them eager. */
@@ -130,6 +146,8 @@ static void list_options(options *to, const outline *o, const setting *s, const 
 {
     const bool slices_vector = o->collective <= ALLREDUCE || a == &REDUCE_SCATTER_node_exchange;
     const size_t times = a == &REDUCE_SCATTER_node_exchange ? s->ranks : 1;
+    const size_t for_blocks = a->carrier ? link_segment(&o->link) : 0;
+    const size_t limit = for_blocks ? for_blocks : s->is_stream ? s->link.eager : 0;
     /* A sparse exchange must not involve all ranks just to have its blocks cut. */
     const bool stay_whole =
         (s->partners && !s->sends_empty) || o->traits & TRAIT_KEEPS_BLOCKS_WHOLE;
@@ -143,10 +161,12 @@ static void list_options(options *to, const outline *o, const setting *s, const 
         add_radices(to, a->by_node ? s->nodes : s->ranks);
     else if (which == PARAMETER_SEGMENT)
         add_sizes(to, s->bytes,
-                  larger(shortest_segment(s), a->carrier ? s->bytes / MOST_EARLY_SEGMENTS : 0));
+                  larger(shortest_segment(s), a->carrier ? s->bytes / MOST_EARLY_SEGMENTS : 0),
+                  limit);
     else
         add_sizes(to, s->bytes * times + s->excess,
-                  slices_vector ? smaller(32 * KiB, s->link.eager) : 256);
+                  slices_vector ? smaller(16 * KiB, s->link.eager) : 256,
+                  slices_vector ? limit : 0);
 }
 
 /* Tries rising radices until they are clearly too wide, and gives the least time. */

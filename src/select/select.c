@@ -76,12 +76,23 @@ static bool has_uncut_vector(const call *c)
            (c->problem.unit > LARGEST_UNIT || c->problem.unit != c->problem.bytes);
 }
 
+static bool is_one_long_element(const problem *x)
+{
+    return x->unit > LARGEST_UNIT && x->unit == x->bytes && !is_reduce_scatter(x->collective);
+}
+
 /* The cost model would share out a vector that cannot be cut. */
-static method method_for_uncut_vector(const problem *x, method usual)
+static method method_for_uncut_vector(const problem *x, method usual, const link_model *preference)
 {
     switch (x->collective) {
     case ALLREDUCE:
-        return method_named(x, "recursive_doubling");
+        if (!x->placement)
+            return method_named(x, "recursive_doubling");
+        const link_model link = link_between(x->placement, preference);
+        method how = method_of(&ALLREDUCE_node_exchange);
+        how.value[PARAMETER_RADIX] = 2;
+        how.value[PARAMETER_SEGMENT] = link_segment(&link);
+        return how;
     case REDUCE:
         return method_named(x, x->commutes ? "binomial" : "in_order_binary");
     case REDUCE_SCATTER:
@@ -112,8 +123,8 @@ void choose_plan(choice *result, const settings *s, const abilities *can, const 
     if (x->remote_ranks) {
         if (x->collective == BCAST || has_uncut_vector(c))
             result->method.value[PARAMETER_SEGMENT] = 0;
-    } else if (has_uncut_vector(c)) {
-        result->method = method_for_uncut_vector(x, result->method);
+    } else if (has_uncut_vector(c) || is_one_long_element(x)) {
+        result->method = method_for_uncut_vector(x, result->method, &s->link);
     } else if (result->is_default && can_announce(x->collective)) {
         result->announces = !is_best_sent_directly(can, x, shape);
         result->method =

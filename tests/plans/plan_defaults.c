@@ -68,11 +68,35 @@ TEST(one_rank_of_a_million_plans_little)
             }
 }
 
+/* A butterfly carries half as much again over the root's link, and took twice as long. */
+TEST(a_rooted_call_of_middle_length_crosses_each_link_once)
+{
+    const int shapes[][2] = {{8, 4}, {6, 3}, {6, 2}};
+    for (size_t i = 0; i < LENGTH(shapes); i++) {
+        placement *const where = placement_deal(shapes[i][0], shapes[i][1], false);
+        where->bandwidth = 400000000;
+        for (collective which = BCAST; which <= REDUCE; which++)
+            for (size_t bytes = 24 * KiB; bytes <= 64 * KiB; bytes += 8 * KiB) {
+                const problem x = {which,
+                                   shapes[i][0],
+                                   .bytes = bytes,
+                                   .unit = 8,
+                                   .commutes = true,
+                                   .placement = where,
+                                   .shares_memory = true};
+                const method how = default_method(&x, &(link_model){0});
+                assert_true(how.algorithm->by_node || !strcmp(how.algorithm->name, "pipeline"));
+            }
+        free(where);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(defaults_are_agreed_and_right),
         cmocka_unit_test(one_rank_of_a_million_plans_little),
+        cmocka_unit_test(a_rooted_call_of_middle_length_crosses_each_link_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

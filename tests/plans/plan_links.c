@@ -2,7 +2,7 @@
 #include "check.h"
 
 #include "select/link.h"
-#include "select/outline.h"
+#include "select/predict.h"
 
 #include <ftw.h>
 #include <stdio.h>
@@ -95,10 +95,11 @@ TEST(short_calls_pass_a_token_bucket_but_not_a_slow_wire)
         const link_facts slow = {100000000, .is_shaped = is_shaped};
         placement_learn(where, link_facts_join(slow, (link_facts){1000000000, .is_shaped = true}));
         problem x = {BCAST, 4, .bytes = 4 * KiB, .unit = 1, .placement = where};
-        assert_int_equal(outline_of(&x, &(link_model){0}).link.bandwidth,
-                         is_shaped ? 2000000000 : slow.bandwidth);
+        const method star = method_of(&BCAST_linear);
+        const link_model found = {0}, named = {.bandwidth = slow.bandwidth};
+        assert_int_equal(predict(&x, &star, &found) < predict(&x, &star, &named) / 4, is_shaped);
         x.bytes = MiB;
-        assert_int_equal(outline_of(&x, &(link_model){0}).link.bandwidth, slow.bandwidth);
+        assert_true(predict(&x, &star, &found) > predict(&x, &star, &named) / 100 * 99);
     }
     free(where);
 }

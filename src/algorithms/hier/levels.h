@@ -91,7 +91,10 @@ estimate in_two_levels(const setting *s, size_t slices, size_t bytes, estimate i
 
 static inline estimate within(const setting *s, collective which, size_t bytes)
 {
-    return cost_within(which, s->widest, bytes, s->shares_memory);
+    estimate e = cost_within(which, s->widest, bytes, s->shares_memory);
+    if (s->processors && s->widest > 1) /* the others must first be given one */
+        e.work += s->link.overhead / 2;
+    return e;
 }
 
 #define PIPELINED SEGMENT(32 * KiB), SLICE(256 * KiB)

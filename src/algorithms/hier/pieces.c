@@ -42,6 +42,8 @@ bool cut_into_pieces(plan *p, task *x, levels *l)
         measure(x, table);
     x->bytes = table ? table[LONGEST] : x->bytes;
     l->slices = segment_count((span){.bytes = x->bytes}, x->slice);
+    x->slice =
+        round_up(divide_up(x->bytes, larger(l->slices, 1)), x->unit); /* as the cost has it */
     l->cuts = table && table[SHORTEST] != table[LONGEST] ? table + STARTS : NULL;
     if (l->cuts && is_new)
         list_starts(l, table + STARTS, table + STARTS + count);

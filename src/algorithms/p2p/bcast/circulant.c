@@ -42,7 +42,8 @@ estimate circulant_pipeline_cost(const setting *s)
     each += s->is_stream ? each / 8 : 0;
     return (estimate){first.lead, first.work + (count - 1) * (each + 2 * STEP_TIME),
                       .scratch = s->summing ? smaller(count, 3 * skips) * piece : 0,
-                      .peers = 2 * skips, .effort = count * phase.effort / skips};
+                      .peers = 2 * skips,
+                      .effort = count * (phase.effort - phase.effort / s->ranks) / skips};
 }
 
 ALGORITHM(BCAST, circulant, bcast_circulant, circulant_pipeline_cost, 0, SEGMENT(32 * KiB));

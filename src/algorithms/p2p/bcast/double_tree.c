@@ -42,6 +42,7 @@ estimate double_tree_cost(const setting *s)
     estimate e = down_tree(&both, half, (route){depth, 2 * depth - alone, 2},
                            (route){far, 2 * far - alone, 2}, out >> alone);
     e.period = alone || depth < 3 ? 0 : e.lead / depth; /* the trees share some edges */
+    e.effort *= 2 - alone;
     return e;
 }
 

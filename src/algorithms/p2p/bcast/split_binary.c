@@ -63,7 +63,8 @@ static estimate cost(const setting *s)
     const estimate twins = swap(s, 1, divide_up(half, count),
                                 s->cycle && !far_peers(s, apart, 1) ? 0 : leaving(s, apart, 1));
     return then(part_cost(s, kary_cost, s->ranks, half, false),
-                (estimate){twins.lead, .work = count * twins.work});
+                (estimate){twins.lead, count * twins.work,
+                           .effort = count * (twins.effort - twins.effort / s->ranks)});
 }
 
 ALGORITHM(BCAST, split_binary, bcast_split_binary, cost, 4, SEGMENT(0));

@@ -35,13 +35,21 @@ void collect_shares(plan *p, const task *x, const level *l, collectors who)
     }
 }
 
+/* If few ranks have a share, what is left is a tree. */
+static bool is_tree(const setting *s)
+{
+    return s->bytes < s->ranks * SHORTEST_SHARE;
+}
+
 /* Those that gather are the first so many ranks, and have their links to themselves. */
 static estimate gathering(const setting *s, size_t heads, size_t size, size_t share, bool stays)
 {
     setting alone = *s;
     alone.crowd = 1;
-    const size_t far = stays ? 0 : larger(far_peers(s, heads, size - 1), 1);
-    const size_t neighbours = s->cycle ? divide_up(heads, s->cycle) : smaller(heads, s->crowd);
+    const size_t far = stays ? 0 : larger(far_peers(s, heads, size - 1), !s->cycle);
+    const size_t neighbours = is_tree(s) ? 1
+                              : s->cycle ? divide_up(heads, s->cycle)
+                                         : smaller(heads, s->crowd);
     estimate e = swap_in_groups(&alone, heads * size, size - 1, share, far * neighbours);
     e.effort = effort_of(s, far * heads, share);
     return e;
@@ -72,12 +80,6 @@ estimate butterfly_swaps_cost(const setting *s)
 static estimate gathers_cost(const setting *s)
 {
     return levels_cost(s, true);
-}
-
-/* If few ranks have a share, what is left is a tree. */
-static bool is_tree(const setting *s)
-{
-    return s->bytes < s->ranks * SHORTEST_SHARE;
 }
 
 estimate butterfly_allreduce_cost(const setting *s)

@@ -46,8 +46,9 @@ estimate binomial_blocks_cost(const setting *s)
         estimate level = one_message(s, bytes, far_peers(s, reach, 1) ? sharing(s, 2 * reach) : 0);
         if (2 * reach > s->ranks) /* the last subtree is no deeper than the one before */
             level.lead -= shorter(level.lead, e.lead);
-        level.effort =
-            level.effort ? effort_of(s, divide_up(s->ranks - reach, 2 * reach), bytes) : 0;
+        /* Pairs that share a node under one root are parted under others. */
+        level.effort = effort_of(s, divide_up(s->ranks - reach, 2 * reach), bytes) *
+                       (level.effort ? s->crowd : reach) / s->crowd;
         e = then(e, level);
     }
     if (!s->cycle && s->ranks != 2 * s->crowd && !is_power_of_two((int)s->crowd))
