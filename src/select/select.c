@@ -272,13 +272,34 @@ void choose(choice *result, const settings *s, const abilities *can, const call 
     }
 }
 
-bool may_prefer_host(const settings *s, const abilities *can, collective which)
+static bool may_prefer(const settings *s, const abilities *can, collective which,
+                       bool (*is_meant)(const preference *))
 {
     const rule_list *const list = &s->book.lists[which];
-    bool may = find_standing_preference(s, can, which).preference->kind == PREFERENCE_HOST;
+    bool may = is_meant(find_standing_preference(s, can, which).preference);
     for (size_t i = 0; i < list->count; i++)
-        may |= list->rules[i].preference.kind == PREFERENCE_HOST;
+        may |= is_meant(&list->rules[i].preference);
     return may;
+}
+
+static bool names_host(const preference *w)
+{
+    return w->kind == PREFERENCE_HOST;
+}
+
+static bool names_device(const preference *w)
+{
+    return w->kind == PREFERENCE_METHOD && w->method.on_device;
+}
+
+bool may_prefer_host(const settings *s, const abilities *can, collective which)
+{
+    return may_prefer(s, can, which, names_host);
+}
+
+bool may_use_device(const settings *s, const abilities *can, collective which)
+{
+    return can->device && (s->device != DEVICE_SHM || may_prefer(s, can, which, names_device));
 }
 
 static bool leaves_flat(const preference *w)

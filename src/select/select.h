@@ -44,6 +44,8 @@ void choose_plan(choice *result, const settings *s, const abilities *can, const 
 
 /* Whether some call of the collective might be asked to go there. */
 bool may_prefer_host(const settings *s, const abilities *can, collective which);
+/* Likewise for a device. */
+bool may_use_device(const settings *s, const abilities *can, collective which);
 
 /* Calls with blocks shorter than this all take the flat algorithm in shared memory, in its
  * eager form. */

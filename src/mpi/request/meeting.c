@@ -103,16 +103,19 @@ static bool meet(context *parent, path wanted, context **contexts, size_t count)
 static context *take_spare(context *parent)
 {
     const size_t count = smaller(larger(2 * parent->spares.made, 1), LARGEST_RESERVE);
-    if (!parent->spares.left && meet(parent, PATH_P2P, parent->spares.contexts, count))
+    const path usual = parent->can.node ? PATH_NODE : PATH_P2P;
+    if (!parent->spares.left && meet(parent, usual, parent->spares.contexts, count))
         parent->spares.left = parent->spares.made = count;
     return parent->spares.left ? parent->spares.contexts[--parent->spares.left] : NULL;
 }
 
-context *context_open_later(context *parent, path wanted)
+context *context_open_later(context *parent, collective which, path wanted)
 {
     context *x = NULL;
-    /* Where there are other paths, ranks that differ on the size might want different ones. */
-    if (wanted == PATH_P2P && !parent->can.node && !parent->can.device)
+    /* Ranks that differ on the size might want different paths, and a device's queues are scarce.
+     */
+    if (!may_use_device(&job.settings, &parent->can, which) &&
+        (parent->can.node || wanted == PATH_P2P))
         x = take_spare(parent);
     else
         meet(parent, wanted, &x, 1);

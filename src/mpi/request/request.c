@@ -176,7 +176,7 @@ int request_issue(request *r, const entry *e, MPI_Request *handle)
     const path needed = a->uses_envelopes && a->by_node ? PATH_NODE : e->choice.path;
     r->entry = *e;
     if (e->form == PERSISTENT && !r->references.failed &&
-        (r->own_context = context_open_later(r->context, needed))) {
+        (r->own_context = context_open_later(r->context, e->collective, needed))) {
         persistent_count++;
         accounts_persist(&r->entry, r->own_context);
     } else if (e->form == PERSISTENT || r->references.failed) {
