@@ -242,7 +242,8 @@ int datatype_describe(MPI_Datatype handle, arena *room, const datatype **found)
 
 const datatype *datatype_if_new(MPI_Datatype handle, arena *room)
 {
-    return host_can_pack(handle) ? analyse_in_passing(handle, 1, room, NULL) : NULL;
+    const bool is_new = !atomic_load_explicit(&uses[set_of(handle)], memory_order_relaxed);
+    return is_new && host_can_pack(handle) ? analyse_in_passing(handle, 1, room, NULL) : NULL;
 }
 
 void datatype_note_free(MPI_Datatype handle)

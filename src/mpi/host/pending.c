@@ -78,9 +78,7 @@ static void advance_some(size_t most)
             TAILQ_REMOVE(&listed, p, link);
             TAILQ_INSERT_TAIL(&listed, p, link);
         }
-        const bool entered = p && !p->is_awaited && pending_enter(p);
-        if (p)
-            p->is_awaited = false;
+        const bool entered = p && pending_enter(p);
         pending_unlock();
         if (entered)
             p->advance(p);

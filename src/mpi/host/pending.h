@@ -12,7 +12,6 @@ typedef struct pending {
     /* Called once the hook has entered the work. It never blocks, and leaves the work. */
     void (*advance)(struct pending *);
     bool is_entered, is_listed;
-    bool is_awaited; /* the program has just given it a turn, and is likely to give it the next */
     TAILQ_ENTRY(pending) link;
 } pending;
 

@@ -177,7 +177,6 @@ static void visit_queue(queue *q, struct task_list *taken, bool may_run_program,
     pending_lock();
     const bool has_more = q->posted.oldest || q->busy_lanes || !STAILQ_EMPTY(&q->offloaded) ||
                           !STAILQ_EMPTY(&q->incoming);
-    q->pending.is_awaited = urgent;
     pending_leave(&q->pending, has_more);
     pending_unlock();
     if (has_more)

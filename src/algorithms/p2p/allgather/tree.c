@@ -20,11 +20,9 @@ static void allgather_tree(plan *p, const task *x)
 static estimate cost(const setting *s)
 {
     const size_t all = in_blocks(s, s->ranks), levels = levels_to(s->ranks, s->radix);
-    setting uncut = *s;
-    uncut.segment = 0;
     const estimate up =
-        part_cost(&uncut, knomial_cost, s->ranks, all / ((s->radix - 1) * levels + 1), false);
-    estimate e = then(up, part_cost(&uncut, knomial_cost, s->ranks, all, false));
+        part_cost(s, knomial_cost, s->ranks, all / ((s->radix - 1) * levels + 1), false);
+    estimate e = then(up, part_cost(s, knomial_cost, s->ranks, all, false));
     e.period = total(e) / 2;
     return e;
 }
