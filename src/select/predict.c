@@ -66,6 +66,16 @@ static duration saved_by_burst(const setting *s, formula *cost, duration time)
     return shorter(time - shorter(time, total(cost(&fast))), s->burst);
 }
 
+/* Where nodes share them, a message delays all nodes, and ranks that wait take most of the turns.
+ * Nor does the busiest rank get more of its processor than those beside it, unless they can leave
+ * the call early. */
+static duration time_on_processors(const setting *s, estimate e)
+{
+    const size_t messages = s->has_root ? 0 : 2 * smaller(e.peers, s->nodes - 1);
+    return longer(5 * e.effort / (2 * s->processors),
+                  divide_up(s->nodes, s->processors) * messages * s->link.overhead);
+}
+
 static duration time_of(setting *s, const method *how)
 {
     const algorithm *const a = how->algorithm;
@@ -83,9 +93,8 @@ static duration time_of(setting *s, const method *how)
         return 0;
     const estimate e = a->cost(s);
     duration time = total(e) - (s->burst ? saved_by_burst(s, a->cost, total(e)) : 0);
-    /* A message then delays all nodes, and ranks that wait take most of the turns. */
     if (s->processors)
-        time = half_overlapped(time, 5 * e.effort / (2 * s->processors));
+        time = half_overlapped(time, time_on_processors(s, e));
     /* A near-tie goes to two levels, whose cost does not depend on which ranks are neighbours. */
     const bool is_star = s->has_root && has_rank_blocks(s->collective) && s->is_regular;
     const bool could_merge = a->build && !a->by_node && s->widest > 1 &&
