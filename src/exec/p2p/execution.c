@@ -168,14 +168,20 @@ static status offer_node_call(execution *f, size_t number, const step *s)
     return node_call_begin(&f->node_call, &f->workspace, &f->schedule->problem, s);
 }
 
+static bool leaves_node(const problem *x, int peer)
+{
+    return !x->placement || x->placement->node_of[peer] != x->placement->node_of[x->rank];
+}
+
 /* Both ends must know the length. Cells lie in scratch, and stay whole. */
 static bool is_cut(const execution *f, const step *s)
 {
-    const bool is_plain = !f->schedule->method.algorithm->carrier;
-    const bool is_block = s->kind == STEP_SEND
-                              ? is_plain || s->from.area != AREA_SCRATCH
-                              : s->kind == STEP_RECV && (is_plain || step_discloses(s));
-    return is_block && block_is_cut(&f->schedule->problem, message_bytes(s), f->segment);
+    const bool is_block = f->schedule->method.algorithm->carrier
+                              ? (s->kind == STEP_SEND && s->from.area != AREA_SCRATCH) ||
+                                    (s->kind == STEP_RECV && step_discloses(s))
+                              : s->kind == STEP_SEND || s->kind == STEP_RECV;
+    return is_block && leaves_node(&f->schedule->problem, s->peer) &&
+           block_is_cut(&f->schedule->problem, message_bytes(s), f->segment);
 }
 
 /* One segment of each message is under way at a time, so all peers take turns on the link. */

@@ -83,6 +83,7 @@ static uint64_t vote_for(const context *x)
 {
     const channel *const channels[] = {&x->team->blocking, &x->team->nonblocking};
     uint64_t state = mix(mix(1, (uint64_t)x->peers[0].world_rank), channels[0]->peers[0].box->salt);
+    state = mix(state, x->spares.left);
     for (size_t i = 0; i < LENGTH(channels); i++)
         state = mix(mix(state, channels[i]->last_call), channels[i]->history);
     return mix(state, (uint64_t)x->blank.rank) -
