@@ -14,8 +14,8 @@ target_link_options(test_plan_builder PRIVATE -Wl,--wrap=realloc)
 # The wrapper must see every call, which link-time optimisation would prevent.
 set_target_properties(test_plan_builder PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 
-add_test(NAME plans.verify COMMAND tutti verify --ranks 1-12)
-add_test(NAME plans.verify_further COMMAND tutti verify --ranks 13-64)
+add_test(NAME plans.verify COMMAND tutti verify --ranks 1-9)
+add_test(NAME plans.verify_further COMMAND tutti verify --ranks 10-64)
 set_tests_properties(plans.verify_further PROPERTIES LABELS slow TIMEOUT 600)
 add_test(NAME plans.verify_many_ranks COMMAND tutti verify --ranks 70 --cases 1)
 add_test(NAME plans.verify_most_ranks COMMAND tutti verify --ranks 4096 --cases 1
