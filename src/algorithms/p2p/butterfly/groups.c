@@ -41,32 +41,48 @@ static bool is_tree(const setting *s)
     return s->bytes < s->ranks * SHORTEST_SHARE;
 }
 
-/* Those that gather are the first so many ranks, and have their links to themselves. */
-static estimate gathering(const setting *s, size_t heads, size_t size, size_t share, bool stays)
+static bool fits_node(const setting *s, size_t group)
+{
+    return !s->cycle && s->is_regular && s->crowd % group == 0;
+}
+
+typedef enum { ALL_SWAP, HEADS_GATHER, ONE_GATHERS } movement;
+
+/* The heads are the first so many ranks. They only receive, and only they load their links. */
+static estimate gathering(const setting *s, size_t heads, size_t size, size_t share, movement how)
 {
     setting alone = *s;
     alone.crowd = 1;
-    const size_t far = stays ? 0 : larger(far_peers(s, heads, size - 1), !s->cycle);
-    const size_t neighbours = is_tree(s) ? 1
-                              : s->cycle ? divide_up(heads, s->cycle)
-                                         : smaller(heads, s->crowd);
+    const size_t far =
+        fits_node(s, heads * size) ? 0 : larger(far_peers(s, heads, size - 1), !s->cycle);
+    size_t neighbours = 1;
+    if (how == HEADS_GATHER) {
+        alone.link.overhead = s->link.overhead * size / (2 * (size - 1));
+        neighbours = s->cycle ? divide_up(heads, s->cycle) : smaller(heads, s->crowd);
+    }
     estimate e = swap_in_groups(&alone, heads * size, size - 1, share, far * neighbours);
     e.effort = effort_of(s, far * heads, share);
     return e;
 }
 
-static estimate levels_cost(const setting *s, bool gathers)
+static estimate swapping(const setting *s, size_t distance, size_t size, size_t share)
+{
+    const size_t reach = distance * size;
+    estimate e = swap_in_groups(s, reach, size - 1, share,
+                                fits_node(s, reach) ? 0 : leaving(s, distance, size - 1));
+    e.work += out_of_switches(s, reach, (size - 1) * share);
+    return e;
+}
+
+static estimate levels_cost(const setting *s, movement how)
 {
     const size_t whole = s->bytes * s->ranks + s->odd;
     estimate e = {0};
     for (size_t distance = 1, size; distance < s->ranks; distance *= size) {
         size = group_size(s->ranks / distance, s->radix);
-        const size_t share = whole / distance / size, reach = distance * size;
-        const bool stays = !s->cycle && s->is_regular && s->crowd % reach == 0;
-        const size_t out = stays ? 0 : leaving(s, distance, size - 1);
-        e = then(e, gathers ? gathering(s, distance, size, share, stays)
-                            : swap_in_groups(s, reach, size - 1, share, out));
-        e.work += gathers ? 0 : out_of_switches(s, reach, (size - 1) * share);
+        const size_t share = whole / distance / size;
+        e = then(e, how == ALL_SWAP ? swapping(s, distance, size, share)
+                                    : gathering(s, distance, size, share, how));
     }
     e.scratch = s->summing ? whole : 0;
     return e;
@@ -74,23 +90,24 @@ static estimate levels_cost(const setting *s, bool gathers)
 
 estimate butterfly_swaps_cost(const setting *s)
 {
-    return levels_cost(s, false);
+    return levels_cost(s, ALL_SWAP);
 }
 
 static estimate gathers_cost(const setting *s)
 {
-    return levels_cost(s, true);
+    return levels_cost(s, HEADS_GATHER);
 }
 
 estimate butterfly_allreduce_cost(const setting *s)
 {
-    return is_tree(s) ? repeated(2, gathers_cost(s))
+    return is_tree(s) ? repeated(2, levels_cost(s, ONE_GATHERS))
                       : in_two_phases(s, butterfly_swaps_cost, butterfly_swaps_cost, 0);
 }
 
 estimate butterfly_rooted_cost(const setting *s)
 {
-    return is_tree(s) ? gathers_cost(s) : in_two_phases(s, butterfly_swaps_cost, gathers_cost, 0);
+    return is_tree(s) ? levels_cost(s, ONE_GATHERS)
+                      : in_two_phases(s, butterfly_swaps_cost, gathers_cost, 0);
 }
 
 static bool has_small_factors(const problem *x)
