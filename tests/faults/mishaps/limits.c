@@ -1,6 +1,7 @@
 /* Programs that run long, or hold more than Tutti has room for. */
 #include "mishaps.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 enum { TAG_PAIRS = 1 << 14, CALLS_IN_A_TOUR = 6 };
@@ -19,12 +20,17 @@ static void run_sum(int *sum, MPI_Request *request)
     check_sum(WORLD, *sum);
 }
 
+/* The allocator may or may not have kept the 2 MiB of the longest tour. */
+static long private_kib(void)
+{
+    malloc_trim(0);
+    return memory_kib("RssAnon");
+}
+
 /* More communicators and requests come and go than there are tags. */
 void million_calls(void)
 {
-    enum { TOURS = 1000000 / CALLS_IN_A_TOUR + 1, KEPT_KIB = 4096 };
-    /* At some point, Intel MPI touches over 2 MiB of its own, once. */
-    const long slack_kib = getenv("I_MPI_ROOT") ? 4096 : 1536;
+    enum { TOURS = 1000000 / CALLS_IN_A_TOUR + 1, KEPT_KIB = 4096, SLACK_KIB = 1536 };
     const long shared_at_first = memory_kib("RssShmem");
     long settled = 0;
     for (int i = 0; i < TOURS; i++) {
@@ -43,9 +49,9 @@ void million_calls(void)
         if (i % 10000 == 0)
             doing("tour %d", i);
         if (i == TOURS / 5)
-            settled = memory_kib("RssAnon");
+            settled = private_kib();
     }
-    check_growth(memory_kib("RssAnon") - settled, slack_kib);
+    check_growth(private_kib() - settled, SLACK_KIB);
     /* Each way of copying that is tried touches other pages of the pool. */
     check_growth(memory_kib("RssShmem") - shared_at_first, (long)size * KEPT_KIB);
 }
