@@ -21,7 +21,7 @@ const link_model built_in_links[LINK_KINDS] = {
 size_t link_segment(const link_model *link)
 {
     enum { OVERHEAD_SHARE = 8 }; /* of a segment's time on the link, at most */
-    const size_t size = (size_t)1 << (bit_width(link->eager) - 1);
+    const size_t size = (size_t)1 << bit_width(link->eager / 2);
     const bool is_slow = size * link_per_byte(link) >= OVERHEAD_SHARE * link->overhead * NANOSECOND;
     return link->kind == LINK_TCP && is_slow ? size : 0;
 }

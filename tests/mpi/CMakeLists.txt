@@ -9,8 +9,9 @@ set(scenarios
   handed_to_host forced_algorithm_gives_way mistyped_settings settings_that_differ)
 set(long_scenarios synthetic_topologies algorithms_on_device repeated_calls
   cases_on_cluster reserved_contexts fast_path_between_nodes algorithms_on_cluster
-  algorithms_in_shared_memory habits_of_ten habits_on_two_nodes footprint)
-set(slow_scenarios algorithms algorithms_in_tiny_segments habits_of_five habits_on_five_nodes
+  habits_of_ten habits_on_two_nodes footprint)
+set(slow_scenarios algorithms algorithms_in_shared_memory
+  algorithms_in_tiny_segments habits_of_five habits_on_five_nodes
   past_2gib past_2gib_in_plans bcast_5gib habits_at_length)
 
 foreach(host ${TUTTI_HOSTS})

@@ -37,6 +37,7 @@ foreach(device ofi portals4)
     set_target_properties(test_${device} PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
   endif()
   add_offload_test(${device} suite ${CMAKE_CURRENT_SOURCE_DIR}/offline $<TARGET_FILE:test_${device}>)
+  set_tests_properties(offload.${device}.suite PROPERTIES LABELS slow)
 
   # The plug-ins know nothing of the host, so further hosts run only one scenario.
   set(names ${scenarios} ${slow_scenarios})
