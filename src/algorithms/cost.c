@@ -55,12 +55,6 @@ static duration queueing(const setting *s, size_t bytes, size_t messages)
     return s->link.per_byte * longer(s->train, s->is_stream ? (duration)bytes * messages / 2 : 0);
 }
 
-/* The clock overlaps a processor's time for messages fully with the link's, and SimGrid hardly. */
-static duration sending(duration processor, duration link)
-{
-    return half_overlapped(processor, link);
-}
-
 static duration mean(size_t chance, duration likely, duration otherwise)
 {
     return (chance * likely + (WHOLE - chance) * otherwise) / WHOLE;
@@ -71,8 +65,8 @@ static duration mean(size_t chance, duration likely, duration otherwise)
 ALWAYS_INLINE estimate swap_of(duration latency, duration first, duration busy, duration own,
                                duration on_link, size_t peers)
 {
-    const duration work = sending(busy, on_link);
-    const duration alone = latency + first + sending(busy - first, own);
+    const duration work = half_overlapped(busy, on_link);
+    const duration alone = latency + first + half_overlapped(busy - first, own);
     return (estimate){longer(alone, work) - work, work, 3 * alone / 8, .peers = peers};
 }
 
@@ -172,12 +166,12 @@ estimate down_tree(const setting *s, size_t bytes, route all, route far, size_t 
     const duration waiting = piece <= l->eager             ? 0
                              : s->summing && all.depth > 1 ? hop / SLOTS
                                                            : hop / ROUNDS_HELD;
-    const duration work = longer(sending(load, traffic), waiting);
+    const duration work = longer(half_overlapped(load, traffic), waiting);
     /* From some roots a tree enters each node once, and from others it pays the nodes no heed. */
     const size_t crossing = larger(
         out, s->cycle ? s->ranks - s->crowd : (divide_up(s->ranks, s->crowd) + s->ranks - 1) / 2);
     /* Each further segment is also a round to plan. */
-    const duration first = way + sending(turns, queue), last = shorter(work, first);
+    const duration first = way + half_overlapped(turns, queue), last = shorter(work, first);
     return (estimate){
         first - last, last + (count - 1) * (work + 2 * STEP_TIME), 0, s->summing ? piece : 0,
         all.load,     count * effort_of(s, crossing, piece)};
@@ -187,7 +181,7 @@ estimate one_message(const setting *s, size_t bytes, size_t out)
 {
     const link_times *const l = out ? &s->link : near_link(s);
     const duration on_link = l->per_byte * bytes * larger(out, 1) + queueing(s, bytes, out);
-    const duration work = sending(l->overhead, on_link);
+    const duration work = half_overlapped(l->overhead, on_link);
     return (estimate){delay(l, bytes) + 2 * l->overhead + on_link - work, work, .peers = 1,
                       .effort = effort_of(s, out, bytes)};
 }

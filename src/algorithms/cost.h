@@ -93,7 +93,8 @@ static inline duration overlapped(duration a, duration b)
     return longer(a, b) + shorter(a, b) / 4;
 }
 
-/* The same where they get in each other's way. */
+/* The same where they get in each other's way, as a processor's time for messages and the link's
+ * do. The clock overlaps those two fully, and SimGrid hardly. */
 static inline duration half_overlapped(duration a, duration b)
 {
     return longer(a, b) + shorter(a, b) / 2;

@@ -5,5 +5,5 @@
 
 #include "mpi/comm/context.h"
 
-/* With only what this path needs. It becomes ready later. NULL without memory. */
+/* With at least what this path needs. It becomes ready later. NULL without memory. */
 context *context_open_later(context *parent, collective which, path wanted);
